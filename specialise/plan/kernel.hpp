@@ -1,0 +1,106 @@
+// One fused kernel as typed IR: what the planner gives to a back end.
+//
+// A kernel has its own graph, without arrays. Reads have become `Load`s and results `Store`s; the only collective
+// that is left is `Fold`. The extents of a body's own counters, and of the folds of a `Map` without axes, are made of
+// `Apply`, constants and inputs that are on the host, so a launch may be shaped by them. Any of them may be 0.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "staging/ir/graph.hpp"
+
+namespace kiln::plan {
+
+/// Performs `stores` at each point of `axes` (counters, the last one fastest). Axes that the body uses only as one
+/// row-major position have been merged. Without axes it is a whole-array fold: at most one `Fold` lies outside all
+/// loops and branches, and the stores finish its result. With axes, `find_rows` finds the folds along rows.
+struct Map {
+  ir::Values axes;
+  ir::Values stores;
+};
+
+/// See `ir::Scan`. There are always three axes, (outer, scanned, inner); for a vector the first and last are 1 long.
+struct Scan {
+  ir::Region element;
+  ir::Region combine;
+  bool backward = false;
+  bool exclusive = false;
+  ir::Values initial;  ///< Exclusive only.
+  ir::Region store;    ///< Three counters like the element's, and the prefix's fields, to `Store`s.
+  ir::Region finish;   ///< Exclusive only: the total's fields to `Store`s. It runs once, also for no elements.
+};
+
+/// See `ir::SegmentedFold`. Nothing is read or stored where `guard` is false, but it is always computed.
+struct SegmentedFold {
+  ir::Region element;
+  ir::Region combine;
+  ir::Region start;
+  ir::Value guard = {};
+  ir::Values initial;
+  ir::Region store;  ///< A segment's counter and its fields to `Store`s.
+};
+
+/// Where one field of an array lies: element `i` is at `i * stride + offset`, in units of the field's type.
+struct FieldPlace {
+  std::size_t buffer = 0;
+  Index stride = 1;
+  Index offset = 0;
+};
+
+/// The updates of an `ir::Permute`. An earlier `Map` has written the defaults.
+struct Scatter {
+  ir::Region element;  ///< Its last result is the position, or -1.
+  ir::Region combine;
+  ir::Value size = {};  ///< The target's count of elements; on the host.
+  std::vector<FieldPlace> target;
+};
+
+/// See `ir::Filter`. The output has room for every element, but only kept positions may be stored to.
+struct Filter {
+  ir::Region element;  ///< Its last result says whether to keep it.
+  ir::Region store;    ///< A position's counter and the fields to `Store`s.
+  ir::Region finish;   ///< The count of kept elements to `Store`s. It runs once, also for no elements.
+};
+
+/// See `ir::Sort`.
+struct Sort {
+  ir::Region element;
+  ir::Region key;
+  ir::Region store;  ///< A position's counter and the fields to `Store`s.
+};
+
+using Body = std::variant<Map, Scan, SegmentedFold, Scatter, Filter, Sort>;
+
+/// Memory that `Load`s and `Store`s name by position. No kernel loads from a buffer that it stores to, and two buffers
+/// overlap only where a `Map` stores each element over the one that it has just loaded.
+struct Buffer {
+  std::string name;
+  ir::ScalarType type = ir::ScalarType::u8;  ///< That of its first field. Accesses to other fields have their own.
+  bool written = false;
+  bool aligned = false;  ///< To 64 bytes. A user's memory is only known to be aligned as its element is.
+};
+
+/// A scalar from outside the kernel.
+struct Input {
+  std::string name;
+  ir::Value value = {};  ///< An `Argument`.
+  /// Passed as a value and then an address, from which the kernel reads it instead unless that is null.
+  bool may_be_on_device = false;
+};
+
+struct Kernel {
+  std::string name;  ///< A unique identifier that says what it does and where it came from, as `fold_dot_cpp_12`.
+  ir::Graph graph;
+  Body body;
+  std::vector<Buffer> buffers;
+  std::vector<Input> inputs;
+  ir::Value workers = {};  ///< The input that counts the GPU's multiprocessors or the CPU's threads.
+  bool reports = false;    ///< Whether it has a `Report`, and so takes the fault record.
+};
+
+/// Every value that a body computes, as roots for a traversal.
+ir::Values roots_of(const Body& body);
+
+}  // namespace kiln::plan

@@ -1,0 +1,1 @@
+specialise_sources += files()

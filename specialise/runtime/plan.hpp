@@ -1,0 +1,172 @@
+// What the host does for one call: a short program over registers and slots, made by the planner and run by the
+// executor. It is plain data, the same at run time and in a generated file.
+//
+// A *register* holds a scalar on the host. A *slot* is empty, or shares ownership of some device memory. A *cell* is
+// one of each: a scalar that lies at the slot's address if the slot is not empty, and else in the register.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <kiln/detail/signature.hpp>
+
+#include "staging/ir/site.hpp"
+
+namespace kiln::runtime {
+
+enum class Register : std::uint32_t {};
+enum class Slot : std::uint32_t {};
+
+struct Cell {
+  Register value = {};
+  Slot memory = {};
+};
+
+/// Where kernels report. It starts as zeros, and the first kernel thread to change `site` fills in the details.
+struct FaultRecord {
+  std::uint32_t site = 0;  ///< One more than the position in `Plan::sites`.
+  std::array<Index, ir::max_details> details = {};
+};
+
+/// What a CPU kernel gets from the runtime. Its entry is `extern "C" void(const CpuHost*, const std::uint64_t*)`,
+/// with one word for each of the launch's arguments.
+struct CpuHost {
+  using Task = void (*)(const void* closure, Index worker, Index workers);
+  /// Runs `task` once on each of at most `most` threads, the caller's among them, and waits for all.
+  void (*parallel)(Index most, Task task, const void* closure);
+};
+
+namespace step {
+
+/// `result = op(operands)`, through `ir::describe(op).evaluate`.
+struct Compute {
+  ir::Op op = ir::Op::add;
+  ir::ScalarType operand_type = ir::ScalarType::i64;
+  ir::ScalarType result_type = ir::ScalarType::i64;
+  Register result = {};
+  std::array<Register, 3> operands = {};
+};
+
+struct Copy {
+  Register to = {};
+  Register from = {};
+};
+
+/// Makes the cell's register valid. If its slot is not empty this waits, and throws a fault that has been reported.
+struct Fetch {
+  Cell cell;
+  ir::ScalarType type = ir::ScalarType::i64;
+};
+
+/// Throws the error of `Plan::sites[site]`.
+struct Raise {
+  Register site = {};
+  std::vector<Register> details;
+};
+
+/// Gives a slot `count * element_bytes` of pooled memory, aligned to 64 bytes. The product may overflow.
+struct Allocate {
+  Slot slot = {};
+  Register count = {};
+  std::size_t element_bytes = 0;
+  bool zeroed = false;
+};
+
+/// Gives a slot the memory of an array result. If `exact`, these are the result's extents. If not, the result is a
+/// vector of at most this length, and `ResultBinding::extents` has the true one at the end.
+struct AllocateResult {
+  std::size_t port = 0;
+  std::vector<Register> extents;
+  bool exact = true;
+};
+
+/// Lets `to` share the memory of `from`, or be empty like it.
+struct Share {
+  Slot to = {};
+  Slot from = {};
+};
+
+/// Empties a slot. Launches that came before may still be using its memory.
+struct Release {
+  Slot slot = {};
+};
+
+/// The address of the call's `FaultRecord`.
+struct Faults {};
+
+/// A register's bits, a slot's address (null if it is empty), or the fault record's address.
+using LaunchArgument = std::variant<Register, Slot, Faults>;
+
+struct Launch {
+  std::size_t entry = 0;  ///< A position in `Plan::entries`.
+  std::vector<LaunchArgument> arguments;
+  Register blocks = {};       ///< CUDA only: the grid, along x. Nothing is launched if it is 0.
+  std::uint32_t threads = 0;  ///< CUDA only: the block, along x.
+  bool indirect = false;      ///< CUDA only: the kernel's one parameter points to the arguments, a 64-bit word each.
+};
+
+struct Jump {
+  std::size_t target = 0;  ///< A position in `Plan::steps`, or their count.
+};
+
+struct JumpUnless {
+  Register condition = {};
+  std::size_t target = 0;
+};
+
+}  // namespace step
+
+using Step = std::variant<step::Compute, step::Copy, step::Fetch, step::Raise, step::Allocate, step::AllocateResult,
+                          step::Share, step::Release, step::Launch, step::Jump, step::JumpUnless>;
+
+/// Where the executor puts an argument before the first step.
+struct ParameterBinding {
+  std::vector<Index> sizes;       ///< What each extent must be, or `dynamic`.
+  std::vector<Register> extents;  ///< Arrays only.
+  Slot memory = {};               ///< Arrays only. Aligned as the element is, and not null even if there are none.
+  std::vector<Cell> fields;       ///< Elements only. The slots are empty unless the argument is on the device.
+};
+
+/// Where the executor finds a result after the last step.
+struct ResultBinding {
+  std::vector<Index> sizes;       ///< Each extent if it is known before the call, else `dynamic`.
+  std::vector<Register> extents;  ///< Arrays only.
+  Slot memory = {};               ///< Arrays only.
+  std::vector<Cell> fields;       ///< Elements only.
+  /// The parameters whose memory this array may take, if the two start at one address: each of their elements is
+  /// last read where this one's is written.
+  std::vector<std::size_t> may_replace;
+};
+
+/// A function of the compiled module.
+struct Entry {
+  std::string symbol;
+  std::string origin;  ///< The user's file and line, for profiles.
+};
+
+struct Plan {
+  ir::Signature signature;
+  std::vector<ParameterBinding> parameters;
+  std::vector<ResultBinding> results;
+  std::vector<ir::Bits> registers;  ///< Their values at the start.
+  std::size_t slot_count = 0;
+  Register workers = {};            ///< Set by the executor: the GPU's multiprocessors, or the CPU's threads.
+  Slot literals = {};               ///< Set by the executor: a copy of `literal_bytes` on the device.
+  std::vector<std::byte> literal_bytes;
+  std::vector<Step> steps;
+  std::vector<Entry> entries;
+  std::vector<ir::Site> sites;
+
+  // What `Report` shows.
+  std::size_t kernel_count = 0;
+  std::size_t check_count = 0;
+  std::size_t scratch_bytes = 0;
+  std::vector<std::string> stored;  ///< A sentence for each temporary array: where it was made, and why it is stored.
+};
+
+}  // namespace kiln::runtime

@@ -1,0 +1,1 @@
+staging_sources += files('graph.cpp', 'interval.cpp', 'placement.cpp', 'program.cpp')

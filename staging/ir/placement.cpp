@@ -1,0 +1,72 @@
+#include "staging/ir/placement.hpp"
+
+#include <algorithm>
+#include <queue>
+
+namespace kiln::ir {
+
+// Users come after what they use, so going down from the last node meets every use of a node before the node.
+Placement::Placement(const Graph& graph, std::span<const Value> roots, const std::function<bool(Value)>& given)
+    : blocks_(1) {
+  std::priority_queue<Value> pending;
+  const auto use = [&](Value value, std::size_t block) {
+    if (graph[value].is<Counter, Variable>() || (given && given(value))) return;
+    const auto [home, first] = homes_.emplace(value, block);
+    if (first) pending.push(value);
+    home->second = common_ancestor(home->second, block);
+  };
+  for (const Value root : roots) use(root, outermost);
+
+  while (!pending.empty()) {
+    const Value value = pending.top();
+    pending.pop();
+    const Node& node = graph[value];
+    const std::size_t block = homes_[value] = hoisted(graph, value, homes_[value]);
+    blocks_[block].nodes.push_back(value);
+    for (const Value operand : node.operands) use(operand, block);
+    if (!node.regions.empty()) first_inner_[value] = blocks_.size();
+    for (const Region& region : node.regions) {
+      const std::size_t inside = blocks_.size();
+      blocks_.push_back({.parent = block,
+                         .depth = blocks_[block].depth + 1,
+                         .owner = value,
+                         .repeats = !node.is<Cond, Report>(),
+                         .in_element = blocks_[block].in_element || node.is_collective() || node.is<Function>(),
+                         .nodes = {}});
+      for (const Value parameter : region.parameters) {
+        homes_[parameter] = inside;
+        for (const Value extent : graph[parameter].extents()) use(extent, block);
+      }
+      for (const Value result : region.results) use(result, inside);
+    }
+  }
+  for (Block& block : blocks_) std::reverse(block.nodes.begin(), block.nodes.end());
+}
+
+std::size_t Placement::common_ancestor(std::size_t a, std::size_t b) const {
+  while (a != b) {
+    std::size_t& deeper = blocks_[a].depth > blocks_[b].depth ? a : b;
+    deeper = blocks_[deeper].parent;
+  }
+  return a;
+}
+
+std::size_t Placement::hoisted(const Graph& graph, Value value, std::size_t latest) const {
+  std::size_t least_depth = 0;
+  for (const Value variable : graph.free_variables(value)) {
+    if (const auto home = homes_.find(variable); home != homes_.end()) {
+      least_depth = std::max(least_depth, blocks_[home->second].depth);
+    }
+  }
+  std::size_t best = latest;
+  for (std::size_t block = latest; blocks_[block].depth > least_depth; block = blocks_[block].parent) {
+    if (blocks_[block].repeats) {
+      best = blocks_[block].parent;
+    } else if (!blocks_[block].in_element) {
+      break;
+    }
+  }
+  return best;
+}
+
+}  // namespace kiln::ir

@@ -1,0 +1,22 @@
+# Scalar types, operations and error sites: all that the runtime shares with staging.
+core_library = shared_library(
+  'kiln-core',
+  files('ir/operations.cpp', 'ir/site.cpp'),
+  include_directories: internal_headers,
+  dependencies: fmt,
+)
+
+staging_sources = []
+subdir('ir')
+subdir('shapes')
+subdir('passes')
+subdir('trace')
+subdir('reference')
+
+staging_library = shared_library(
+  'kiln-staging',
+  staging_sources,
+  include_directories: internal_headers,
+  dependencies: [boost, fmt, range_v3],
+  link_with: core_library,
+)

@@ -1,0 +1,31 @@
+// The passes, in their order.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include <kiln/schedule.hpp>
+
+#include "staging/ir/program.hpp"
+
+namespace kiln::passes {
+
+/// The extents of each array parameter, each known or `dynamic`.
+using Sizes = std::vector<std::vector<Index>>;
+
+struct Request {
+  Sizes sizes;  ///< An entry of the right rank for each array parameter.
+  bool checks = true;
+  Schedule schedule = {};
+  /// If set, sees the program after each pass: to verify it, or to dump it.
+  std::function<void(std::string_view pass, const ir::Program& program)> observer = {};
+};
+
+/// Binds sizes, simplifies, makes faults explicit and fuses. Throws a `ShapeError` that the sizes make certain.
+ir::Program optimise(const ir::Program& program, const Request& request);
+
+/// The extents of each array result that these sizes decide, and `dynamic` for the others. Throws like `optimise`.
+Sizes result_sizes(const ir::Program& program, const Sizes& sizes);
+
+}  // namespace kiln::passes

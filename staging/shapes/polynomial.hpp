@@ -1,0 +1,54 @@
+// Size and index expressions in a normal form, so that equal ones are one node and their structure can be read.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "staging/ir/graph.hpp"
+
+namespace kiln::shapes {
+
+/// A sum of products of *atoms*: i64 values that are not themselves sums or products. Coefficients wrap, as i64 does.
+class Polynomial {
+ public:
+  using Monomial = ir::Values;  ///< Atoms in ascending order; none for the constant term.
+
+  Polynomial() = default;
+  explicit Polynomial(Index constant);
+  Polynomial(Monomial monomial, Index coefficient);
+
+  /// Reads an i64 value. One that is too large to expand is a single atom.
+  static Polynomial of(const ir::Graph& graph, ir::Value value);
+
+  /// The canonical node. Its last step adds the constant term, so `x` and `x + 1` share all else.
+  ir::Value build(ir::Graph& graph) const;
+
+  [[nodiscard]] const std::map<Monomial, Index>& terms() const { return terms_; }
+  [[nodiscard]] Index coefficient(const Monomial& monomial) const;
+  [[nodiscard]] Index constant_term() const { return coefficient({}); }
+  [[nodiscard]] std::optional<Index> as_constant() const;
+
+  /// The greatest number that divides every coefficient; 0 for the zero polynomial.
+  [[nodiscard]] Index common_factor() const;
+
+  /// How much the value grows with each step of `counter`, if that is the same for all steps.
+  [[nodiscard]] std::optional<Polynomial> stride(const ir::Graph& graph, ir::Value counter) const;
+
+  /// Bounds of the exact value, before it wraps.
+  [[nodiscard]] ir::Interval bounds(const ir::Graph& graph) const;
+
+  /// Whether it is small enough to be worth keeping in this form.
+  [[nodiscard]] bool is_small() const;
+
+  friend Polynomial operator+(Polynomial a, const Polynomial& b);
+  friend Polynomial operator-(const Polynomial& a, const Polynomial& b);
+  friend Polynomial operator*(const Polynomial& a, const Polynomial& b);
+  bool operator==(const Polynomial&) const = default;
+
+ private:
+  void add_term(const Monomial& monomial, Index coefficient);
+
+  std::map<Monomial, Index> terms_;
+};
+
+}  // namespace kiln::shapes
