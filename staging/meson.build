@@ -4,6 +4,7 @@ core_library = shared_library(
   files('ir/operations.cpp', 'ir/site.cpp'),
   include_directories: internal_headers,
   dependencies: fmt,
+  kwargs: library_defaults,
 )
 
 staging_sources = []
@@ -19,4 +20,5 @@ staging_library = shared_library(
   include_directories: internal_headers,
   dependencies: [boost, fmt, range_v3],
   link_with: core_library,
+  kwargs: library_defaults,
 )

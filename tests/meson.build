@@ -1,0 +1,37 @@
+boost_test = dependency('boost', modules: 'unit_test_framework', include_type: 'system')
+
+# Tests spend their time in kernels and in the libraries, so optimising them would only slow the build.
+test_options = ['optimization=0']
+test_environment = environment({
+  'KILN_CACHE_DIR': meson.current_build_dir() / 'kernel-cache',
+  'OMP_WAIT_POLICY': 'passive',
+})
+
+# The library and its internal headers.
+internals = declare_dependency(
+  include_directories: internal_headers,
+  sources: prelude_headers,
+  dependencies: [kiln_dependency, dl, fmt],
+)
+
+# A folder adds a Boost.Test program, which is built as tests/NAME-tests, with one line:
+#   suites += {'NAME': {'sources': files('a.cpp', 'b.cpp')}}
+# It may also give 'dependencies', 'cpp_args', and 'depends' (targets that it runs or loads).
+suites = {}
+foreach folder : ['simt', 'support', 'language', 'compile_errors', 'planning', 'runtime', 'schedule', 'cpu', 'cuda',
+                  'embedding', 'fuzz', 'benchmarks']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+foreach name, suite : suites
+  program = executable(
+    name + '-tests',
+    suite['sources'],
+    cpp_args: suite.get('cpp_args', []),
+    dependencies: [test_support, test_main, suite.get('dependencies', [])],
+    override_options: test_options,
+  )
+  test(name, program, env: test_environment, depends: suite.get('depends', []), timeout: 1800)
+endforeach
