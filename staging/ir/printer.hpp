@@ -1,0 +1,16 @@
+// Programs as text, for people. Each node stands in the region where `Placement` computes it.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "staging/ir/program.hpp"
+
+namespace kiln::ir {
+
+std::string print(const Program& program);
+
+/// What `roots` use. They may have free variables, as a kernel's values do.
+std::string print(const Graph& graph, std::span<const Value> roots);
+
+}  // namespace kiln::ir
