@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <kiln/detail/vocabulary.hpp>
@@ -70,6 +71,8 @@ struct Sizes {
   bool operator==(const Sizes&) const = default;
 
   std::vector<std::vector<Index>> arrays;
+  /// The entries that `sizes_of` made of `std::array`s. They are dropped if the function takes those as elements.
+  std::vector<std::size_t> maybe_elements;
 };
 
 }  // namespace kiln

@@ -5,14 +5,13 @@
 #include <cstddef>
 #include <string>
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): NVRTC's own name.
+// NOLINTNEXTLINE(readability-identifier-naming): NVRTC's own name.
 struct _nvrtcProgram;
 
 namespace kiln::nvrtc {
 
 using Program = _nvrtcProgram*;
 
-// NOLINTNEXTLINE(performance-enum-size): as wide as NVRTC's.
 enum class Result : int { success = 0, out_of_memory = 1, invalid_option = 5, compilation = 6, internal_error = 11 };
 
 /// X(member, symbol, parameters...). Each returns a `Result`. The sizes of PTX and of the log count a final zero.

@@ -29,7 +29,6 @@ using GraphNode = CUgraphNode_st*;
 using Module = CUmod_st*;
 using Stream = CUstream_st*;  ///< Null is the legacy default stream, which is kiln's default too.
 
-// NOLINTBEGIN(performance-enum-size): these are as wide as the driver's.
 enum class Result : int {
   success = 0,
   invalid_value = 1,
@@ -63,7 +62,6 @@ enum class PointerAttribute : int {
   memory_type = 2,     ///< An `unsigned`. Asking about memory that the driver does not know is `invalid_value`.
   device_ordinal = 9,  ///< An `int`.
 };
-// NOLINTEND(performance-enum-size)
 
 inline constexpr unsigned memory_type_host = 1;
 inline constexpr unsigned memory_type_device = 2;

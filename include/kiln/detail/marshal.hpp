@@ -1,0 +1,291 @@
+// From the C++ values of a call to its operands, in two steps. `prepare_argument` and `prepare_output` check a value
+// against its parameter's type and reduce it to views, device arrays, elements and tuples of these; `bind` lists those.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <limits>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <kiln/array.hpp>
+#include <kiln/detail/operands.hpp>
+
+namespace kiln {
+
+template <class E, int N>
+class DeviceArray;
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_device_array = false;
+template <class E, int N>
+inline constexpr bool is_device_array<DeviceArray<E, N>> = true;
+
+/// An `Array`, a `View` or a `DeviceArray`.
+template <class T>
+concept Ranked = std::is_base_of_v<Shaped<std::remove_cvref_t<T>::rank>, std::remove_cvref_t<T>>;
+
+template <class T>
+constexpr bool has_device_array() {
+  using Plain = std::remove_cvref_t<T>;
+  if constexpr (is_tuple<Plain>) {
+    return with_positions<Parts<Plain>::count>(
+        []<class... I>(I...) { return (has_device_array<Part<Plain, I::value>>() || ...); });
+  } else {
+    return is_device_array<Plain>;
+  }
+}
+
+template <class T>
+constexpr auto staged_type() {
+  using Plain = std::remove_cvref_t<T>;
+  if constexpr (Ranked<T>) {
+    return std::type_identity<ArrayOrElement<typename Plain::value_type, Plain::rank>>{};
+  } else if constexpr (Traversable<T>) {
+    return std::type_identity<Vector<ValueOf<T>>>{};
+  } else {
+    static_assert(Element<Plain>, "kiln: this is neither an element nor a range; pass a number, a range or a view");
+    return std::type_identity<Plain>{};
+  }
+}
+
+/// The parameter type that a value suits best.
+template <class T>
+using StagedType = typename decltype(staged_type<T>())::type;
+
+/// Stands in for a range that cannot be written in place.
+template <class E, class R>
+struct Buffered {
+  Vector<E> elements;
+  R& range;
+};
+
+struct Marshal {
+  template <class E, int N>
+  static Array<E, N> uninitialised(const std::array<Index, N>& shape) {
+    return Array<E, N>(shape, typename Array<E, N>::Uninitialised{});
+  }
+
+  template <class T>
+  static Operand operand(const T& value) {
+    if constexpr (is_device_array<T>) {
+      return make_operand(value.address(), value.shape_, value.storage_.get());
+    } else if constexpr (Ranked<T>) {
+      return make_operand(value.data(), value.shape());
+    } else if constexpr (Element<T>) {
+      return make_operand(&value, std::array<Index, 0>{});
+    } else {
+      return operand(value.elements);
+    }
+  }
+
+  /// The operand through which the runtime gives an empty array its shape and its memory.
+  template <Ranked T>
+  static Operand new_operand(T& array) {
+    Operand result = operand(array);
+    result.new_extents = array.shape_.data();
+    if constexpr (is_device_array<T>) {
+      result.new_storage = &array.storage_;
+    } else {
+      result.new_memory = &array.memory_;
+    }
+    return result;
+  }
+};
+
+[[noreturn]] void throw_does_not_fit(bool negative, unsigned long long magnitude, ir::ScalarType type);
+
+/// A plain number takes its parameter's type.
+template <Scalar P, class A>
+P adopt_number(A number) {
+  static_assert(Floating<P> || std::is_integral_v<A>,
+                "kiln: a floating number cannot be passed for an integer parameter; convert it first");
+  if constexpr (std::is_integral_v<P> && std::is_integral_v<A>) {
+    const bool negative = +number < +A{};
+    const auto bits = static_cast<unsigned long long>(number);
+    const bool fits = negative ? static_cast<long long>(number) >= static_cast<long long>(std::numeric_limits<P>::min())
+                               : bits <= static_cast<unsigned long long>(std::numeric_limits<P>::max());
+    if (!fits) throw_does_not_fit(negative, negative ? 0 - bits : bits, scalar_type<P>);
+  }
+  return static_cast<P>(number);
+}
+
+template <class E, class R>
+Vector<E> collect(R& range) {
+  if constexpr (requires { std::ranges::size(range); }) {
+    return Vector<E>({static_cast<Index>(std::ranges::size(range))}, range);
+  } else {
+    std::vector<E> elements;
+    traverse(range, [&](auto&& element) { elements.push_back(E(element)); });
+    return Vector<E>({elements.size()}, elements);
+  }
+}
+
+/// Whether a range of `A` will do for one of `E`. A zip of two ranges has pairs, where `kiln::zip` has tuples.
+template <class A, class E>
+constexpr bool same_element() {
+  if constexpr (is_tuple<A> && is_tuple<E> && !std::is_same_v<A, E>) {
+    if constexpr (Parts<A>::count == 2 && Parts<E>::count == 2 && std::is_constructible_v<E, A>) {
+      return std::is_same_v<Part<A, 0>, Part<E, 0>> && std::is_same_v<Part<A, 1>, Part<E, 1>>;
+    }
+  }
+  return std::is_same_v<A, E>;
+}
+
+/// Whether `A` has the rank and the element type of `P`. If not, it says so in one sentence.
+template <class P, class A>
+constexpr bool check_array() {
+  if constexpr (!Ranked<A> && !Traversable<A>) {
+    static_assert(Ranked<A>, "kiln: this parameter is an array; pass a range, an Array, a view or a DeviceArray");
+    return false;
+  } else {
+    constexpr bool ranks_agree = rank_of<StagedType<A>> == rank_of<P>;
+    constexpr bool types_agree = same_element<ElementOf<StagedType<A>>, ElementOf<P>>();
+    static_assert(ranks_agree,
+                  "kiln: this array has the wrong rank; give it a shape with kiln::view(data, extents...)");
+    static_assert(types_agree || !ranks_agree,
+                  "kiln: this array has the wrong element type; convert it, or change the function's parameter");
+    return ranks_agree && types_agree;
+  }
+}
+
+/// A tuple of `f(Position<I>{}, part)` for each part of `value`, which stands for the tuple `P`.
+template <class P, class A, class F>
+auto prepare_parts(A& value, F f) {
+  static_assert(Parts<std::remove_cv_t<A>>::count == Parts<P>::count,
+                "kiln: this tuple has the wrong length; give one value for each part");
+  return with_positions<Parts<P>::count>([&]<class... I>(I... i) {
+    return std::tuple<decltype(f(i, std::get<I::value>(value)))...>(f(i, std::get<I::value>(value))...);
+  });
+}
+
+template <class P, bool Split = true, class A>
+decltype(auto) prepare_argument(A& argument) {
+  using Plain = std::remove_cv_t<A>;
+  using E = ElementOf<P>;
+  if constexpr (Split && is_tuple<P> && is_tuple<Plain>) {
+    return prepare_parts<P>(
+        argument, []<class I>(I, auto& part) -> decltype(auto) { return prepare_argument<Part<P, I::value>>(part); });
+  } else if constexpr (rank_of<P> == 0 && !is_device_array<Plain>) {
+    if constexpr (Scalar<P> && std::is_arithmetic_v<Plain>) {
+      return adopt_number<P>(argument);
+    } else {
+      static_assert(Element<P> && std::is_convertible_v<A&, P>,
+                    "kiln: this argument has the wrong type; pass a value of the type that the parameter's Code wraps");
+      if constexpr (std::is_convertible_v<A&, P>) return static_cast<P>(argument);
+    }
+  } else if constexpr (!check_array<P, A>()) {
+    return P{};
+  } else if constexpr (is_device_array<Plain>) {
+    return std::as_const(argument);
+  } else if constexpr (!std::is_same_v<StagedType<A>, P>) {
+    return collect<E>(argument);
+  } else if constexpr (Ranked<A>) {
+    return View<const E, rank_of<P>>(argument.data(), argument.shape());
+  } else if constexpr (Contiguous<A>) {
+    return View<const E, 1>(std::ranges::data(argument), {static_cast<Index>(std::ranges::size(argument))});
+  } else {
+    return collect<E>(argument);
+  }
+}
+
+template <class P, class A>
+decltype(auto) prepare_output(A& output) {
+  using Plain = std::remove_cv_t<A>;
+  using E = ElementOf<P>;
+  if constexpr (is_tuple<P> && is_tuple<Plain>) {
+    return prepare_parts<P>(
+        output, []<class I>(I, auto& part) -> decltype(auto) { return prepare_output<Part<P, I::value>>(part); });
+  } else if constexpr (rank_of<P> == 0 && !is_device_array<Plain>) {
+    static_assert(std::is_same_v<A, P>, "kiln: into needs a variable of the result's type, or std::tie of several");
+    return View<A, 0>(&output, {});
+  } else if constexpr (!check_array<P, A>()) {
+    return P{};
+  } else if constexpr (is_device_array<Plain>) {
+    return std::as_const(output);
+  } else if constexpr (Contiguous<A>) {
+    static_assert(std::is_same_v<decltype(std::ranges::data(output)), E*>,
+                  "kiln: into cannot write to constant elements; pass an output that is not const");
+    if constexpr (Ranked<A>) {
+      return View<E, rank_of<P>>(output.data(), output.shape());
+    } else {
+      return View<E, 1>(std::ranges::data(output), {static_cast<Index>(std::ranges::size(output))});
+    }
+  } else {
+    Index count = 0;
+    traverse(output, [&](auto&& /*element*/) { ++count; });
+    return Buffered<E, A>{Marshal::uninitialised<E, 1>({count}), output};
+  }
+}
+
+/// Calls `f` with each part that is not itself a tuple.
+template <class T, class F>
+void for_each_leaf(T& value, F&& f) {
+  if constexpr (is_tuple<std::remove_cv_t<T>>) {
+    std::apply([&](auto&... part) { (for_each_leaf(part, f), ...); }, value);
+  } else {
+    f(value);
+  }
+}
+
+template <class T>
+constexpr std::size_t leaf_count() {
+  using Plain = std::remove_cvref_t<T>;
+  if constexpr (is_tuple<Plain>) {
+    return with_positions<Parts<Plain>::count>(
+        []<class... I>(I...) { return (std::size_t{0} + ... + leaf_count<Part<Plain, I::value>>()); });
+  } else {
+    return 1;
+  }
+}
+
+/// The operands of prepared values, or with `Fresh` those of a call's empty results.
+template <bool Fresh = false, class T>
+std::array<Operand, leaf_count<T>()> bind(T& values) {
+  std::array<Operand, leaf_count<T>()> operands;
+  Operand* next = operands.data();
+  for_each_leaf(values, [&]<class Leaf>(Leaf& leaf) {
+    if constexpr (Fresh && Ranked<Leaf>) {
+      *next++ = Marshal::new_operand(leaf);
+    } else {
+      *next++ = Marshal::operand(leaf);
+    }
+  });
+  return operands;
+}
+
+/// Completes the prepared outputs that could not be written in place.
+template <class T>
+void write_back(T& outputs) {
+  for_each_leaf(outputs, [](auto& leaf) {
+    if constexpr (requires { leaf.range; }) {
+      const auto* next = leaf.elements.data();
+      traverse(leaf.range, [&](auto&& element) { element = *next++; });
+    }
+  });
+}
+
+template <class R>
+struct OnDevice {
+  using type = R;
+};
+template <class E, int N>
+struct OnDevice<Array<E, N>> {
+  using type = DeviceArray<E, N>;
+};
+template <template <class...> class Tuple, class... Ts>
+  requires is_tuple<Tuple<Ts...>>
+struct OnDevice<Tuple<Ts...>> {
+  using type = Tuple<typename OnDevice<Ts>::type...>;
+};
+
+/// What a call returns: its arrays stay on the device if any argument is there.
+template <class R, class... Arguments>
+using Returned = std::conditional_t<(has_device_array<Arguments>() || ...), typename OnDevice<R>::type, R>;
+
+}  // namespace detail
+}  // namespace kiln
