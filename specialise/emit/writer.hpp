@@ -90,7 +90,11 @@ class Writer {
   void write_function(ir::Value value);
   void write_call(ir::Value value);
   void write_report(ir::Value value);
-  [[nodiscard]] std::string expression(ir::Value value) const;
+  void write_fold_axis(const ir::Node& fold, std::size_t axis, std::span<const std::string> state);
+  void write_counting(ir::Value counter, ir::Value count, const std::function<void()>& body);
+  [[nodiscard]] ir::ScalarType held(ir::Value value) const;
+  [[nodiscard]] std::string exact(ir::Value value) const;
+  [[nodiscard]] std::string record_of(std::span<const ir::Value> values) const;
   std::vector<std::string> declare_state(std::span<const ir::Value> like, std::span<const ir::Value> initial);
   void assign(std::span<const std::string> targets, std::span<const ir::Value> values);
 

@@ -6,13 +6,15 @@
 #include <vector>
 
 #include "specialise/plan/kernel.hpp"
+#include "staging/passes/cost.hpp"
+#include "staging/passes/rewriter.hpp"
 
 namespace kiln::plan {
 
-/// Copies of `values` in the same graph, simplified, with each of `from` replaced by its partner in `to`. Unrolling is
-/// this at `i`, `i + 1` and so on: equal loads then merge, and neighbouring ones differ in their constant term.
-ir::Values substitute(ir::Graph& graph, std::span<const ir::Value> values, std::span<const ir::Value> from,
-                      std::span<const ir::Value> to);
+// Unrolling is `substitute` at `i`, `i + 1` and so on: equal loads then merge, and neighbouring ones differ in their
+// constant term.
+using passes::cost_of;
+using passes::substitute;
 
 /// What is known about a `combine` region.
 struct Algebra {
@@ -51,13 +53,10 @@ Accesses accesses_along(const ir::Graph& graph, std::span<const ir::Value> value
 struct Rows {
   ir::Values axes;     ///< The leading axes, which choose the row. None for a whole-array fold.
   ir::Values columns;  ///< The other axes. None if each row stores one element.
-  ir::Values folds;    ///< In the order of their dependence. They use no column, and lie outside all loops and branches.
+  ir::Values folds;  ///< In the order of their dependence. They use no column, and lie outside all loops and branches.
 };
 
 /// Empty if the map has no fold outside its loops and branches.
 std::optional<Rows> find_rows(const ir::Graph& graph, const Map& map);
-
-/// Roughly the simple operations needed for `values` once, with a guess for loops of unknown length.
-Index cost_of(const ir::Graph& graph, std::span<const ir::Value> values);
 
 }  // namespace kiln::plan

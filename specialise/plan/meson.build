@@ -1,1 +1,1 @@
-specialise_sources += files()
+specialise_sources += files('analysis.cpp', 'interior.cpp', 'kernel.cpp')

@@ -84,7 +84,8 @@ Interval Graph::find_bounds(const Node& node) const {
   if (node.is<Counter>()) {
     // Tight bounds could simplify a counter out of an index, and the read would then leave a loop that runs no step.
     const Interval& extent = bounds(node.operands[0]);
-    return {0, extent.low > 0 ? extent.high - 1 : std::max(extent.high - 1, range_of(ScalarType::i16).high)};
+    const Wide last = std::min<Wide>(extent.high, max_size) - 1;
+    return {0, extent.low > 0 ? last : std::max(last, range_of(ScalarType::i16).high)};
   }
   if (node.is<Report>()) return bounds(node.operands[1]);
   if (node.is<Check>()) {
@@ -116,7 +117,8 @@ Value Graph::variable(ScalarType type, Values extents) {
 Value Graph::project(Value node, std::size_t result, ScalarType type, const Values& extents) {
   Values operands = extents;
   operands.insert(operands.begin(), node);
-  return add({Project{result}, {type, static_cast<int>(extents.size())}, std::move(operands), {}, (*this)[node].location});
+  return add(
+      {Project{result}, {type, static_cast<int>(extents.size())}, std::move(operands), {}, (*this)[node].location});
 }
 
 Node Graph::application(Op op, Values operands) const {

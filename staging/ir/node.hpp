@@ -21,6 +21,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -199,6 +200,7 @@ struct Call {
 /// their regions). Regions: details, without parameters (the site's number, then its details, all i64).
 struct Report {
   std::size_t serial = 0;
+  std::optional<std::size_t> check = {};  ///< Which check for faults it stands for; none if it is about shapes.
   bool operator==(const Report&) const = default;
 };
 
@@ -214,9 +216,9 @@ struct Store {
   bool operator==(const Store&) const = default;
 };
 
-using Kind = std::variant<Constant, Argument, Literal, Counter, Variable, Apply, Read, Check, Project, Generate, Fold,
-                          Scan, SegmentedFold, Permute, Filter, Sort, Cond, For, While, Function, Call, Report, Load,
-                          Store>;
+using Kind =
+    std::variant<Constant, Argument, Literal, Counter, Variable, Apply, Read, Check, Project, Generate, Fold, Scan,
+                 SegmentedFold, Permute, Filter, Sort, Cond, For, While, Function, Call, Report, Load, Store>;
 
 struct Node {
   Kind kind;

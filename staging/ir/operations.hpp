@@ -105,6 +105,6 @@ const Operation& describe(Op op);
 bool contains(Domain domain, ScalarType type);
 
 /// The largest count of elements. `size_product` gives -1 past it, and for a negative operand.
-inline constexpr Index max_size = Index{1} << 62;
+inline constexpr Index max_size = Index{1} << 56;
 
 }  // namespace kiln::ir

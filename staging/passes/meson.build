@@ -1,1 +1,1 @@
-staging_sources += files()
+staging_sources += files('algebra.cpp', 'cost.cpp', 'rewriter.cpp')

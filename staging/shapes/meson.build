@@ -1,1 +1,1 @@
-staging_sources += files()
+staging_sources += files('indices.cpp', 'inequalities.cpp', 'polynomial.cpp')

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "staging/ir/graph.hpp"
 
@@ -27,6 +28,12 @@ class Polynomial {
   [[nodiscard]] Index coefficient(const Monomial& monomial) const;
   [[nodiscard]] Index constant_term() const { return coefficient({}); }
   [[nodiscard]] std::optional<Index> as_constant() const;
+
+  /// Each atom once, in ascending order.
+  [[nodiscard]] ir::Values atoms() const;
+
+  /// `(a, b)` such that this is `a * atom + b`, unless the atom is squared.
+  [[nodiscard]] std::optional<std::pair<Polynomial, Polynomial>> linear_in(ir::Value atom) const;
 
   /// The greatest number that divides every coefficient; 0 for the zero polynomial.
   [[nodiscard]] Index common_factor() const;

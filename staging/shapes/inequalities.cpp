@@ -1,0 +1,137 @@
+// The method: replace the latest atom by the bound that makes the polynomial least, until constant bounds decide.
+#include "staging/shapes/inequalities.hpp"
+
+#include <algorithm>
+
+namespace kiln::shapes {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+/// Coefficients wrap, so the proof stops well before a product of two of them could.
+bool has_modest_coefficients(const Polynomial& polynomial) {
+  constexpr Index largest_factor = Index{1} << 31;
+  constexpr Index largest_constant = Index{1} << 60;
+  return std::all_of(polynomial.terms().begin(), polynomial.terms().end(), [&](const auto& term) {
+    const Index limit = term.first.empty() ? largest_constant : largest_factor;
+    return -limit <= term.second && term.second <= limit;
+  });
+}
+
+ir::Wide largest_coefficient(const Polynomial& polynomial) {
+  ir::Wide largest = 0;
+  for (const auto& term : polynomial.terms())
+    largest = std::max({largest, ir::Wide{term.second}, -ir::Wide{term.second}});
+  return largest;
+}
+
+bool product_is_exact(const Polynomial& a, const Polynomial& b) {
+  return largest_coefficient(a) * largest_coefficient(b) <= ir::Wide{1} << 58;
+}
+
+class Prover {
+ public:
+  explicit Prover(const ir::Graph& graph) : graph_(graph) {}
+
+  bool prove(const Polynomial& goal) {
+    const ir::Interval bounds = goal.bounds(graph_);
+    if (bounds.low >= 0) return true;
+    if (bounds.high < 0 || --budget_ < 0 || !goal.is_small() || !has_modest_coefficients(goal)) return false;
+    const Value atom = goal.atoms().back();
+    const auto parts = goal.linear_in(atom);
+    if (!parts) return false;
+    const ir::Interval slope = parts->first.bounds(graph_);
+    if (slope.low < 0 && slope.high > 0) return false;
+    const Goal linear = {parts->first, parts->second, slope.low >= 0};
+    const ir::Wide extreme = linear.rising ? graph_.bounds(atom).low : graph_.bounds(atom).high;
+    return prove_by_definition(linear, graph_[atom]) || prove_at(linear, Polynomial(static_cast<Index>(extreme)));
+  }
+
+ private:
+  /// `slope * atom + rest >= 0`
+  struct Goal {
+    Polynomial slope;
+    Polynomial rest;
+    bool rising = false;
+  };
+
+  bool prove_at(const Goal& goal, const Polynomial& bound) {
+    return product_is_exact(goal.slope, bound) && prove((goal.slope * bound) + goal.rest);
+  }
+
+  bool prove_by_definition(const Goal& goal, const ir::Node& atom) {
+    const auto operand = [&](std::size_t k) { return exactly(graph_, atom.operands[k]); };
+    if (atom.is<ir::Counter>()) return !goal.rising && prove_at(goal, operand(0) - Polynomial(1));
+    if (atom.applies(Op::select)) return prove_at(goal, operand(1)) && prove_at(goal, operand(2));
+    if (atom.applies(Op::min) || atom.applies(Op::max)) {
+      const bool either_bounds_it = atom.applies(Op::max) == goal.rising;
+      return either_bounds_it ? prove_at(goal, operand(0)) || prove_at(goal, operand(1))
+                              : prove_at(goal, operand(0)) && prove_at(goal, operand(1));
+    }
+    const bool divides = atom.applies(Op::divide) || atom.applies(Op::modulo);
+    if (!divides || goal.rising || graph_.bounds(atom.operands[1]).low < 1 || !prove(operand(0))) return false;
+    if (atom.applies(Op::modulo)) return prove_at(goal, operand(1) - Polynomial(1)) || prove_at(goal, operand(0));
+    return prove_above_quotient(goal, operand(0), operand(1));
+  }
+
+  /// From `divisor * quotient <= dividend`. The goal is an integer, so it is enough that it lies above -1.
+  bool prove_above_quotient(const Goal& goal, const Polynomial& dividend, const Polynomial& divisor) {
+    const Polynomial rest = goal.rest + Polynomial(1);
+    return product_is_exact(rest, divisor) &&
+           prove_at({goal.slope, (rest * divisor) - Polynomial(1), goal.rising}, dividend);
+  }
+
+  const ir::Graph& graph_;
+  int budget_ = 32;
+};
+
+bool implies_within(const ir::Graph& graph, Value premise, Value conclusion, int& budget) {
+  if (premise == conclusion) return true;
+  if (--budget < 0) return false;
+  const auto holds = [&](Value given, Value wanted) { return implies_within(graph, given, wanted, budget); };
+  const ir::Node& given = graph[premise];
+  const ir::Node& wanted = graph[conclusion];
+  if (wanted.applies(Op::logical_and)) return holds(premise, wanted.operands[0]) && holds(premise, wanted.operands[1]);
+  if (given.applies(Op::logical_and))
+    return holds(given.operands[0], conclusion) || holds(given.operands[1], conclusion);
+  const auto have = margin_of(graph, premise);
+  const auto need = margin_of(graph, conclusion);
+  return have && need && is_non_negative(graph, *need - *have);
+}
+
+}  // namespace
+
+Polynomial exactly(const ir::Graph& graph, Value value) {
+  Polynomial polynomial = Polynomial::of(graph, value);
+  const bool exact =
+      has_modest_coefficients(polynomial) && polynomial.bounds(graph).within(ir::range_of(ir::ScalarType::i64));
+  return exact ? polynomial : Polynomial({value}, 1);
+}
+
+bool is_non_negative(const ir::Graph& graph, const Polynomial& polynomial) { return Prover(graph).prove(polynomial); }
+
+bool is_at_most(const ir::Graph& graph, Value a, Value b, Index gap) {
+  if (graph.bounds(a).high + gap <= graph.bounds(b).low || (a == b && gap <= 0)) return true;
+  return graph.type_of(a) == ir::ScalarType::i64 && graph.bounds(a).low + gap <= graph.bounds(b).high &&
+         is_non_negative(graph, exactly(graph, b) - exactly(graph, a) - Polynomial(gap));
+}
+
+std::optional<Polynomial> margin_of(const ir::Graph& graph, Value condition) {
+  const bool negated = graph[condition].applies(Op::logical_not);
+  const ir::Node& node = graph[negated ? graph[condition].operands[0] : condition];
+  const bool strict = node.applies(Op::less);
+  if ((!strict && !node.applies(Op::less_equal)) || graph.type_of(node.operands[0]) != ir::ScalarType::i64) {
+    return std::nullopt;
+  }
+  const Polynomial margin =
+      exactly(graph, node.operands[1]) - exactly(graph, node.operands[0]) - Polynomial(strict ? 1 : 0);
+  return negated ? Polynomial(-1) - margin : margin;
+}
+
+bool implies(const ir::Graph& graph, Value premise, Value conclusion) {
+  int budget = 48;
+  return implies_within(graph, premise, conclusion, budget);
+}
+
+}  // namespace kiln::shapes
