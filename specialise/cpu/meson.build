@@ -1,1 +1,20 @@
-specialise_sources += files()
+specialise_sources += files('backend.cpp', 'collectives.cpp', 'lanes.cpp', 'map.cpp', 'queries.cpp', 'span.cpp', 'writer.cpp')
+
+preludes += {
+  'cpu': files(
+    'prelude/filter.hpp',
+    'prelude/fold.hpp',
+    'prelude/fold_lanes.hpp',
+    'prelude/loops.hpp',
+    'prelude/scan.hpp',
+    'prelude/scan_lanes.hpp',
+    'prelude/scatter.hpp',
+    'prelude/segments.hpp',
+    'prelude/sort.hpp',
+    'prelude/stream.hpp',
+    'prelude/target.hpp',
+    'prelude/tile.hpp',
+    'prelude/transpose.hpp',
+    'prelude/waiting.hpp',
+  ),
+}

@@ -1,0 +1,117 @@
+#include "specialise/cpu/backend.hpp"
+
+#include <array>
+#include <set>
+#include <variant>
+
+#include <fmt/core.h>
+
+#include "specialise/cpu/bodies.hpp"
+#include "specialise/cpu_prelude.hpp"
+#include "specialise/emit_prelude.hpp"
+#include "staging/ir/operations.hpp"
+
+namespace kiln::cpu {
+namespace {
+
+/// In the order of `Part`.
+constexpr std::array part_texts = {
+    prelude::tile, prelude::waiting,    prelude::stream, prelude::transpose, prelude::fold,    prelude::fold_lanes,
+    prelude::scan, prelude::scan_lanes, prelude::filter, prelude::segments,  prelude::scatter, prelude::sort,
+};
+
+/// Declares the kernel's arguments, in the order of `plan::Launch`.
+std::string write_arguments(const plan::Kernel& kernel, bool workspace) {
+  std::string text;
+  std::size_t word = 0;
+  const auto unpack = [&](std::string_view type, std::string_view name) {
+    text += fmt::format("  const auto {} = unpack<{}>(words[{}]);\n", name, type, word++);
+  };
+  for (const plan::Buffer& buffer : kernel.buffers) {
+    unpack(fmt::format("{}{}*", buffer.written ? "" : "const ", ir::name_of(buffer.type)), buffer.name);
+  }
+  for (const plan::Input& input : kernel.inputs) {
+    const std::string_view type = ir::name_of(kernel.graph.type_of(input.value));
+    if (input.may_be_on_device) {
+      text += fmt::format("  const auto {} = fetch<{}>(words + {});\n", input.name, type, word);
+      word += 2;
+    } else {
+      unpack(type, input.name);
+    }
+  }
+  if (kernel.reports) unpack("Faults*", "faults");
+  if (workspace) unpack("void*", "workspace");
+  return text;
+}
+
+class Backend final : public plan::Backend {
+ public:
+  explicit Backend(const Schedule& schedule) : schedule_(schedule) {}
+
+  plan::Lowered lower(plan::Kernel& kernel) override {
+    Writer out(kernel, schedule_, parts_);
+    out.line(fmt::format("const Team team{{host, {}}};", out(kernel.workers)));
+    Workspaces workspaces;
+    out.within({.threads = "team"},
+               [&] { workspaces = std::visit([&](const auto& body) { return write_body(out, body); }, kernel.body); });
+    kernels_ += fmt::format("\nKILN_ENTRY void {}(const Host* host, const u64* words) {{\n{}{}}}\n", kernel.name,
+                            write_arguments(kernel, !workspaces.empty()), out.text());
+    return {.workspaces = std::move(workspaces), .launches = {{.symbol = kernel.name}}};
+  }
+
+  [[nodiscard]] std::string source() const override {
+    std::string text = fmt::format("{}\n{}\n{}", prelude::target, emit::prelude::scalars, prelude::loops);
+    for (const Part part : parts_) text += fmt::format("\n{}", part_texts.at(static_cast<std::size_t>(part)));
+    return fmt::format("{}\nnamespace kiln {{\n{}\n}}  // namespace kiln\n", text, kernels_);
+  }
+
+  [[nodiscard]] Index typical_workers() const override { return 16; }
+
+ private:
+  Schedule schedule_;
+  std::set<Part> parts_;
+  std::string kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool /*fast_math*/) {
+  return std::make_unique<Backend>(schedule);
+}
+
+std::vector<std::string> compiler_flags(bool fast_math, std::string_view architecture) {
+  // Code for another machine relies only on the vector functions that every glibc since 2015 has.
+  const int glibc = architecture == "native" ? __GLIBC_MINOR__ : 22;
+  std::vector<std::string> flags = {
+      "-std=c++20",
+      "-O3",
+      fmt::format("-march={}", architecture),
+#ifdef __x86_64__
+      "-mprefer-vector-width=512",
+#endif
+      fmt::format("-DKILN_GLIBC={}", glibc),
+      "-ffp-contract=fast",
+      "-fno-math-errno",
+      "-fno-trapping-math",
+      "-fno-strict-aliasing",
+      "-fno-exceptions",
+      "-fno-rtti",
+      "-ftemplate-depth=16384",
+      "-w",
+      "-pipe",
+      "-fPIC",
+      "-fvisibility=hidden",
+      "-shared",
+      "-nodefaultlibs",
+      "-lm",
+      "-lc",
+      "-lgcc",
+  };
+  // -ffast-math itself would link in code that makes the whole process flush subnormals.
+  if (fast_math) {
+    flags.insert(flags.end(), {"-fassociative-math", "-freciprocal-math", "-fno-signed-zeros", "-ffinite-math-only"});
+  }
+  return flags;
+}
+
+}  // namespace kiln::cpu

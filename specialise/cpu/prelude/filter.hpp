@@ -1,0 +1,71 @@
+// Filters, in one pass over memory. A thread packs the kept elements of a chunk within its cache, and takes their
+// position from its predecessor.
+#pragma once
+
+#include "specialise/cpu/prelude/tile.hpp"
+#include "specialise/cpu/prelude/waiting.hpp"
+
+namespace kiln {
+
+/// Copies the elements whose flag is set, and gives their count. It may write up to 16 more.
+template <class T>
+KILN_FUNCTION i64 pack(const T* from, const i32* flags, i64 count, T* to) {
+  i64 kept = 0;
+  i64 i = 0;
+#ifdef __AVX512F__
+  if constexpr (sizeof(T) >= 4) {
+    using Words = int __attribute__((vector_size(64), aligned(4), may_alias));
+    using Longs = long long __attribute__((vector_size(64), aligned(4), may_alias));
+    constexpr int not_equal = 4;
+    for (; i + 16 <= count; i += 16) {
+      const u32 mask =
+          __builtin_ia32_cmpd512_mask(*reinterpret_cast<const Words*>(flags + i), Words{}, not_equal, 0xffff);
+      if constexpr (sizeof(T) == 4) {
+        const Words all = *reinterpret_cast<const Words*>(from + i);
+        *reinterpret_cast<Words*>(to + kept) = __builtin_ia32_compresssi512_mask(all, all, mask);
+        kept += __builtin_popcount(mask);
+      } else {
+        for (int half = 0; half < 16; half += 8) {
+          const Longs all = *reinterpret_cast<const Longs*>(from + i + half);
+          *reinterpret_cast<Longs*>(to + kept) = __builtin_ia32_compressdi512_mask(all, all, u8(mask >> half));
+          kept += __builtin_popcount(u8(mask >> half));
+        }
+      }
+    }
+  }
+#endif
+  for (; i < count; ++i) {
+    to[kept] = from[i];
+    kept += flags[i];
+  }
+  return kept;
+}
+
+/// The span's sink takes a third argument: whether to keep the element. Gives the count of those that are kept.
+template <i64 Length, i64 Tiles, class Value, class Span, class Store>
+KILN_FUNCTION i64 filter(Team team, i64 size, const Span& span, const Store& store) {
+  Relay<i64> relay{0};
+  deal(team, pieces(size, Length * Tiles), [=, relay = &relay](i64 chunk) KILN_INLINE {
+    const i64 begin = chunk * Length * Tiles;
+    Tile<Value, Length * Tiles> packed;
+    i64 kept = 0;
+    strips<Length>(begin, smaller(Length * Tiles, size - begin), [&](i64 first, i64 count) KILN_INLINE {
+      Tile<Value, Length> tile;
+      alignas(64) i32 flags[Length];
+      span(first, count, [&](i64 i, const Value& value, bool keep) KILN_INLINE {
+        tile.set(i - first, value);
+        flags[i - first] = keep;
+      });
+      i64 more = -1;
+      tile.zip_fields(packed,
+                      [&](const auto* from, auto* to) KILN_INLINE { more = pack(from, flags, count, to + kept); });
+      // Elements without fields are only counted.
+      kept += more >= 0 ? more : pack(flags, flags, count, flags);
+    });
+    const i64 position = relay->pass(chunk, [&](i64& total) KILN_INLINE { total += kept; });
+    store(position, kept, [&](i64 i) KILN_INLINE { return packed[i - position]; });
+  });
+  return relay.value;
+}
+
+}  // namespace kiln

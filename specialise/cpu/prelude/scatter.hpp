@@ -1,0 +1,120 @@
+// Scatters, for any element type and without atomic updates. Each thread has a copy of a small target. For a large
+// one, a thread collects its updates by region of the target, and locks a region to apply a batch of them.
+#pragma once
+
+#include "specialise/cpu/prelude/tile.hpp"
+#include "specialise/cpu/prelude/waiting.hpp"
+
+namespace kiln {
+
+/// An element of a thread's copy, where the operator has a neutral element.
+template <class Value>
+struct Bin {
+  Value value;
+  static constexpr bool present = true;
+
+  template <class Combine>
+  KILN_FUNCTION void append(const Value& next, const Combine& combine) {
+    value = combine(value, next);
+  }
+};
+
+/// Calls `f(position, value)` for the updates from a range of the source. The span's sink takes the position third.
+template <i64 Length, class Value, class Position, bool Drops, class Space, class Row>
+struct Updates {
+  Space space;
+  Row row;
+
+  template <class F>
+  KILN_FUNCTION void for_each(i64 begin, i64 end, const F& f) const {
+    space.walk(begin, end, [&](i64 r, i64 from, i64 length) KILN_INLINE {
+      strips<Length>(from, length, [&](i64 first, i64 count) KILN_INLINE {
+        Tile<Value, Length> values;
+        alignas(64) Position positions[Length];
+        compute(*this, r, first, count, values, positions);
+#pragma GCC unroll 4
+        for (i64 i = 0; i < count; ++i) {
+          if (!Drops || positions[i] >= 0) f(i64(positions[i]), values[i]);
+        }
+      });
+    });
+  }
+
+ private:
+  __attribute__((noinline)) static void compute(const Updates self, i64 r, i64 first, i64 count,
+                                                Tile<Value, Length>& values, Position* positions) {
+    self.row(r)(first, count, [&](i64 i, const Value& value, i64 position) KILN_INLINE {
+      values.set(i - first, value);
+      positions[i - first] = Position(position);
+    });
+  }
+};
+
+template <i64 Length, class Value, class Position, bool Drops, class Space, class Row>
+KILN_FUNCTION auto updates(Space space, const Row& row) {
+  return Updates<Length, Value, Position, Drops, Space, Row>{space, row};
+}
+
+/// `copies` copies of a target of `size` elements lie `stride` apart in `bins`. `empty` is a `Bin` or a `Partial`.
+template <class Source, class Entry, class Apply, class Combine>
+KILN_FUNCTION void scatter_privately(Team team, const Source& source, i64 size, i64 grain, void* bins, i64 copies,
+                                     i64 stride, const Entry& empty, const Apply& apply, const Combine& combine) {
+  Entry* const all = static_cast<Entry*>(bins);
+  const i64 count = source.space.size();
+  const i64 length = pieces(count, copies);
+  deal(team, pieces(count, length), [=](i64 copy) KILN_INLINE {
+    Entry* const own = all + copy * stride;
+    for (i64 i = 0; i < size; ++i) own[i] = empty;
+    source.for_each(copy * length, smaller(count, (copy + 1) * length),
+                    [&](i64 position, const auto& value) KILN_INLINE {
+                      own[position].append(
+                          value, [&](const auto& old, const auto& next) KILN_INLINE { return combine(next, old); });
+                    });
+  });
+  share(team, size, grain, [=](i64 begin, i64 end) KILN_INLINE {
+    for (i64 copy = 0; copy < pieces(count, length); ++copy) {
+      for (i64 i = begin; i < end; ++i) {
+        if (all[copy * stride + i].present) apply(i, all[copy * stride + i].value);
+      }
+    }
+  });
+}
+
+/// `apply(position, value)` updates the target.
+template <i64 Batch, class Value, class Source, class Apply>
+KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain, const Apply& apply) {
+  const i64 count = source.space.size();
+  if (count <= 0) return;
+  if (team.size == 1 || count <= grain) {
+    source.for_each(0, count, apply);
+    return;
+  }
+  constexpr i64 regions = 64;
+  int shift = 0;
+  while (size >> shift >= regions) ++shift;
+  Lock locks[regions];
+  share(team, count, grain, [=, locks = +locks](i64 begin, i64 end) KILN_INLINE {
+    struct Update {
+      i64 position;
+      Value value;
+    };
+    Update waiting[regions][Batch + 1];
+    i64 lengths[regions] = {};
+    const auto flush = [&](i64 region) {
+      locks[region].acquire();
+      for (i64 i = 0; i < lengths[region]; ++i) apply(waiting[region][i].position, waiting[region][i].value);
+      locks[region].release();
+      lengths[region] = 0;
+    };
+    source.for_each(begin, end, [&](i64 position, const Value& value) KILN_INLINE {
+      const i64 region = position >> shift;
+      waiting[region][lengths[region]] = {position, value};
+      if (++lengths[region] == Batch) flush(region);
+    });
+    for (i64 region = 0; region < regions; ++region) {
+      if (lengths[region] > 0) flush(region);
+    }
+  });
+}
+
+}  // namespace kiln

@@ -1,0 +1,211 @@
+#include "specialise/cpu/span.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "specialise/plan/analysis.hpp"
+#include "staging/ir/operations.hpp"
+
+namespace kiln::cpu {
+namespace {
+
+/// Edges up to this long are not worth vectors, and rows up to this long not worth telling them apart.
+constexpr Index short_edge = 8;
+
+/// Streamed stores wait in strips of this many bytes, short enough to overlap with the loads of the next.
+constexpr Index stream_strip_bytes = 512;
+
+bool is_consecutive_store(const ir::Graph& graph, ir::Value value, ir::Value counter) {
+  return graph[value].is<ir::Store>() && step_of(graph, graph[value].operands[0], counter) == 1;
+}
+
+/// Writes `body` within a lambda of `first` and `count`, which is the last argument of `call`.
+void with_range(Writer& out, std::string_view call, Columns columns, const std::function<void(const Columns&)>& body,
+                std::string_view tail = ");") {
+  columns.first = out.fresh("first");
+  columns.count = out.fresh("count");
+  out.block(
+      fmt::format("{}[&](i64 {}, i64 {}) KILN_INLINE", call, columns.first, columns.count), [&] { body(columns); },
+      tail);
+}
+
+Lanes lanes_of(Writer& out, const Columns& columns, Index width) {
+  Lanes lanes(out, columns.counter, columns.first, columns.count, width);
+  if (columns.prepare) columns.prepare(lanes);
+  return lanes;
+}
+
+/// Declares the address at which a store puts the first column.
+std::string write_place(Writer& out, const Columns& columns, ir::Value store) {
+  const ir::Node& node = out.graph()[store];
+  const std::string place = out.fresh("place");
+  const std::string pointer = out.pointer(node.as<ir::Store>().buffer, node.type.scalar);
+  out.line(fmt::format("auto* {} = {};", place, pointer));
+  out.block("", [&] {
+    out.define(columns.counter, columns.first);
+    out.line(fmt::format("{} += {};", place, out(node.operands[0])));
+  });
+  return place;
+}
+
+void write_streamed(Writer& out, const Columns& columns, const ir::Values& streamed, Index width) {
+  const ir::Graph& graph = out.graph();
+  out.need(Part::stream);
+  const std::string start = write_place(out, columns, streamed.front());
+  const std::string call = fmt::format("aligned_strips<{}>({}, {}, {}, ", width, start, columns.first, columns.count);
+  with_range(out, call, columns, [&](const Columns& strip) {
+    ir::Values values = strip.values;
+    std::vector<std::string> targets;
+    std::vector<std::string> flushes;
+    for (const ir::Value store : streamed) {
+      const std::string place = write_place(out, strip, store);
+      const std::string stream = out.fresh("stream");
+      out.line(fmt::format("Stream<{}, {}> {};", ir::name_of(graph.type_of(store)), width, stream));
+      targets.push_back(out.constant("auto", "target", fmt::format("{}.open({}, {})", stream, strip.streaming, place)));
+      flushes.push_back(fmt::format("{}.flush({}, {}, {});", stream, strip.streaming, place, strip.count));
+      std::erase(values, store);
+      values.insert(values.end(), graph[store].operands.begin() + 1, graph[store].operands.end());
+    }
+    Lanes lanes = lanes_of(out, strip, width);
+    const auto put = [&] {
+      for (std::size_t k = 0; k < streamed.size(); ++k) {
+        out.line(fmt::format("{}[{}] = {};", targets[k], lanes.lane(), out.name(graph[streamed[k]].operands[1])));
+      }
+    };
+    lanes.run(values, put, true);
+    for (const std::string& flush : flushes) out.line(flush);
+  });
+}
+
+void write_uniform(Writer& out, const Columns& columns, bool scalar) {
+  const ir::Graph& graph = out.graph();
+  out.hoist(columns.values);
+  const Index width = choose_lanes(graph, columns.values, columns.counter, out.schedule()).width;
+  const bool arrays = Lanes::need_arrays(out, columns.values);
+  ir::Values streamed;
+  if (!columns.streaming.empty() && !scalar) {
+    std::ranges::copy_if(columns.values, std::back_inserter(streamed),
+                         [&](ir::Value value) { return is_consecutive_store(graph, value, columns.counter); });
+  }
+  if (!streamed.empty()) {
+    const auto bytes = static_cast<Index>(ir::size_of(graph.type_of(streamed.front())));
+    write_streamed(out, columns, streamed, arrays ? width : stream_strip_bytes / bytes);
+    return;
+  }
+  const auto run = [&](const Columns& strip) {
+    Lanes lanes = lanes_of(out, strip, width);
+    if (scalar) lanes.stay_scalar();
+    lanes.run(strip.values, [&] {
+      if (strip.action) strip.action(lanes, strip.values);
+    });
+  };
+  if (arrays) {
+    with_range(out, fmt::format("strips<{}>({}, {}, ", width, columns.first, columns.count), columns, run);
+  } else {
+    run(columns);
+  }
+}
+
+bool has_short_edges(const ir::Graph& graph, const plan::Interior& interior, ir::Value extent) {
+  const ir::Wide before = graph.bounds(interior.begin).high;
+  const std::optional<Index> end = graph.known(interior.end);
+  const std::optional<Index> length = graph.known(extent);
+  // Where the extent is not known, a short edge at the start suggests a stencil, which has one at the end too.
+  return before <= short_edge && (end && length ? *length - *end <= short_edge : before > 0);
+}
+
+}  // namespace
+
+void write_columns(Writer& out, const Columns& columns) {
+  const ir::Value extent = out.graph().extent_of(columns.counter);
+  out.hoist(columns.values);
+  ir::Values outer = free_variables(out.graph(), columns.values);
+  std::erase_if(outer, [&](ir::Value variable) { return !out.available(variable); });
+  const std::optional<plan::Interior> interior =
+      out.graph().bounds(extent).high > short_edge
+          ? plan::find_interior(out.growing_graph(), columns.values, columns.counter, outer)
+          : std::nullopt;
+  if (!interior) {
+    write_uniform(out, columns, false);
+    return;
+  }
+  Columns inner = columns;
+  inner.values = interior->values;
+  const std::string begin = out(interior->begin);
+  const std::string end = out(interior->end);
+  with_range(
+      out, fmt::format("peel({}, {}, {}, {}, ", columns.first, columns.count, begin, end), inner,
+      [&](const Columns& part) { write_uniform(out, part, false); }, ",");
+  const bool scalar = has_short_edges(out.graph(), *interior, extent);
+  with_range(out, "", columns, [&](const Columns& part) { write_uniform(out, part, scalar); });
+}
+
+std::string write_streaming_flag(Writer& out, Span stores, Span axes) {
+  const ir::Graph& graph = out.graph();
+  Index bytes = 0;
+  for (const ir::Value store : stores) {
+    if (is_consecutive_store(graph, store, axes.back())) bytes += static_cast<Index>(ir::size_of(graph.type_of(store)));
+  }
+  if (bytes == 0) return {};
+  const Index least = out.schedule().streaming_bytes / bytes;
+  if (known_size(graph, axes).value_or(least) < least) return {};
+  // A short row is mostly partial cache lines.
+  std::string condition = fmt::format("{} >= {} && {} >= {}", out.size(axes), least, out.size(axes.last(1)),
+                                      std::min(least, out.schedule().lanes));
+  // A result that replaces an argument is in the cache already.
+  const std::vector<plan::Buffer>& buffers = out.kernel().buffers;
+  const auto written = std::ranges::find(buffers, true, &plan::Buffer::written);
+  for (const plan::Buffer& buffer : buffers) {
+    if (!buffer.written && buffer.type == written->type)
+      condition += fmt::format(" && {} != {}", written->name, buffer.name);
+  }
+  return out.constant("bool", "streaming", condition);
+}
+
+std::string write_rows(Writer& out, Span axes, Span values, std::string_view last, const Context& context,
+                       const std::function<void(Columns)>& body) {
+  out.hoist(values);
+  const std::string row = out.fresh("row");
+  return out.lambda("rows", fmt::format("i64 {}", row), [&] {
+    out.within(context, [&] {
+      out.unflatten(axes.first(axes.size() - 1), row);
+      out.hoist(values);
+      const Columns columns{axes.back(), out.fresh("first"), out.fresh("count"), {values.begin(), values.end()}};
+      const std::string head = fmt::format("return [=](i64 {}, i64 {}{}{}) KILN_INLINE", columns.first, columns.count,
+                                           last.empty() ? "" : ", const auto& ", last);
+      out.block(head, [&] { body(columns); }, ";");
+    });
+  });
+}
+
+std::string write_source_rows(Writer& out, const ir::Region& element, std::size_t fields) {
+  const std::string sink = out.fresh("sink");
+  return write_rows(out, element.parameters, element.results, sink, {}, [&](Columns columns) {
+    columns.action = [&](const Lanes& lanes, Span values) {
+      std::string arguments = out.record(values.first(fields));
+      for (const ir::Value other : values.subspan(fields)) {
+        if (!out.graph()[other].is<ir::Store>()) arguments += ", " + out.name(other);
+      }
+      out.line(fmt::format("{}({}, {});", sink, lanes.position(), arguments));
+    };
+    write_columns(out, columns);
+  });
+}
+
+std::string write_store_rows(Writer& out, const ir::Region& store, std::size_t axes) {
+  const Span counters = Span(store.parameters).first(axes);
+  const std::string streaming = write_streaming_flag(out, store.results, counters);
+  const std::string source = out.fresh("source");
+  return write_rows(out, counters, store.results, source, {}, [&](Columns columns) {
+    columns.streaming = streaming;
+    columns.prepare = [&](Lanes& lanes) {
+      for (std::size_t k = axes; k < store.parameters.size(); ++k) {
+        lanes.hold(store.parameters[k], fmt::format("get<{}>({}({}))", k - axes, source, lanes.position()));
+      }
+    };
+    write_columns(out, columns);
+  });
+}
+
+}  // namespace kiln::cpu
