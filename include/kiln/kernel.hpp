@@ -37,6 +37,7 @@ struct ErasedKernel {
   std::shared_ptr<const runtime::Executable> executable = {};
   std::shared_ptr<runtime::Queue> queue = {};  ///< Null unless a stream was named.
   bool from_cache = false;                     ///< Whether the executable was found in memory.
+  ir::Location origin = {};                    ///< Where it was made, for errors about a call's shapes.
 
   void call(std::span<const Operand> arguments, std::span<const Operand> outputs) const;
   [[nodiscard]] std::string source() const;
@@ -73,7 +74,7 @@ class Callable<Self, R(Parameters...)> {
 
   /// The same kernel, on this stream.
   [[nodiscard]] Kernel<signature> on(const Stream& stream) const {
-    return Kernel<signature>({kernel().executable, stream.queue(), kernel().from_cache});
+    return Kernel<signature>({kernel().executable, stream.queue(), kernel().from_cache, kernel().origin});
   }
 
   [[nodiscard]] std::string source() const { return kernel().source(); }

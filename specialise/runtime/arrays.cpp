@@ -1,0 +1,129 @@
+// Host arrays and their shapes.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include <kiln/detail/marshal.hpp>
+#include <kiln/error.hpp>
+
+#include "specialise/runtime/devices.hpp"
+#include "specialise/runtime/shapes.hpp"
+#include "staging/ir/operations.hpp"
+
+namespace kiln::runtime {
+
+std::string shape_text(std::span<const Index> shape, bool may_be_dynamic) {
+  std::string text;
+  for (const Index extent : shape) {
+    if (!text.empty()) text += ", ";
+    text += may_be_dynamic && extent == dynamic ? "dynamic" : std::to_string(extent);
+  }
+  return "[" + text + "]";
+}
+
+bool fits(std::span<const Index> shape, std::span<const Index> sizes) {
+  return std::ranges::equal(shape, sizes, [](Index extent, Index size) { return size == dynamic || extent == size; });
+}
+
+std::string prefix_of(ir::Location location) {
+  return location.line == 0 ? "" : fmt::format("{}:{}: ", location.file, location.line);
+}
+
+std::size_t checked_bytes(Index count, std::size_t stride) {
+  Index bytes = 0;
+  if (count >= 0 && !__builtin_mul_overflow(count, stride, &bytes)) return static_cast<std::size_t>(bytes);
+  throw DeviceError(fmt::format("out of memory: {} elements of {} bytes were asked for", count, stride));
+}
+
+}  // namespace kiln::runtime
+
+namespace kiln::detail {
+namespace {
+
+void print_element(std::ostream& out, const std::byte* element, const Layout& layout) {
+  const bool compound = layout.fields.size() != 1;
+  if (compound) out << '(';
+  const char* separator = "";
+  for (const ir::Field& field : layout.fields) {
+    out << std::exchange(separator, ", ");
+    ir::with_type(field.type, [&]<class T>(T) {
+      const T value = ir::from_bits<T>(ir::load_scalar(field.type, element + field.offset));
+      if constexpr (std::is_same_v<T, bool>) {
+        out << (value ? "true" : "false");
+      } else {
+        out << +value;
+      }
+    });
+  }
+  if (compound) out << ')';
+}
+
+void print_axes(std::ostream& out, const std::byte*& next, std::span<const Index> shape, const Layout& layout) {
+  if (shape.empty()) {
+    print_element(out, std::exchange(next, next + layout.stride), layout);
+    return;
+  }
+  out << '[';
+  for (Index i = 0; i < shape.front(); ++i) {
+    if (i > 0) out << ", ";
+    print_axes(out, next, shape.subspan(1), layout);
+  }
+  out << ']';
+}
+
+}  // namespace
+
+HostMemory::HostMemory(std::size_t bytes) {
+  runtime::Block block = runtime::host().pool().allocate(bytes, runtime::host().default_queue());
+  data_ = block.address();
+  capacity_ = block.capacity();
+  block.disown();
+}
+
+HostMemory::~HostMemory() {
+  if (data_ == nullptr) return;
+  const runtime::Block returned(&runtime::host().pool(), static_cast<std::byte*>(data_), capacity_);
+}
+
+Index count_elements(const char* operation, std::span<const Index> shape) {
+  if (std::ranges::any_of(shape, [](Index extent) { return extent < 0; })) {
+    throw ShapeError(fmt::format("{}: the shape {} has a negative extent", operation, runtime::shape_text(shape)));
+  }
+  const bool empty = std::ranges::find(shape, 0) != shape.end();
+  Index count = empty ? 0 : 1;
+  for (const Index extent : shape) {
+    if (extent > ir::max_size || __builtin_mul_overflow(count, extent, &count) || count > ir::max_size) {
+      throw ShapeError(fmt::format("{}: the size of the shape {} overflows", operation, runtime::shape_text(shape)));
+    }
+  }
+  return count;
+}
+
+std::size_t count_bytes(const char* operation, std::span<const Index> shape, std::size_t stride) {
+  return runtime::checked_bytes(count_elements(operation, shape), stride);
+}
+
+void require_count(const char* operation, std::span<const Index> shape, Index count) {
+  if (const Index room = count_elements(operation, shape); room != count) {
+    throw ShapeError(fmt::format("{}: the shape {} has {} elements, but {} were given", operation,
+                                 runtime::shape_text(shape), room, count));
+  }
+}
+
+Index extent_at(std::span<const Index> shape, int axis) {
+  if (axis >= 0 && axis < std::ssize(shape)) return shape[axis];
+  throw ShapeError(fmt::format("extent: the shape {} has no axis {}", runtime::shape_text(shape), axis));
+}
+
+void print_array(std::ostream& out, const void* data, std::span<const Index> shape, const Layout& layout) {
+  const auto* next = static_cast<const std::byte*>(data);
+  print_axes(out, next, shape, layout);
+}
+
+void throw_does_not_fit(bool negative, unsigned long long magnitude, ir::ScalarType type) {
+  throw StagingError(fmt::format("the argument {}{} does not fit its parameter's type, {}", negative ? "-" : "",
+                                 magnitude, ir::name_of(type)));
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,46 @@
+#include "specialise/runtime/cuda_driver.hpp"
+
+#include <atomic>
+
+#include <kiln/error.hpp>
+
+#include "specialise/runtime/devices.hpp"
+#include "specialise/runtime/shared_object.hpp"
+
+namespace kiln::cu {
+namespace {
+
+std::atomic<const Driver*> installed = nullptr;
+
+Driver load_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw DeviceError("NVIDIA's driver is not installed (" + runtime::loader_error() + ")");
+  Driver table;
+#define KILN_LOAD(member, symbol, ...) \
+  runtime::find_symbol<DeviceError>(table.member, library, #symbol, "kiln needs a driver for CUDA 12.0 or later");
+  KILN_CUDA_DRIVER_FUNCTIONS(KILN_LOAD)
+#undef KILN_LOAD
+  return table;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  if (const Driver* table = installed) return *table;
+  static const Driver real = load_driver();
+  return real;
+}
+
+void install_driver(const Driver* table) {
+  installed = table;
+  runtime::forget_gpus();
+}
+
+void check(const Driver& table, Result result, std::string_view doing) {
+  if (result == Result::success) return;
+  const char* text = nullptr;
+  if (table.get_error_string(result, &text) != Result::success || text == nullptr) text = "unknown error";
+  throw DeviceError(fmt::format("CUDA failed while {}: {} (error {})", doing, text, static_cast<int>(result)));
+}
+
+}  // namespace kiln::cu

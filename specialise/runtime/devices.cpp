@@ -1,0 +1,150 @@
+#include "specialise/runtime/devices.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <deque>
+#include <mutex>
+#include <ostream>
+
+#include <kiln/error.hpp>
+#include <kiln/stream.hpp>
+
+#include "specialise/runtime/cuda_device.hpp"
+
+namespace kiln::runtime {
+namespace {
+
+/// What one look for GPUs has found.
+struct Survey {
+  std::vector<Device*> gpus;
+  std::string why_none;
+};
+
+/// Never destroyed, and keeps every survey, since arrays and kernels point to their devices.
+struct Surveys {
+  std::mutex mutex;
+  std::deque<Survey> all;
+  std::atomic<const Survey*> current = nullptr;
+};
+
+Surveys& surveys() {
+  static auto* const instance = new Surveys;
+  return *instance;
+}
+
+/// A failure is remembered so that `automatic` stays cheap, but those who `insist` on a GPU ask again.
+const Survey& survey(bool insist) {
+  Surveys& state = surveys();
+  const auto suffices = [&](const Survey* known) { return known != nullptr && !(insist && known->gpus.empty()); };
+  if (const Survey* known = state.current; suffices(known)) return *known;
+
+  const std::scoped_lock lock(state.mutex);
+  const Survey* known = state.current;
+  if (suffices(known)) return *known;
+  Survey found;
+  try {
+    found.gpus = find_cuda_devices(cu::driver());
+  } catch (const DeviceError& error) {
+    found.why_none = error.what();
+  }
+  if (known == nullptr || known->why_none != found.why_none) state.current = &state.all.emplace_back(std::move(found));
+  return *state.current;
+}
+
+/// The host, and the GPUs that have ever been found. It starts no driver.
+std::vector<Device*> known_devices() {
+  std::vector<Device*> devices = {&host()};
+  const std::scoped_lock lock(surveys().mutex);
+  for (const Survey& found : surveys().all) devices.insert(devices.end(), found.gpus.begin(), found.gpus.end());
+  return devices;
+}
+
+}  // namespace
+
+std::span<Device* const> gpus() { return survey(false).gpus; }
+
+Device& gpu(int ordinal) {
+  const Survey& found = survey(true);
+  if (found.gpus.empty()) throw DeviceError("there is no usable GPU: " + found.why_none);
+  if (ordinal < 0 || ordinal >= std::ssize(found.gpus)) {
+    throw DeviceError(fmt::format("there is no GPU {}: this machine has {}", ordinal, found.gpus.size()));
+  }
+  return *found.gpus[ordinal];
+}
+
+void forget_gpus() { surveys().current = nullptr; }
+
+Target requested(Target target) {
+  if (target != Target::automatic) return target;
+  const char* name = std::getenv("KILN_TARGET");
+  if (name == nullptr || *name == '\0') return target;
+  for (const Target known : {Target::automatic, Target::cuda, Target::cpu, Target::reference}) {
+    if (name_of(known) == name) return known;
+  }
+  throw DeviceError(fmt::format("KILN_TARGET is \"{}\", but it must be cuda, cpu or reference", name));
+}
+
+Target resolve(Target target) {
+  target = requested(target);
+  if (target != Target::automatic) return target;
+  return gpus().empty() ? Target::cpu : Target::cuda;
+}
+
+Device& device_of(Target target, int ordinal) {
+  if (resolve(target) == Target::cuda) return gpu(ordinal);
+  if (ordinal != 0) throw DeviceError(fmt::format("there is no device {}: the host is a single device", ordinal));
+  return host();
+}
+
+Device& owner_of(const void* address) {
+  if (address == nullptr || gpus().empty()) return host();
+  const std::optional<int> ordinal = static_cast<CudaDevice&>(*gpus().front()).ordinal_of(address);
+  return ordinal ? gpu(*ordinal) : host();
+}
+
+std::shared_ptr<Queue> borrow_stream(CUstream_st* stream) {
+  if (stream == nullptr) return (gpus().empty() ? host() : gpu(0)).default_queue().shared_from_this();
+  gpu(0);  // Says why, if there is none.
+  for (Device* device : gpus()) {
+    if (auto queue = static_cast<CudaDevice&>(*device).try_borrow(stream)) return queue;
+  }
+  throw DeviceError("the stream does not belong to a GPU's primary context, which is the one that kiln uses");
+}
+
+std::string cuda_version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+}  // namespace kiln::runtime
+
+namespace kiln {
+
+std::string_view name_of(Target target) {
+  constexpr std::array<std::string_view, 4> names = {"automatic", "cuda", "cpu", "reference"};
+  return names.at(static_cast<std::size_t>(target));
+}
+
+std::ostream& operator<<(std::ostream& out, Target target) { return out << name_of(target); }
+
+Stream::Stream(Target target, int device) : queue_(runtime::device_of(target, device).make_queue()) {}
+
+Stream::Stream(CUstream_st* borrowed) : queue_(runtime::borrow_stream(borrowed)) {}
+
+void Stream::wait() const {
+  queue_->seal();  // The caller's own work on a borrowed stream counts too.
+  queue_->wait();
+}
+
+CUstream_st* Stream::native() const { return queue_->native(); }
+
+std::size_t pooled_bytes() {
+  std::size_t total = 0;
+  for (const runtime::Device* device : runtime::known_devices()) total += device->idle_bytes();
+  return total;
+}
+
+void trim_memory() {
+  for (runtime::Device* device : runtime::known_devices()) device->trim();
+}
+
+}  // namespace kiln

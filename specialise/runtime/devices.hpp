@@ -1,0 +1,43 @@
+// The machine's devices, and the choice between them.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "specialise/runtime/device.hpp"
+
+namespace kiln::runtime {
+
+Device& host();
+
+/// The GPUs; none if there is no working driver.
+std::span<Device* const> gpus();
+
+/// Throws a `DeviceError` that says why there is no such GPU.
+Device& gpu(int ordinal);
+
+/// Has the next of the above ask the driver again.
+void forget_gpus();
+
+/// `target`, unless it is `automatic` and `KILN_TARGET` names another.
+Target requested(Target target);
+
+/// Never `automatic`. It does not check that a target which was asked for is there.
+Target resolve(Target target);
+
+/// One of the devices of `resolve(target)`.
+Device& device_of(Target target, int ordinal = 0);
+
+/// The GPU whose memory this is, else the host.
+Device& owner_of(const void* address);
+
+/// A queue on the caller's stream.
+std::shared_ptr<Queue> borrow_stream(CUstream_st* stream);
+
+/// `memcpy`, on several threads if it is long.
+void copy_on_host(const Transfer& transfer);
+
+/// "12.4" for 12040.
+std::string cuda_version_text(int version);
+
+}  // namespace kiln::runtime

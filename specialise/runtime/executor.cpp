@@ -1,0 +1,288 @@
+#include "specialise/runtime/executor.hpp"
+
+#include <algorithm>
+
+#include "specialise/runtime/shapes.hpp"
+#include "staging/ir/operations.hpp"
+
+namespace kiln::runtime {
+namespace {
+
+/// The most commands that a GPU's work is held back for, so that they can be replayed as one.
+constexpr std::size_t batch_limit = 64;
+
+/// What a slot holds.
+struct Memory {
+  static constexpr std::size_t unleased = ~std::size_t{0};
+
+  std::byte* address = nullptr;
+  std::size_t lease = unleased;
+};
+
+/// A call's temporaries. Those that it has released may still be in its batch, so only the call itself reuses them.
+class Arena {
+ public:
+  explicit Arena(Queue& queue) : queue_(queue) {}
+
+  /// The smallest idle block that is large enough, if any.
+  Memory reuse(std::size_t bytes) {
+    auto best = idle_.end();
+    for (auto at = idle_.begin(); at != idle_.end(); ++at) {
+      if (capacity(*at) >= bytes && (best == idle_.end() || capacity(*at) < capacity(*best))) best = at;
+    }
+    if (best == idle_.end()) return {};
+    const std::size_t lease = *best;
+    idle_.erase(best);
+    return {leases_[lease].block.address(), lease};
+  }
+
+  Memory allocate(std::size_t bytes) {
+    Block block = queue_.device().pool().allocate(bytes, queue_);
+    if (vacant_.empty()) {
+      vacant_.push_back(leases_.size());
+      leases_.emplace_back();
+    }
+    const std::size_t lease = vacant_.back();
+    vacant_.pop_back();
+    leases_[lease].block = std::move(block);
+    return {leases_[lease].block.address(), lease};
+  }
+
+  void assign(Memory& slot, Memory memory) {
+    if (memory.lease != Memory::unleased) ++leases_[memory.lease].slots;
+    if (slot.lease != Memory::unleased && --leases_[slot.lease].slots == 0) idle_.push_back(slot.lease);
+    slot = memory;
+  }
+
+  /// Whether the idle blocks are worth interrupting a batch for, as when a loop's arrays grow.
+  [[nodiscard]] bool is_hoarding() const {
+    std::size_t bytes = 0;
+    for (const std::size_t lease : idle_) bytes += capacity(lease);
+    return idle_.size() > 32 || bytes > (std::size_t{1} << 24);
+  }
+
+  void give_back_idle() {
+    for (const std::size_t lease : idle_) {
+      leases_[lease].block = {};
+      vacant_.push_back(lease);
+    }
+    idle_.clear();
+  }
+
+  [[nodiscard]] bool is_empty() const { return leases_.empty(); }
+
+ private:
+  struct Lease {
+    Block block;
+    std::size_t slots = 0;
+  };
+
+  [[nodiscard]] std::size_t capacity(std::size_t lease) const { return leases_[lease].block.capacity(); }
+
+  Queue& queue_;
+  Few<Lease> leases_;
+  Few<std::size_t> idle_;
+  Few<std::size_t> vacant_;
+};
+
+class Executor {
+ public:
+  Executor(const std::shared_ptr<const Plan>& plan, const Loaded& loaded, Call& call)
+      : shared_plan_(plan),
+        plan_(*plan),
+        loaded_(loaded),
+        call_(call),
+        queue_(call.queue()),
+        on_host_(queue_.device().is_host()),
+        registers_(plan_.registers.begin(), plan_.registers.end()),
+        slots_(plan_.slot_count),
+        arena_(queue_) {}
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor() {
+    if (!arena_.is_empty()) queue_.seal();  // Before the blocks go back to the pool.
+  }
+
+  void run() {
+    check_shapes();
+    take_arguments();
+    while (next_ < plan_.steps.size()) std::visit([&](const auto& step) { perform(step); }, plan_.steps[next_++]);
+    flush();
+    give_results();
+    call_.finish();
+  }
+
+ private:
+  ir::Bits& at(Register name) { return registers_[static_cast<std::size_t>(name)]; }
+  Memory& at(Slot name) { return slots_[static_cast<std::size_t>(name)]; }
+
+  Few<Index, ir::max_details> values_of(const std::vector<Register>& names) {
+    Few<Index, ir::max_details> values;
+    for (const Register name : names) values.push_back(static_cast<Index>(at(name)));
+    return values;
+  }
+
+  template <class T, std::size_t N>
+  static std::span<const T> span_of(const Few<T, N>& values) {
+    return {values.data(), values.size()};
+  }
+
+  void check_shapes() {
+    for (std::size_t port = 0; port < plan_.parameters.size(); ++port) {
+      const ParameterBinding& binding = plan_.parameters[port];
+      if (plan_.signature.parameters[port].rank == 0) continue;
+      const std::span<const Index> shape = call_.shape(port, binding.sizes);
+      for (std::size_t axis = 0; axis < binding.extents.size(); ++axis) at(binding.extents[axis]) = shape[axis];
+    }
+    for (std::size_t port = 0; port < plan_.results.size(); ++port) {
+      if (plan_.signature.results[port].rank > 0) call_.check_output(port, plan_.results[port].sizes);
+    }
+  }
+
+  void take_arguments() {
+    at(plan_.workers) = queue_.device().workers();
+    if (loaded_.literals) {
+      loaded_.literals->read_on(queue_);
+      at(plan_.literals).address = loaded_.literals->address();
+    }
+    auto scalar = call_.scalars().begin();
+    for (std::size_t port = 0; port < plan_.parameters.size(); ++port) {
+      const ParameterBinding& binding = plan_.parameters[port];
+      if (plan_.signature.parameters[port].rank > 0) at(binding.memory).address = call_.array(port);
+      for (const Cell& cell : binding.fields) {
+        at(cell.value) = scalar->bits;
+        if (scalar->address != nullptr) at(cell.memory).address = scalar->address;
+        ++scalar;
+      }
+    }
+  }
+
+  void give_results() {
+    for (std::size_t port = 0; port < plan_.results.size(); ++port) {
+      const ResultBinding& binding = plan_.results[port];
+      if (plan_.signature.results[port].rank > 0) {
+        call_.give_array(port, at(binding.memory).address, span_of(values_of(binding.extents)));
+      }
+      for (const Cell& cell : binding.fields) call_.give_scalar({at(cell.value), at(cell.memory).address});
+    }
+  }
+
+  void enqueue(const Batch::Command& command) {
+    batch_.add(command);
+    if (on_host_ || batch_.size() == batch_limit) flush();
+  }
+
+  void flush() {
+    if (batch_.size() == 0) return;
+    loaded_.module->run(batch_, queue_);
+    batch_.reset();
+  }
+
+  void clear(std::byte* address, std::size_t bytes) {
+    if (bytes > 0) enqueue({Batch::clear, 0, 0, std::array<std::uint64_t, 2>{word_of(address), bytes}});
+  }
+
+  Memory allocate(std::size_t bytes) {
+    if (const Memory reused = arena_.reuse(bytes); reused.address != nullptr) return reused;
+    if (arena_.is_hoarding()) {
+      flush();
+      queue_.seal();
+      arena_.give_back_idle();
+    }
+    return arena_.allocate(bytes);
+  }
+
+  static std::uint64_t word_of(const std::byte* address) { return reinterpret_cast<std::uintptr_t>(address); }
+  std::uint64_t word_of(Register name) { return at(name); }
+  std::uint64_t word_of(Slot name) { return word_of(at(name).address); }
+  std::uint64_t word_of(step::Faults /*faults*/) {
+    const bool is_new = !call_.has_fault_record();
+    std::byte* const record = call_.fault_record(shared_plan_);
+    if (is_new) clear(record, sizeof(FaultRecord));
+    return word_of(record);
+  }
+
+  void perform(const step::Compute& step) {
+    const auto& [a, b, c] = step.operands;
+    at(step.result) = ir::describe(step.op).evaluate(step.operand_type, step.result_type, {at(a), at(b), at(c)});
+  }
+
+  void perform(const step::Copy& step) { at(step.to) = at(step.from); }
+
+  void perform(const step::Fetch& step) {
+    const std::byte* const address = at(step.cell.memory).address;
+    if (address == nullptr) {
+      // A GPU would have found this scalar on the device, and so would have met its fault.
+      if (on_host_) call_.fetch({});
+      return;
+    }
+    flush();
+    std::array<std::byte, sizeof(ir::Bits)> stored = {};
+    call_.fetch(std::array{Transfer{stored.data(), address, ir::size_of(step.type)}});
+    at(step.cell.value) = ir::load_scalar(step.type, stored.data());
+  }
+
+  void perform(const step::Raise& step) { ir::raise(plan_.sites.at(at(step.site)), span_of(values_of(step.details))); }
+
+  void perform(const step::Allocate& step) {
+    const std::size_t bytes = checked_bytes(static_cast<Index>(at(step.count)), step.element_bytes);
+    const Memory memory = allocate(bytes);
+    arena_.assign(at(step.slot), memory);
+    if (step.zeroed) clear(memory.address, bytes);
+  }
+
+  void perform(const step::AllocateResult& step) {
+    const ResultBinding& binding = plan_.results[step.port];
+    arena_.assign(at(binding.memory), {call_.allocate_result(step.port, span_of(values_of(step.extents)), step.exact,
+                                                             binding.may_replace)});
+  }
+
+  void perform(const step::Share& step) { arena_.assign(at(step.to), at(step.from)); }
+
+  void perform(const step::Release& step) { arena_.assign(at(step.slot), {}); }
+
+  void perform(const step::Launch& step) {
+    const std::uint64_t blocks = on_host_ ? 1 : at(step.blocks);
+    if (blocks == 0) return;
+    Few<std::uint64_t, 32> words;
+    for (const auto& argument : step.arguments) {
+      words.push_back(std::visit([&](auto source) { return word_of(source); }, argument));
+    }
+    if (!step.indirect) {
+      enqueue({step.entry, blocks, step.threads, span_of(words)});
+      return;
+    }
+    Memory table;
+    arena_.assign(table, allocate(span_of(words).size_bytes()));
+    flush();
+    queue_.upload({table.address, words.data(), span_of(words).size_bytes()});
+    enqueue({step.entry, blocks, step.threads, std::array{word_of(table.address)}});
+    arena_.assign(table, {});
+  }
+
+  void perform(const step::Jump& step) { next_ = step.target; }
+
+  void perform(const step::JumpUnless& step) {
+    if (at(step.condition) == 0) next_ = step.target;
+  }
+
+  const std::shared_ptr<const Plan>& shared_plan_;
+  const Plan& plan_;
+  const Loaded& loaded_;
+  Call& call_;
+  Queue& queue_;
+  bool on_host_;
+  std::size_t next_ = 0;
+  Few<ir::Bits, 128> registers_;
+  Few<Memory, 32> slots_;
+  Arena arena_;
+  Batch batch_;
+};
+
+}  // namespace
+
+void execute(const std::shared_ptr<const Plan>& plan, const Loaded& loaded, Call& call) {
+  Executor(plan, loaded, call).run();
+}
+
+}  // namespace kiln::runtime

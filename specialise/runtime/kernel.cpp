@@ -1,0 +1,39 @@
+#include <ostream>
+
+#include "specialise/runtime/executable.hpp"
+#include "specialise/runtime/shapes.hpp"
+
+namespace kiln {
+namespace {
+
+const runtime::Executable& executable_of(const detail::ErasedKernel& kernel) {
+  if (!kernel.executable) throw Error("this Kernel is empty; assign it the result of specialise or compile");
+  return *kernel.executable;
+}
+
+}  // namespace
+
+void detail::ErasedKernel::call(std::span<const Operand> arguments, std::span<const Operand> outputs) const {
+  executable_of(*this).call({arguments, outputs, queue.get(), origin});
+}
+
+std::string detail::ErasedKernel::source() const { return executable_of(*this).source(); }
+
+Target detail::ErasedKernel::target() const { return executable_of(*this).target(); }
+
+Report detail::ErasedKernel::report() const {
+  Report report = executable_of(*this).report();
+  report.from_cache = report.from_cache || from_cache;
+  return report;
+}
+
+std::ostream& operator<<(std::ostream& out, const Report& report) {
+  out << "kernels: " << report.kernels << "\nscratch bytes: " << report.scratch_bytes << "\nresult shapes:";
+  for (const auto& shape : report.result_shapes) out << ' ' << runtime::shape_text(shape, true);
+  if (report.result_shapes.empty()) out << " none";
+  out << "\nchecks: " << report.checks << "\nfrom cache: " << (report.from_cache ? "yes" : "no") << '\n';
+  for (const std::string& reason : report.stored) out << "stored: " << reason << '\n';
+  return out;
+}
+
+}  // namespace kiln

@@ -1,0 +1,56 @@
+// The memory behind a `DeviceArray`, with what orders its uses and what may have spoiled it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "specialise/runtime/device.hpp"
+#include "specialise/runtime/verdict.hpp"
+
+namespace kiln::runtime {
+
+class Storage : public std::enable_shared_from_this<Storage> {
+ public:
+  /// Takes a block that `queue` is writing.
+  Storage(Queue& queue, Block block, std::size_t bytes);
+  /// Borrows the user's memory.
+  Storage(Device& device, std::byte* address, std::size_t bytes);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage();
+
+  /// The exposed storage that holds all of these bytes, else a borrowed one.
+  static std::shared_ptr<Storage> holding(const std::byte* address, std::size_t bytes);
+
+  /// Lets `holding` find it, so that a view of its address shares its order and its faults.
+  void expose();
+
+  [[nodiscard]] Device& device() const { return device_; }
+  [[nodiscard]] std::byte* address() const { return block_.address(); }
+  [[nodiscard]] bool is_borrowed() const { return borrowed_; }
+
+  /// Orders the queue, which is of the same device, after the last write. Gives the verdict on the contents.
+  Verdict::Pointer read_on(Queue& queue);
+
+  /// Orders the queue after the last write and all reads since.
+  void write_on(Queue& queue);
+
+  /// Gives the verdict on so many bytes that have been written. Unless they are all, the earlier one holds too.
+  void judge(Verdict::Pointer verdict, std::size_t bytes);
+
+  /// Waits for the last write, throws its fault, and then copies to the host.
+  void download(std::span<const Transfer> transfers);
+
+ private:
+  Device& device_;
+  Block block_;  ///< Its users are the last writer and those who have read since.
+  std::size_t bytes_;
+  bool borrowed_;
+  std::atomic<bool> exposed_ = false;
+
+  std::mutex mutex_;
+  std::shared_ptr<Queue> writer_;
+  Verdict::Pointer verdict_;
+};
+
+}  // namespace kiln::runtime
