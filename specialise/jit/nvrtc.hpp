@@ -48,6 +48,10 @@ const Library& library();
 /// libnvrtc's own table, whatever is installed. Throws like `library`.
 const Library& real_library();
 
+/// What tells the images of `library()` from another compiler's. It seldom has to load libnvrtc, which is slow. Throws
+/// like `library`.
+std::string identity();
+
 /// For tests: makes `table` the compiler (null restores libnvrtc). It must stay usable until the process ends.
 void install_library(const Library* table);
 

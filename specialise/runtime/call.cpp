@@ -117,19 +117,14 @@ std::byte* Call::place(const Operand& argument, bool copy) {
   return address;
 }
 
-// Only a GPU leaves a scalar where it is. The host reads it at once, so that its kernels get a plain value.
 void Call::take_scalars(const Operand& argument) {
-  const bool stays = !queue_.device().is_host() && !device_holding(argument).is_host();
-  std::byte* element = argument.data;
-  if (!device_holding(argument).is_host()) {
-    const auto is_overwritten = [&](const Operand& output) { return overlap_here(argument, output); };
-    element = place(argument, std::ranges::any_of(invocation_.outputs, is_overwritten));
-  } else if (argument.storage != nullptr) {
-    inherit(argument.storage->read_on(host().default_queue()));
-  }
+  const auto is_overwritten = [&](const Operand& output) { return overlap_here(argument, output); };
+  const bool on_device = argument.storage != nullptr;
+  std::byte* const element =
+      on_device ? place(argument, std::ranges::any_of(invocation_.outputs, is_overwritten)) : argument.data;
   for (const ir::Field& field : argument.layout->fields) {
     std::byte* const address = element + field.offset;
-    scalars_.push_back(stays ? Scalar{.address = address} : Scalar{.bits = ir::load_scalar(field.type, address)});
+    scalars_.push_back(on_device ? Scalar{.address = address} : Scalar{.bits = ir::load_scalar(field.type, address)});
   }
 }
 

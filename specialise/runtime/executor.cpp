@@ -211,11 +211,7 @@ class Executor {
 
   void perform(const step::Fetch& step) {
     const std::byte* const address = at(step.cell.memory).address;
-    if (address == nullptr) {
-      // A GPU would have found this scalar on the device, and so would have met its fault.
-      if (on_host_) call_.fetch({});
-      return;
-    }
+    if (address == nullptr) return;
     flush();
     std::array<std::byte, sizeof(ir::Bits)> stored = {};
     call_.fetch(std::array{Transfer{stored.data(), address, ir::size_of(step.type)}});
