@@ -46,7 +46,7 @@ std::string write_arguments(const plan::Kernel& kernel, bool workspace) {
 
 class Backend final : public plan::Backend {
  public:
-  explicit Backend(const Schedule& schedule) : schedule_(schedule) {}
+  Backend(const Schedule& schedule, bool fast_math) : schedule_(schedule), fast_math_(fast_math) {}
 
   plan::Lowered lower(plan::Kernel& kernel) override {
     Writer out(kernel, schedule_, parts_);
@@ -60,7 +60,8 @@ class Backend final : public plan::Backend {
   }
 
   [[nodiscard]] std::string source() const override {
-    std::string text = fmt::format("{}\n{}\n{}", prelude::target, emit::prelude::scalars, prelude::loops);
+    std::string text = fmt::format("{}{}\n{}\n{}\n{}", fast_math_ ? "#define KILN_FAST_MATH\n" : "", prelude::target,
+                                   emit::prelude::scalars, prelude::math, prelude::loops);
     for (const Part part : parts_) text += fmt::format("\n{}", part_texts.at(static_cast<std::size_t>(part)));
     return fmt::format("{}\nnamespace kiln {{\n{}\n}}  // namespace kiln\n", text, kernels_);
   }
@@ -69,14 +70,15 @@ class Backend final : public plan::Backend {
 
  private:
   Schedule schedule_;
+  bool fast_math_;
   std::set<Part> parts_;
   std::string kernels_;
 };
 
 }  // namespace
 
-std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool /*fast_math*/) {
-  return std::make_unique<Backend>(schedule);
+std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool fast_math) {
+  return std::make_unique<Backend>(schedule, fast_math);
 }
 
 std::vector<std::string> compiler_flags(bool fast_math, std::string_view architecture) {

@@ -12,7 +12,6 @@
 
 namespace kiln::cpu {
 
-/// The source is the same with and without `fast_math`, which acts through `compiler_flags`.
 std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool fast_math);
 
 /// What makes g++ or clang turn a module into a shared object for `-march=architecture`. The command is

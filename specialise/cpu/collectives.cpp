@@ -52,7 +52,7 @@ void write_scan_lanes(Writer& out, const plan::Scan& scan) {
   const Span axes = scan.element.parameters;
   const Span fields = scan.combine.results;
   const std::string combine = out.combine(scan.combine);
-  const std::string rows = write_source_rows(out, scan.element, fields.size());
+  const std::string rows = write_source_rows(out, scan.element, fields.size(), false);
   const std::string stores = write_store_rows(out, scan.store, axes.size());
   std::string extents;
   for (const ir::Value axis : axes) extents += out.size({&axis, 1}) + ", ";
@@ -241,7 +241,7 @@ Workspaces write_body(Writer& out, const plan::Sort& sort) {
   const std::string type = out.record_type(fields);
   const Index bytes = record_bytes(graph, fields);
   out.hoist(sort.key.results);
-  const std::string rows = write_source_rows(out, sort.element, fields.size());
+  const std::string rows = write_source_rows(out, sort.element, fields.size(), false);
   const std::string stores = write_store_rows(out, sort.store, 1);
   const std::string key = out.lambda("key", fmt::format("const {}& value", type), [&] {
     out.unpack(sort.key.parameters, "value");

@@ -6,6 +6,7 @@ preludes += {
     'prelude/fold.hpp',
     'prelude/fold_lanes.hpp',
     'prelude/loops.hpp',
+    'prelude/math.hpp',
     'prelude/scan.hpp',
     'prelude/scan_lanes.hpp',
     'prelude/scatter.hpp',

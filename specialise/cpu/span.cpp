@@ -36,17 +36,33 @@ Lanes lanes_of(Writer& out, const Columns& columns, Index width) {
   return lanes;
 }
 
-/// Declares the address at which a store puts the first column.
-std::string write_place(Writer& out, const Columns& columns, ir::Value store) {
-  const ir::Node& node = out.graph()[store];
+/// Declares the address of a load or a store in the first column.
+std::string write_place(Writer& out, const Columns& columns, ir::Value access) {
+  const ir::Node& node = out.graph()[access];
+  const bool loads = node.is<ir::Load>();
+  const std::size_t buffer = loads ? node.as<ir::Load>().buffer : node.as<ir::Store>().buffer;
   const std::string place = out.fresh("place");
-  const std::string pointer = out.pointer(node.as<ir::Store>().buffer, node.type.scalar);
-  out.line(fmt::format("auto* {} = {};", place, pointer));
+  out.line(fmt::format("auto* {} = {};", place, out.pointer(buffer, node.type.scalar)));
   out.block("", [&] {
     out.define(columns.counter, columns.first);
-    out.line(fmt::format("{} += {};", place, out(node.operands[0])));
+    out.line(fmt::format("{} += {};", place, out(node.operands[loads ? 1 : 0])));
   });
   return place;
+}
+
+/// For one load from each buffer that the columns walk through.
+void write_read_ahead(Writer& out, const Columns& columns) {
+  constexpr Index widest_record = 16;
+  const ir::Graph& graph = out.graph();
+  const auto at_hand = [&](ir::Value variable) { return variable == columns.counter || out.available(variable); };
+  std::set<std::size_t> buffers;
+  for (const ir::Value value : varying_with(graph, columns.values, {&columns.counter, 1})) {
+    const ir::Node& node = graph[value];
+    if (!node.is<ir::Load>() || !std::ranges::all_of(graph.free_variables(node.operands[1]), at_hand)) continue;
+    const Index step = step_of(graph, node.operands[1], columns.counter).value_or(0);
+    if (step < 1 || step > widest_record || !buffers.insert(node.as<ir::Load>().buffer).second) continue;
+    out.line(fmt::format("read_ahead({}, {} * {});", write_place(out, columns, value), step, columns.count));
+  }
 }
 
 void write_streamed(Writer& out, const Columns& columns, const ir::Values& streamed, Index width) {
@@ -120,6 +136,7 @@ bool has_short_edges(const ir::Graph& graph, const plan::Interior& interior, ir:
 void write_columns(Writer& out, const Columns& columns) {
   const ir::Value extent = out.graph().extent_of(columns.counter);
   out.hoist(columns.values);
+  if (columns.read_ahead) write_read_ahead(out, columns);
   ir::Values outer = free_variables(out.graph(), columns.values);
   std::erase_if(outer, [&](ir::Value variable) { return !out.available(variable); });
   const std::optional<plan::Interior> interior =
@@ -179,9 +196,10 @@ std::string write_rows(Writer& out, Span axes, Span values, std::string_view las
   });
 }
 
-std::string write_source_rows(Writer& out, const ir::Region& element, std::size_t fields) {
+std::string write_source_rows(Writer& out, const ir::Region& element, std::size_t fields, bool read_ahead) {
   const std::string sink = out.fresh("sink");
   return write_rows(out, element.parameters, element.results, sink, {}, [&](Columns columns) {
+    columns.read_ahead = read_ahead;
     columns.action = [&](const Lanes& lanes, Span values) {
       std::string arguments = out.record(values.first(fields));
       for (const ir::Value other : values.subspan(fields)) {

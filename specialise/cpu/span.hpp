@@ -21,6 +21,8 @@ struct Columns {
   std::function<void(const Lanes&, Span values)> action = {};
   /// If set, the flag that says whether stores to consecutive places go past the caches.
   std::string streaming = {};
+  /// Whether other work comes between two calls, during which the next one's memory should arrive.
+  bool read_ahead = false;
 };
 
 /// Writes vectorised loops over the columns, with those at the edges of an array apart from the others.
@@ -36,7 +38,7 @@ std::string write_rows(Writer& out, Span axes, Span values, std::string_view las
 
 /// Declares the rows of an element's region. The sink takes the first `fields` results as a record, and then those
 /// others that are not stores.
-std::string write_source_rows(Writer& out, const ir::Region& element, std::size_t fields);
+std::string write_source_rows(Writer& out, const ir::Region& element, std::size_t fields, bool read_ahead = true);
 
 /// Declares the rows of a region from `axes` counters and then fields, to stores.
 std::string write_store_rows(Writer& out, const ir::Region& store, std::size_t axes);

@@ -164,7 +164,7 @@ void Writer::write_fold(ir::Value value) {
   const std::size_t fields = fold.field_count();
   const std::string threads = context_.threads;
   const std::string operation = combine(fold.regions[1]);
-  const std::string rows = write_source_rows(*this, element, fields);
+  const std::string rows = write_source_rows(*this, element, fields, !plan::algebra_of(graph(), fold).commutative);
   const std::string initial = record(Span(fold.operands).last(fields));
   const std::string whole = space(element.parameters);
   const std::string task = threads == alone ? "1" : grain(work(element.results));

@@ -6,9 +6,7 @@
 // way, through a span whose last argument is a `source(column)`.
 #pragma once
 
-#include "specialise/cpu/prelude/target.hpp"
-
-#include "specialise/emit/prelude/scalars.hpp"
+#include "specialise/cpu/prelude/math.hpp"
 
 namespace kiln {
 
@@ -182,6 +180,16 @@ struct Line {
 template <i64 Length, class F>
 KILN_FUNCTION void strips(i64 first, i64 count, const F& f) {
   for (i64 done = 0; done < count; done += Length) f(first + done, smaller(Length, count - done));
+}
+
+/// Asks for the memory a little after `count` elements that are about to be read, so that it arrives while these are
+/// worked on. The processor looks ahead by itself only while loads go on.
+template <class T>
+KILN_FUNCTION void read_ahead(const T* place, i64 count) {
+  constexpr i64 distance = 4096;
+  for (i64 done = 0; done < smaller(count * sizeof(T), 2 * distance); done += 64) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<u64>(place) + distance + done));
+  }
 }
 
 /// Gives the columns between `begin` and `end` to `interior`, and the others to `edge`.

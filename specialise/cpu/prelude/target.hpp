@@ -1,6 +1,11 @@
 // What the scalar functions need from the CPU target: attributes, and the C library's math without its header.
 #pragma once
 
+// On the command line this would link in code that makes the whole process flush subnormals.
+#if defined(KILN_FAST_MATH) && !defined(__clang__)
+#pragma GCC optimize("fast-math")
+#endif
+
 #define KILN_INLINE __attribute__((always_inline))
 #define KILN_FUNCTION inline KILN_INLINE
 #define KILN_LAMBDA

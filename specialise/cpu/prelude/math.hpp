@@ -1,0 +1,47 @@
+// Scalar functions in forms that vectorise better than the shared ones. As they are not templates, calls prefer them.
+#pragma once
+
+#include "specialise/cpu/prelude/target.hpp"
+
+#include "specialise/emit/prelude/scalars.hpp"
+
+namespace kiln {
+
+#ifndef KILN_FAST_MATH
+
+/// The two choices differ only for a NaN, which any magnitude's bits leave one, or for zeros of different signs.
+template <class T>
+KILN_FUNCTION T larger_floating(T a, T b) {
+  const auto one = bit_cast<Unsigned<T>>(a < b ? b : a);
+  const auto other = bit_cast<Unsigned<T>>(b < a ? a : b);
+  return bit_cast<T>((one & other) | ((one | other) & (highest<Unsigned<T>> >> 1)));
+}
+
+KILN_FUNCTION f32 max(f32 a, f32 b) { return larger_floating(a, b); }
+KILN_FUNCTION f64 max(f64 a, f64 b) { return larger_floating(a, b); }
+
+/// Within about 1 ulp. glibc's vector version is a call, and falls back to scalars wherever the result underflows, as
+/// it does under a softmax's mask. The series is Taylor's, on what is left after taking out a power of two.
+KILN_FUNCTION f32 exp(f32 x) {
+  constexpr f32 rounder = 0x1.8p23F;  // Adding it leaves an integer in the low bits.
+  const f32 low = x < -104.0F ? -104.0F : x;
+  const f32 bounded = low > 89.0F ? 89.0F : low;
+  const f32 shifted = bounded * 1.44269504F + rounder;
+  const f32 twos = shifted - rounder;
+  const f32 r = bounded - twos * 0.693359375F + twos * 2.12194440e-4F;
+  const f32 tail = 0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)))));
+  // The power is applied in two halves, so that it may overflow or be subnormal.
+  const u32 power = bit_cast<u32>(shifted) + 254;
+  return (1 + (r + r * r * tail)) * bit_cast<f32>(power / 2 << 23) * bit_cast<f32>((power - power / 2) << 23);
+}
+
+#else
+
+KILN_FUNCTION f32 min(f32 a, f32 b) { return a < b ? a : b; }
+KILN_FUNCTION f64 min(f64 a, f64 b) { return a < b ? a : b; }
+KILN_FUNCTION f32 max(f32 a, f32 b) { return a < b ? b : a; }
+KILN_FUNCTION f64 max(f64 a, f64 b) { return a < b ? b : a; }
+
+#endif
+
+}  // namespace kiln
