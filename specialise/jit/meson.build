@@ -1,1 +1,8 @@
-specialise_sources += files()
+specialise_sources += files(
+  'disk_cache.cpp',
+  'files.cpp',
+  'gpu_compiler.cpp',
+  'host_compiler.cpp',
+  'memory_cache.cpp',
+  'nvrtc.cpp',
+)

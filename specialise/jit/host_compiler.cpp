@@ -1,0 +1,146 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+#include <optional>
+
+#include <kiln/error.hpp>
+
+#include "specialise/jit/compilers.hpp"
+#include "specialise/jit/files.hpp"
+
+namespace kiln::jit {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string cause(int number) { return std::generic_category().message(number); }
+
+std::optional<fs::path> find_program(const std::string& name) {
+  const std::vector<std::string> folders =
+      name.find('/') != std::string::npos ? std::vector<std::string>{"."} : split(environment("PATH"), ':');
+  for (const fs::path folder : folders) {
+    std::error_code ignored;
+    const fs::path path = fs::absolute(folder / name, ignored);
+    if (fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+/// A program whose path may have spaces, or else a program and its first arguments, as in "ccache g++".
+std::vector<std::string> parse_command(const char* variable, const std::string& text) {
+  if (const auto whole = find_program(text)) return {whole->string()};
+  std::vector<std::string> words = split(text, ' ');
+  const auto first = words.empty() ? std::nullopt : find_program(words.front());
+  if (!first) throw CompileError(fmt::format("{} is \"{}\", but there is no such program", variable, text));
+  words.front() = first->string();
+  return words;
+}
+
+std::vector<std::string> find_compiler() {
+  for (const char* variable : {"KILN_CXX", "CXX"}) {
+    if (const std::string text = environment(variable); !text.empty()) return parse_command(variable, text);
+  }
+  for (const char* name : {"c++", "g++", "clang++"}) {
+    if (const auto path = find_program(name)) return {path->string()};
+  }
+  throw CompileError("there is no C++ compiler on the PATH: install g++ or clang++, or set KILN_CXX to one");
+}
+
+/// A private folder that lasts for one compilation.
+class Workshop {
+ public:
+  Workshop() {
+    const std::string root = environment("TMPDIR");
+    std::string pattern = (root.empty() ? "/tmp" : root) + "/kiln-XXXXXX";
+    if (mkdtemp(pattern.data()) == nullptr) {
+      throw CompileError(fmt::format("cannot make the folder {} to compile in: {}", pattern, cause(errno)));
+    }
+    path_ = pattern;
+  }
+  Workshop(const Workshop&) = delete;
+  Workshop& operator=(const Workshop&) = delete;
+  ~Workshop() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+/// Runs the command in `folder`, with its output in the file "log" there. Gives its wait status.
+int run_in(const fs::path& folder, std::vector<std::string> command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  const int failure = posix_spawn(&child, arguments.front(), &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw CompileError(fmt::format("cannot start {}: {}", command.front(), cause(failure)));
+
+  // A process that ignores SIGCHLD gets no status. The compiler has ended all the same, and its output tells how.
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+}  // namespace
+
+HostCompiler::HostCompiler() : command_(find_compiler()) {}
+
+std::string HostCompiler::identity() const {
+  std::string text;
+  for (const std::string& word : command_) {
+    const auto program = find_program(word);
+    text += fmt::format("{}\n{}\n", word, program ? fingerprint(*program) : "");
+  }
+  return text;
+}
+
+std::string HostCompiler::compile(std::string_view source, std::span<const std::string> flags) const {
+  const Workshop workshop;
+  if (const fs::path path = workshop.path() / "kernel.cpp"; !write_file(path, source)) {
+    throw CompileError(fmt::format("cannot write {}: {}", path.string(), cause(errno)));
+  }
+  std::vector<std::string> command = command_;
+  command.insert(command.end(), {"kernel.cpp", "-o", "kernel.so"});
+  command.insert(command.end(), flags.begin(), flags.end());
+  const int status = run_in(workshop.path(), std::move(command));
+  std::string image = read_file(workshop.path() / "kernel.so");
+  if (status == 0 && !image.empty()) return image;
+  const std::string ending = WIFSIGNALED(status) ? fmt::format("was ended by signal {}", WTERMSIG(status))
+                                                 : fmt::format("failed with status {}", WEXITSTATUS(status));
+  throw CompileError(fmt::format("{} {}:\n{}", command_.front(), ending, read_file(workshop.path() / "log")));
+}
+
+const std::string& cpu_model() {
+  static const std::string* const model = [] {
+    auto* text = new std::string;  // Kernels may be compiled during exit.
+    std::ifstream file("/proc/cpuinfo");
+    for (std::string line; std::getline(file, line) && !line.empty();) {
+      for (const char* name : {"vendor_id", "cpu family", "model", "flags", "CPU ", "Features"}) {
+        if (line.starts_with(name)) *text += line + '\n';
+      }
+    }
+    return text;
+  }();
+  return *model;
+}
+
+}  // namespace kiln::jit

@@ -1,0 +1,30 @@
+// From a program to a plan and its source, for one of the compiled targets. Both modes come through here.
+#pragma once
+
+#include <string>
+
+#include <kiln/options.hpp>
+
+#include "specialise/runtime/plan.hpp"
+#include "staging/passes/pipeline.hpp"
+
+namespace kiln::jit {
+
+struct Planned {
+  runtime::Plan plan;
+  std::string source;
+};
+
+/// `dynamic` for every extent.
+passes::Sizes all_sizes(const ir::Signature& signature);
+
+/// Throws a `ShapeError` unless there is an entry of the right rank for each array parameter.
+passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, ir::Location origin);
+
+/// The target is `cpu` or `cuda`. Writes what `KILN_DUMP` asks for.
+Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options);
+
+/// For tests: has `plan_for` verify the program after each pass.
+void verify_passes(bool on);
+
+}  // namespace kiln::jit
