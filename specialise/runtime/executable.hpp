@@ -11,8 +11,9 @@ namespace kiln::runtime {
 struct Invocation {
   std::span<const detail::Operand> arguments;
   std::span<const detail::Operand> outputs;
-  Queue* queue = nullptr;    ///< Null unless the caller named a stream.
-  ir::Location origin = {};  ///< Where the kernel was made, for errors about the call's shapes.
+  Queue* queue = nullptr;             ///< Null unless the caller named a stream.
+  ir::Location origin = {};           ///< Where the kernel was made, for errors about the call's shapes.
+  Target target = Target::automatic;  ///< If the caller has chosen: one that the executable `runs_on`.
 };
 
 /// Any threads may use one at once.
@@ -28,6 +29,7 @@ class Executable {
 
   [[nodiscard]] virtual std::string source() const = 0;
   [[nodiscard]] virtual Target target() const = 0;
+  [[nodiscard]] virtual bool runs_on(Target other) const { return other == target(); }
   [[nodiscard]] virtual Report report() const = 0;
 };
 
