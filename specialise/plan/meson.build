@@ -1,1 +1,13 @@
-specialise_sources += files('analysis.cpp', 'interior.cpp', 'kernel.cpp')
+specialise_sources += files(
+  'analysis.cpp',
+  'axes.cpp',
+  'extract.cpp',
+  'groups.cpp',
+  'host.cpp',
+  'in_place.cpp',
+  'interior.cpp',
+  'kernel.cpp',
+  'launch.cpp',
+  'planner.cpp',
+  'siblings.cpp',
+)

@@ -24,6 +24,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -116,6 +117,7 @@ struct Project {
 
 /// Operands: extents. Regions: element. Results: an array for each field.
 struct Generate {
+  std::string_view stored_because = {};  ///< Set by fusion on those that it leaves, for reports.
   bool operator==(const Generate&) const = default;
 };
 

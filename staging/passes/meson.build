@@ -1,1 +1,16 @@
-staging_sources += files('algebra.cpp', 'cost.cpp', 'rewriter.cpp')
+staging_sources += files(
+  'algebra.cpp',
+  'bind_sizes.cpp',
+  'copy.cpp',
+  'cost.cpp',
+  'demand.cpp',
+  'flow.cpp',
+  'fuse.cpp',
+  'isolate_arrays.cpp',
+  'lower_faults.cpp',
+  'pipeline.cpp',
+  'poison.cpp',
+  'prune.cpp',
+  'rewriter.cpp',
+  'storage.cpp',
+)

@@ -62,6 +62,8 @@ class Rewriter {
   /// A `Read` of a `Generate`'s result, as that element computed in place.
   std::optional<ir::Value> inline_read(Scope scope, const ir::Node& read);
 
+  ir::Value guard_of(Scope scope) { return at(scope).guard; }
+
   [[nodiscard]] const ir::Graph& source() const { return source_; }
   [[nodiscard]] ir::Graph& target() const { return target_; }
 

@@ -1,0 +1,61 @@
+// Writes the steps of a plan, and follows what is known about registers and memory as it goes.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "specialise/runtime/plan.hpp"
+#include "staging/ir/graph.hpp"
+
+namespace kiln::plan {
+
+class Host {
+ public:
+  Host(runtime::Plan& plan, Index typical_workers);
+
+  runtime::Register new_register();
+  runtime::Slot new_slot();
+  runtime::Register constant(ir::Bits bits);
+
+  void add(runtime::Step step) { plan_.steps.push_back(std::move(step)); }
+
+  runtime::Register compute(ir::Op op, ir::ScalarType operand_type, ir::ScalarType result_type,
+                            std::span<const runtime::Register> operands);
+
+  /// The registers that hold values of one graph at the current step.
+  using Registers = std::unordered_map<ir::Value, runtime::Register>;
+
+  /// Computes constants and `Apply`s that are not in `registers` yet, and asks `leaf` for anything else.
+  runtime::Register evaluate(const ir::Graph& graph, ir::Value value, Registers& registers,
+                             const std::function<runtime::Register(ir::Value)>& leaf);
+
+  void allocate(runtime::Slot slot, runtime::Register count, std::size_t element_bytes, bool zeroed = false);
+  void share(runtime::Slot to, runtime::Slot from);
+  void release(runtime::Slot slot);
+
+  /// The steps that `yes` writes run if the condition holds, and else those of `no`.
+  void branch(runtime::Register condition, const std::function<void()>& yes, const std::function<void()>& no = {});
+
+  /// The steps that `test` writes run before each round, and give the register that says whether to go on.
+  void loop(const std::function<runtime::Register()>& test, const std::function<void()>& body);
+
+  /// The register's value, if the plan alone decides it.
+  [[nodiscard]] std::optional<ir::Bits> constant_in(runtime::Register place) const;
+
+ private:
+  template <class Jump>
+  void land(std::size_t jump) {
+    std::get<Jump>(plan_.steps[jump]).target = plan_.steps.size();
+  }
+
+  runtime::Plan& plan_;
+  std::map<ir::Bits, runtime::Register> constants_;
+  std::map<runtime::Register, ir::Bits> known_;
+  std::map<runtime::Register, ir::Bits> typical_;  ///< Also what follows from the typical count of workers.
+  std::size_t live_bytes_ = 0;
+  std::map<runtime::Slot, std::shared_ptr<void>> leases_;  ///< The last owner of one gives back its `live_bytes_`.
+};
+
+}  // namespace kiln::plan

@@ -1,0 +1,87 @@
+#include "specialise/plan/launch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include <kiln/error.hpp>
+
+namespace kiln::plan {
+namespace {
+
+using runtime::Register;
+using runtime::step::LaunchArgument;
+
+/// An identifier from the kernel's kind, the user's file and line, and a number that no other kernel has.
+std::string kernel_name(const Kernel& kernel, ir::Location origin, std::size_t number) {
+  constexpr std::array kinds = {"map", "scan", "segments", "permute", "filter", "sort"};
+  static_assert(kinds.size() == std::variant_size_v<Body>);
+  constexpr std::size_t longest_file = 40;
+  const auto* map = std::get_if<Map>(&kernel.body);
+  const std::string_view path = origin.file;
+  std::string file(path.substr(path.rfind('/') + 1).substr(0, longest_file));
+  const auto is_plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+  };
+  std::replace_if(file.begin(), file.end(), std::not_fn(is_plain), '_');
+  const char* kind = map != nullptr && map->axes.empty() ? "fold" : kinds.at(kernel.body.index());
+  return file.empty() ? fmt::format("{}{}", kind, number) : fmt::format("{}{}_{}_{}", kind, number, file, origin.line);
+}
+
+std::size_t entry_for(runtime::Plan& plan, const std::string& symbol, ir::Location origin) {
+  const auto entry = std::find_if(plan.entries.rbegin(), plan.entries.rend(),
+                                  [&](const runtime::Entry& x) { return x.symbol == symbol; });
+  if (entry != plan.entries.rend()) return static_cast<std::size_t>(plan.entries.rend() - entry) - 1;
+  plan.entries.push_back({symbol, fmt::format("{}:{}", origin.file, origin.line)});
+  return plan.entries.size() - 1;
+}
+
+}  // namespace
+
+void launch(Extracted extracted, ir::Location origin, Backend& backend, Host& host, runtime::Plan& plan) {
+  Kernel& kernel = extracted.kernel;
+  kernel.name = kernel_name(kernel, origin, plan.kernel_count);
+  const Lowered lowered = backend.lower(kernel);
+  plan.kernel_count += lowered.kernel_count;
+
+  std::vector<LaunchArgument> arguments(extracted.buffers.begin(), extracted.buffers.end());
+  Host::Registers registers;
+  for (std::size_t k = 0; k < kernel.inputs.size(); ++k) {
+    arguments.emplace_back(extracted.inputs[k].value);
+    if (kernel.inputs[k].may_be_on_device) {
+      arguments.emplace_back(extracted.inputs[k].memory);
+    } else {
+      registers[kernel.inputs[k].value] = extracted.inputs[k].value;
+    }
+  }
+  if (kernel.reports) arguments.emplace_back(runtime::step::Faults{});
+
+  const auto evaluate = [&](ir::Value value) {
+    return host.evaluate(kernel.graph, value, registers, [&](ir::Value /*leaf*/) -> Register {
+      throw InternalError(fmt::format("the launch of {} depends on a value that is not on the host", kernel.name));
+    });
+  };
+  std::vector<runtime::Slot> workspaces;
+  for (const Workspace& workspace : lowered.workspaces) {
+    workspaces.push_back(host.new_slot());
+    host.allocate(workspaces.back(), evaluate(workspace.count), workspace.element_bytes, workspace.zeroed);
+    arguments.emplace_back(workspaces.back());
+  }
+  for (const Launch& wanted : lowered.launches) {
+    const Register when = wanted.when ? evaluate(*wanted.when) : host.constant(1);
+    if (host.constant_in(when) == 0) continue;
+    runtime::step::Launch step = {entry_for(plan, wanted.symbol, origin), arguments,
+                                  wanted.blocks ? evaluate(*wanted.blocks) : host.constant(1), wanted.threads,
+                                  wanted.indirect};
+    for (const ir::Value extra : wanted.extras) step.arguments.emplace_back(evaluate(extra));
+    if (host.constant_in(when)) {
+      host.add(std::move(step));
+    } else {
+      host.branch(when, [&] { host.add(std::move(step)); });
+    }
+  }
+  for (const runtime::Slot workspace : workspaces) host.release(workspace);
+}
+
+}  // namespace kiln::plan

@@ -1,0 +1,353 @@
+// A field that may hold poison gets a tag as further fields, after all the others. An eager collective needs none:
+// it reports poison where its regions give it.
+#include <algorithm>
+
+#include "staging/passes/algebra.hpp"
+#include "staging/passes/copy.hpp"
+#include "staging/passes/demand.hpp"
+#include "staging/passes/passes.hpp"
+#include "staging/passes/poison.hpp"
+
+namespace kiln::passes {
+namespace {
+
+using ir::Node;
+using ir::Op;
+using ir::Value;
+using ir::Values;
+
+std::size_t most_details(const ir::Graph& graph, const Values& values) {
+  std::size_t most = 0;
+  for (const Value value : values) {
+    if (graph[value].is<ir::Check>()) most = std::max(most, graph[value].operands.size() - 2);
+  }
+  return most;
+}
+
+class FaultLowering {
+ public:
+  FaultLowering(const ir::Program& program, ir::Program& lowered)
+      : program_(program),
+        source_(program.graph),
+        lowered_(lowered),
+        graph_(lowered.graph),
+        flow_(source_, interface_of(program)),
+        placement_(source_, interface_of(program)),
+        eager_(find_eager(source_, flow_, placement_, program.roots())),
+        tainted_(tainted_by(false)),
+        faulty_(tainted_by(true)),
+        copies_(source_, graph_),
+        tags_(graph_, most_details(source_, flow_.values())),
+        poison_(source_.size()) {}
+
+  void run() {
+    for (const Value value : flow_.values()) copies_[value] = lower(value);
+    copy_interface(program_, lowered_, [&](Value value) { return copies_[value]; });
+    lowered_.requirements.clear();
+    for (const Value requirement : program_.requirements) require(poison_of(requirement));
+    for (std::size_t port = 0; port < program_.results.size(); ++port) {
+      for (const Value extent : program_.results[port].extents) require(poison_of(extent));
+      report_result(program_.results[port], lowered_.results[port].fields);
+    }
+  }
+
+ private:
+  /// What a node with several results has become.
+  struct Widened {
+    std::size_t added = 0;                              ///< The count of new fields.
+    std::vector<std::optional<std::size_t>> tags = {};  ///< For each old field, where its tag starts.
+    Poison spoils_all = {};
+  };
+
+  Poison& poison_of(Value value) { return poison_[ir::index_of(value)]; }
+
+  Poison poison_of(std::span<const Value> values) {
+    Poison all;
+    for (const Value value : values) all = tags_.either(all, poison_of(value));
+    return all;
+  }
+
+  // ---- Which values may be poison ----
+
+  [[nodiscard]] std::unordered_set<Value> tainted_by(bool faults_only) const {
+    const auto is_seed = [&](Value value) {
+      const auto* check = std::get_if<ir::Check>(&source_[value].kind);
+      return check != nullptr && (!faults_only || check->site.kind == ir::Site::Kind::fault);
+    };
+    return flow_.spread(is_seed, [&](Value value) { return poison_sources(value); });
+  }
+
+  [[nodiscard]] Values poison_sources(Value value) const {
+    const Node& node = source_[value];
+    if (node.is<ir::Apply, ir::Read>()) return node.operands;
+    if (node.is<ir::Check>()) return {node.operands[0], node.operands[1]};
+    if (node.is<ir::Variable>()) {
+      const auto field = flow_.field_of(value);
+      return field && !can_carry(field->node) ? Values{} : flow_.origins(value);
+    }
+    if (!node.is<ir::Project>()) return {};
+    const Value whole = node.operands[0];
+    if (eager_.contains(whole)) return source_[whole].is<ir::Fold>() ? source_[whole].operands : Values{};
+    Values sources = source_[whole].is<ir::Sort>() ? source_[whole].regions[0].results : flow_.origins(value);
+    if (!source_[whole].is<ir::Generate>()) append(sources, control_sources(source_, whole));
+    return sources;
+  }
+
+  [[nodiscard]] bool can_carry(Value node) const { return !eager_.contains(node) && !source_[node].is<ir::Sort>(); }
+
+  [[nodiscard]] bool carries(Field field) const {
+    const Values sources = field_sources(source_, field);
+    return can_carry(field.node) &&
+           std::any_of(sources.begin(), sources.end(), [&](Value x) { return tainted_.contains(x); });
+  }
+
+  // ---- Scalars ----
+
+  Value lower(Value value) {
+    const Node& original = source_[value];
+    Node node = copies_.translate(original);
+    if (node.is<ir::Check>()) return lower_check(value, node);
+    if (node.is<ir::Project>()) return lower_projection(value, std::move(node));
+    if (node.is<ir::Variable>()) return lower_variable(value, std::move(node));
+    if (node.is<ir::Apply>()) poison_of(value) = poison_of_application(original, node.operands[0]);
+    if (node.is<ir::Read>()) {
+      const Poison element =
+          tags_.of_element(poison_of(original.operands[0]), node.operands[1], std::span(node.operands).subspan(2));
+      poison_of(value) = tags_.either(poison_of(std::span(original.operands).subspan(1)), element);
+    }
+    if (eager_.contains(value)) {
+      report_in_place(value, node);
+    } else if (!node.regions.empty() || node.is<ir::Call>()) {
+      widen(value, node);
+    }
+    return copies_.add(std::move(node));
+  }
+
+  Poison poison_of_application(const Node& node, Value first) {
+    const auto operand = [&](std::size_t k) -> const Poison& { return poison_of(node.operands[k]); };
+    if (node.applies(Op::select)) return tags_.either(operand(0), tags_.chosen(first, operand(1), operand(2)));
+    if (node.applies(Op::logical_and))
+      return tags_.either(operand(0), tags_.chosen(first, beyond(operand(1), operand(0)), {}));
+    if (node.applies(Op::logical_or))
+      return tags_.either(operand(0), tags_.chosen(first, {}, beyond(operand(1), operand(0))));
+    return poison_of(node.operands);
+  }
+
+  static Poison beyond(Poison poison, const Poison& known) {
+    std::erase_if(poison.causes,
+                  [&](std::size_t k) { return std::binary_search(known.causes.begin(), known.causes.end(), k); });
+    return poison;
+  }
+
+  Value lower_check(Value value, const Node& check) {
+    const ir::Site& site = check.as<ir::Check>().site;
+    const Value holds = check.operands[0];
+    Values tag = {apply(graph_, Op::logical_not, {holds}), graph_.index(std::ssize(lowered_.sites))};
+    lowered_.sites.push_back(site);
+    append(tag, std::span(check.operands).subspan(2));
+    const Poison& of_condition = poison_of(source_[value].operands[0]);
+    const Poison own = tags_.from_tag(std::move(tag), site.kind == ir::Site::Kind::fault);
+    // The value's own poison may be a mere consequence of the failed condition.
+    const Poison of_value = tags_.chosen(holds, beyond(poison_of(source_[value].operands[1]), of_condition), {});
+    poison_of(value) = tags_.either(tags_.either(of_condition, own), of_value);
+    return apply(graph_, Op::select, {holds, check.operands[1], graph_.constant(check.type.scalar, 0)});
+  }
+
+  Value lower_variable(Value value, Node node) {
+    const Values extents = node.operands;
+    const Value variable = copies_.add(std::move(node));
+    if (tainted_.contains(value)) {
+      Values& tag = tag_variables_[value];
+      for (std::size_t k = 0; k < tags_.width(); ++k) tag.push_back(graph_.variable(Tags::type_of_part(k), extents));
+      poison_of(value) = tags_.from_tag(tag, faulty_.contains(value));
+    }
+    return variable;
+  }
+
+  Value lower_projection(Value value, Node node) {
+    const Value whole = source_[value].operands[0];
+    const Widened& widened = widened_[whole];
+    const std::size_t count = field_count(source_, source_[whole]);
+    const std::size_t result = node.as<ir::Project>().result;
+    const std::size_t shift = result < count ? 0 : count + widened.added;
+    Poison& poison = poison_of(value) = widened.spoils_all;
+    if (source_[whole].is<ir::Filter>() && result < count) poison = {};
+    if (source_[whole].is<ir::While>()) poison = projected(value, node.operands[0], widened, 0, 0, {});
+    if (const auto field = flow_.field_of(value)) {
+      const Poison own = projected(value, node.operands[0], widened, field->index, shift, node.extents());
+      poison = {tags_.either(poison, own).causes, own.elements};
+    }
+    node.kind = ir::Project{result < count ? result : result + widened.added};
+    return copies_.add(std::move(node));
+  }
+
+  Poison projected(Value value, Value node, const Widened& widened, std::size_t field, std::size_t shift,
+                   std::span<const Value> extents) {
+    if (field >= widened.tags.size() || !widened.tags[field]) return {};
+    Values tag;
+    for (std::size_t k = 0; k < tags_.width(); ++k) {
+      tag.push_back(graph_.project(node, shift + *widened.tags[field] + k, Tags::type_of_part(k),
+                                   {extents.begin(), extents.end()}));
+    }
+    return tags_.from_tag(std::move(tag), faulty_.contains(value));
+  }
+
+  // ---- Nodes with regions ----
+
+  /// Reports stay inside the loops that the host steps through, because these may run no step.
+  Values loop_anchors(Value node) {
+    Values anchors;
+    for (std::size_t block = placement_.home(node); block != ir::Placement::outermost;
+         block = placement_[block].parent) {
+      if (placement_[block].repeats && !placement_[block].in_element) {
+        anchors.push_back(copies_[source_[placement_[block].owner].regions[0].parameters[0]]);
+      }
+    }
+    return anchors;
+  }
+
+  void report_in_place(Value value, Node& node) {
+    const Node& original = source_[value];
+    const auto report = [&](const Values& originals, Values& copies, const Values& anchors) {
+      for (std::size_t k = 0; k < copies.size(); ++k)
+        copies[k] = tags_.reported(copies[k], poison_of(originals[k]), anchors);
+    };
+    if (node.is<ir::Fold>()) {
+      widened_[value].spoils_all = poison_of(original.operands);
+    } else if (!node.is<ir::Generate>()) {
+      report(original.operands, node.operands, loop_anchors(value));
+    }
+    for (std::size_t k = 0; k < node.regions.size(); ++k) {
+      Values anchors = loop_anchors(value);
+      append(anchors, node.regions[k].parameters);
+      report(original.regions[k].results, node.regions[k].results, anchors);
+    }
+  }
+
+  Values tag_of(Value value) { return tags_.to_tag(poison_of(value), graph_[copies_[value]].extents()); }
+
+  /// The tags of those of `fields` that carry one.
+  Values tags_of(std::span<const Value> fields, const Widened& widened) {
+    Values all;
+    for (std::size_t k = 0; k < widened.tags.size(); ++k) {
+      if (widened.tags[k]) append(all, tag_of(fields[k]));
+    }
+    return all;
+  }
+
+  /// The parameters, followed by their tags.
+  Values with_tag_variables(std::span<const Value> parameters) {
+    Values all = copies_(parameters);
+    for (const Value parameter : parameters) append(all, tag_variables_[parameter]);
+    return all;
+  }
+
+  void widen(Value value, Node& node) {
+    const Node& original = source_[value];
+    const std::size_t count = field_count(source_, original);
+    Widened& widened = widened_[value];
+    for (std::size_t k = 0; k < count; ++k) {
+      widened.tags.push_back(carries({value, k}) ? std::optional(count + widened.added) : std::nullopt);
+      if (widened.tags.back()) widened.added += tags_.width();
+    }
+    widened.spoils_all = poison_of_control(value, node);
+    if (node.is<ir::Call>()) {
+      const Values& parameters = source_[original.operands[0]].regions[0].parameters;
+      for (std::size_t k = 0; k < parameters.size(); ++k) {
+        if (tainted_.contains(parameters[k])) append(node.operands, tag_of(original.operands[k + 2]));
+      }
+      return;
+    }
+    if (has_initial_fields(original)) append(node.operands, tags_of(std::span(original.operands).last(count), widened));
+    for (std::size_t k = 0; k < node.regions.size(); ++k) {
+      const auto parameters = std::span(original.regions[k].parameters);
+      const std::size_t half = node.is_collective() && k == 1 ? count : 0;
+      node.regions[k].parameters = with_tag_variables(parameters.first(half));
+      append(node.regions[k].parameters, with_tag_variables(parameters.subspan(half)));
+      if (!gives_fields(original, k)) continue;
+      const Values tags = tags_of(original.regions[k].results, widened);
+      Values& results = node.regions[k].results;
+      results.insert(results.begin() + static_cast<std::ptrdiff_t>(count), tags.begin(), tags.end());
+    }
+  }
+
+  /// The poison that spoils all of a node's results. It also ends a loop.
+  Poison poison_of_control(Value value, Node& node) {
+    const Node& original = source_[value];
+    const auto stop = [&](Value decision, Value& copy) {
+      const Value zero = graph_.constant(graph_.type_of(copy), 0);
+      copy = apply(graph_, Op::select, {tag_of(decision)[0], zero, copy});
+    };
+    if (node.is<ir::For, ir::While>()) stop(original.operands[0], node.operands[0]);
+    if (node.is<ir::While>()) stop(original.regions[0].results[0], node.regions[0].results[0]);
+    if (node.is<ir::Generate, ir::While, ir::Function>()) return {};
+
+    Values outside = control_sources(source_, value);
+    Poison inside;
+    if (node.is<ir::Permute, ir::Filter, ir::SegmentedFold, ir::Sort>()) {
+      const ir::Region& region = original.regions[node.is<ir::SegmentedFold>() ? 2 : 0];
+      const Poison each = node.is<ir::Sort>() ? poison_of(region.results) : poison_of(outside.back());
+      inside = tags_.first_over(copies_(region.parameters), each);
+      outside.pop_back();
+    }
+    return tags_.either(poison_of(outside), inside);
+  }
+
+  // ---- Results ----
+
+  void require(const Poison& poison) {
+    const Poison fresh = beyond({poison.causes}, required_);
+    if (fresh.causes.empty()) return;
+    lowered_.requirements.push_back(tags_.reported(graph_.index(0), fresh, {}));
+    append(required_.causes, fresh.causes);
+    std::inplace_merge(required_.causes.begin(), required_.causes.end() - std::ssize(fresh.causes),
+                       required_.causes.end());
+  }
+
+  void report_result(const ir::PortValues& original, Values& fields) {
+    if (original.extents.empty()) {
+      for (std::size_t k = 0; k < fields.size(); ++k)
+        fields[k] = tags_.reported(fields[k], poison_of(original.fields[k]), {});
+      return;
+    }
+    const bool by_element = std::any_of(original.fields.begin(), original.fields.end(),
+                                        [&](Value field) { return !poison_of(field).elements.empty(); });
+    for (const Value field : original.fields) require(poison_of(field));
+    if (!by_element) return;
+    fields = generate(graph_, graph_[fields[0]].extents(), graph_[fields[0]].location, [&](const Values& counters) {
+      Values elements;
+      for (std::size_t k = 0; k < fields.size(); ++k) {
+        const Poison poison =
+            tags_.of_element({{}, poison_of(original.fields[k]).elements}, graph_.boolean(true), counters);
+        elements.push_back(tags_.reported(read(graph_, fields[k], counters), poison, counters));
+      }
+      return elements;
+    });
+  }
+
+  const ir::Program& program_;
+  const ir::Graph& source_;
+  ir::Program& lowered_;
+  ir::Graph& graph_;
+  Flow flow_;
+  ir::Placement placement_;
+  std::unordered_set<Value> eager_;
+  std::unordered_set<Value> tainted_;  ///< May be poison.
+  std::unordered_set<Value> faulty_;   ///< May be poison from a fault, as opposed to a shape.
+  Copies copies_;
+  Tags tags_;
+  std::vector<Poison> poison_;
+  std::unordered_map<Value, Values> tag_variables_;
+  std::unordered_map<Value, Widened> widened_;
+  Poison required_;
+};
+
+}  // namespace
+
+ir::Program lower_faults(const ir::Program& program, const Request& /*request*/) {
+  ir::Program lowered;
+  FaultLowering(program, lowered).run();
+  return lowered;
+}
+
+}  // namespace kiln::passes

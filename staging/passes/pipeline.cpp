@@ -1,0 +1,50 @@
+#include "staging/passes/pipeline.hpp"
+
+#include <array>
+
+#include "staging/passes/passes.hpp"
+
+namespace kiln::passes {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  ir::Program (*run)(const ir::Program&, const Request&);
+};
+
+// clang-format off
+constexpr std::array pipeline = {
+    Pass{"bind_sizes", bind_sizes},
+    Pass{"prune", prune},
+    Pass{"lower_faults", lower_faults},
+    Pass{"isolate_arrays", isolate_arrays},
+    Pass{"fuse", fuse},
+    Pass{"prune", prune},
+};
+// clang-format on
+
+}  // namespace
+
+ir::Program optimise(const ir::Program& program, const Request& request) {
+  ir::Program latest;
+  const ir::Program* input = &program;
+  for (const Pass& pass : pipeline) {
+    latest = pass.run(*input, request);
+    input = &latest;
+    if (request.observer) request.observer(pass.name, latest);
+  }
+  return latest;
+}
+
+Sizes result_sizes(const ir::Program& program, const Sizes& sizes) {
+  const ir::Program bound = bind_sizes(program, {.sizes = sizes});
+  Sizes known;
+  for (const ir::PortValues& result : bound.results) {
+    if (result.extents.empty()) continue;
+    std::vector<Index>& shape = known.emplace_back();
+    for (const ir::Value extent : result.extents) shape.push_back(bound.graph.known(extent).value_or(dynamic));
+  }
+  return known;
+}
+
+}  // namespace kiln::passes

@@ -1,0 +1,121 @@
+#include "staging/passes/poison.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "staging/passes/algebra.hpp"
+#include "staging/passes/copy.hpp"
+#include "staging/passes/rewriter.hpp"
+
+namespace kiln::passes {
+
+using ir::Op;
+using ir::Value;
+using ir::Values;
+
+Poison Tags::from_tag(Values tag, bool is_fault) {
+  if (graph_[tag[0]].type.rank > 0) return {{}, std::move(tag)};
+  if (graph_.known(tag[0]) == 0) return {};
+  const auto [number, is_new] = numbers_.try_emplace(tag, causes_.size());
+  if (is_new) causes_.push_back({std::move(tag), is_fault});
+  return {{number->second}};
+}
+
+Poison Tags::either(const Poison& a, const Poison& b) {
+  // A longer list becomes one tag, which keeps the pass linear.
+  constexpr std::size_t most_causes = 12;
+  Poison both;
+  std::set_union(a.causes.begin(), a.causes.end(), b.causes.begin(), b.causes.end(), std::back_inserter(both.causes));
+  return both.causes.size() > most_causes ? from_tag(to_tag(both), has_fault(both)) : both;
+}
+
+Poison Tags::chosen(Value condition, const Poison& yes, const Poison& no) {
+  Poison result;
+  const auto add_side = [&](const Poison& side, const Poison& other, bool taken_if) {
+    for (const std::size_t number : side.causes) {
+      Cause cause = causes_[number];
+      if (!std::binary_search(other.causes.begin(), other.causes.end(), number)) {
+        const Value taken = taken_if ? condition : apply(graph_, Op::logical_not, {condition});
+        cause.tag[0] = apply(graph_, Op::logical_and, {taken, cause.tag[0]});
+      }
+      result = either(result, from_tag(std::move(cause.tag), cause.is_fault));
+    }
+  };
+  add_side(yes, no, true);
+  add_side(no, yes, false);
+  return result;
+}
+
+Poison Tags::of_element(const Poison& array, Value guard, std::span<const Value> indices) {
+  Poison whole_array = chosen(guard, {array.causes}, {});
+  if (array.elements.empty()) return whole_array;
+  Values tag;
+  for (const Value part : array.elements) {
+    Values operands = {part, guard};
+    append(operands, indices);
+    tag.push_back(simplified(graph_, {ir::Read{}, {graph_.type_of(part)}, std::move(operands)}));
+  }
+  return either(whole_array, from_tag(std::move(tag), true));
+}
+
+Values Tags::to_tag(const Poison& poison, std::span<const Value> extents) {
+  if (!extents.empty()) {
+    if (poison.causes.empty() && !poison.elements.empty()) return poison.elements;
+    return generate(graph_, extents, {},
+                    [&](const Values& counters) { return to_tag(of_element(poison, graph_.boolean(true), counters)); });
+  }
+  if (poison.causes.empty()) return whole({graph_.boolean(false)});
+  Values tag = whole(causes_[poison.causes.back()].tag);
+  for (auto number = poison.causes.rbegin() + 1; number != poison.causes.rend(); ++number) {
+    tag = first_of(whole(causes_[*number].tag), tag);
+  }
+  return tag;
+}
+
+Poison Tags::first_over(const Values& counters, const Poison& poison) {
+  if (poison.causes.empty()) return {};
+  Values operands = extents_of(graph_, counters);
+  Values fresh;
+  for (const Value extent : operands) fresh.push_back(graph_.counter(extent));
+  const ir::Region element = {fresh, substitute(graph_, to_tag(poison), counters, fresh)};
+  Values left;
+  Values right;
+  for (std::size_t k = 0; k < width_; ++k) left.push_back(graph_.variable(type_of_part(k)));
+  for (std::size_t k = 0; k < width_; ++k) right.push_back(graph_.variable(type_of_part(k)));
+  ir::Region combine = {left, first_of(left, right)};
+  append(combine.parameters, right);
+  append(operands, to_tag({}));
+  const Value fold = graph_.add({ir::Fold{true}, {}, std::move(operands), {element, combine}});
+  Values tag;
+  for (std::size_t k = 0; k < width_; ++k) tag.push_back(graph_.project(fold, k, type_of_part(k)));
+  return from_tag(std::move(tag), has_fault(poison));
+}
+
+Value Tags::reported(Value value, const Poison& poison, const Values& anchors) {
+  for (const std::size_t number : poison.causes) {
+    const Cause& cause = causes_[number];
+    Values operands = {cause.tag[0], value};
+    append(operands, anchors);
+    const ir::Report report = {reports_++, cause.is_fault ? std::optional(number) : std::nullopt};
+    const ir::Region details = {{}, {cause.tag.begin() + 1, cause.tag.end()}};
+    value = simplified(graph_, {report, {graph_.type_of(value)}, std::move(operands), {details}});
+  }
+  return value;
+}
+
+Values Tags::first_of(const Values& a, const Values& b) {
+  Values tag = {apply(graph_, Op::logical_or, {a[0], b[0]})};
+  for (std::size_t k = 1; k < width_; ++k) tag.push_back(apply(graph_, Op::select, {a[0], a[k], b[k]}));
+  return tag;
+}
+
+Values Tags::whole(Values tag) {
+  tag.resize(width_, graph_.index(0));
+  return tag;
+}
+
+bool Tags::has_fault(const Poison& poison) const {
+  return std::any_of(poison.causes.begin(), poison.causes.end(), [&](std::size_t k) { return causes_[k].is_fault; });
+}
+
+}  // namespace kiln::passes
