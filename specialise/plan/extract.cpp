@@ -63,8 +63,10 @@ class Extractor : public passes::Rewriter {
     if (const auto fetched = places_.registers.find(value); fetched != places_.registers.end()) {
       return input_for(value, {{fetched->second, {}}, true});
     }
-    const bool from_outside = node.is<ir::Argument, ir::Project, ir::Variable, ir::Counter>() && !is_member(datum.node);
-    return from_outside ? input_for(value, places_.scalars.at(datum)) : Rewriter::rewrite(scope, value);
+    const auto place = places_.scalars.find(datum);
+    const bool is_output = is_member(datum.node) || std::count(group_.scalars.begin(), group_.scalars.end(), value) > 0;
+    if (place != places_.scalars.end() && !is_output) return input_for(value, place->second);
+    return Rewriter::rewrite(scope, value);
   }
 
   std::optional<Value> rewrite_read(Scope scope, const Node& read) {
