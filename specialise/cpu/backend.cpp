@@ -1,6 +1,7 @@
 #include "specialise/cpu/backend.hpp"
 
 #include <array>
+#include <map>
 #include <set>
 #include <variant>
 
@@ -54,9 +55,12 @@ class Backend final : public plan::Backend {
     Workspaces workspaces;
     out.within({.threads = "team"},
                [&] { workspaces = std::visit([&](const auto& body) { return write_body(out, body); }, kernel.body); });
-    kernels_ += fmt::format("\nKILN_ENTRY void {}(const Host* host, const u64* words) {{\n{}{}}}\n", kernel.name,
+    // Several plans may share a module.
+    const std::size_t earlier = names_[kernel.name]++;
+    std::string symbol = earlier == 0 ? kernel.name : fmt::format("again{}_{}", earlier, kernel.name);
+    kernels_ += fmt::format("\nKILN_ENTRY void {}(const Host* host, const u64* words) {{\n{}{}}}\n", symbol,
                             write_arguments(kernel, !workspaces.empty()), out.text());
-    return {.workspaces = std::move(workspaces), .launches = {{.symbol = kernel.name}}};
+    return {.workspaces = std::move(workspaces), .launches = {{.symbol = std::move(symbol)}}};
   }
 
   [[nodiscard]] std::string source() const override {
@@ -72,6 +76,7 @@ class Backend final : public plan::Backend {
   Schedule schedule_;
   bool fast_math_;
   std::set<Part> parts_;
+  std::map<std::string, std::size_t> names_;
   std::string kernels_;
 };
 
@@ -82,8 +87,6 @@ std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool fast_
 }
 
 std::vector<std::string> compiler_flags(bool fast_math, std::string_view architecture) {
-  // Code for another machine relies only on the vector functions that every glibc since 2015 has.
-  const int glibc = architecture == "native" ? __GLIBC_MINOR__ : 22;
   std::vector<std::string> flags = {
       "-std=c++20",
       "-O3",
@@ -91,7 +94,7 @@ std::vector<std::string> compiler_flags(bool fast_math, std::string_view archite
 #ifdef __x86_64__
       "-mprefer-vector-width=512",
 #endif
-      fmt::format("-DKILN_GLIBC={}", glibc),
+      fmt::format("-DKILN_GLIBC={}", __GLIBC_MINOR__),
       "-ffp-contract=fast",
       "-fno-math-errno",
       "-fno-trapping-math",

@@ -294,7 +294,7 @@ void Lanes::write_while(ir::Value value) {
   const auto take_steps = [&] {
     std::vector<std::string> locals;
     for (std::size_t k = 0; k < state.size(); ++k) {
-      locals.push_back(out.fresh("state"));
+      locals.push_back(out.fresh("local"));
       out.line(fmt::format("auto {} = {};", locals[k], state[k]));
     }
     for (std::size_t taken = 0; taken < steps; ++taken) {

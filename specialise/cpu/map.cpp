@@ -5,33 +5,13 @@
 
 #include "specialise/cpu/bodies.hpp"
 #include "specialise/cpu/span.hpp"
+#include "specialise/cpu/unrolling.hpp"
 #include "specialise/plan/analysis.hpp"
 #include "staging/ir/operations.hpp"
 #include "staging/ir/placement.hpp"
 
 namespace kiln::cpu {
 namespace {
-
-/// The most nodes that unrolling may make.
-constexpr Index unrolled_size = 512;
-
-/// Replaces short last axes by copies of the stores, so that the lanes run along a longer one.
-plan::Map unroll_short_axes(ir::Graph& graph, plan::Map map, const CpuSchedule& schedule) {
-  while (map.axes.size() > 1) {
-    const Span last = Span(map.axes).last(1);
-    const Index extent = known_size(graph, last).value_or(0);
-    if (extent == 0 || extent > schedule.unroll_limit) break;
-    if (static_cast<Index>(varying_with(graph, map.stores, last).size()) * extent > unrolled_size) break;
-    ir::Values stores;
-    for (Index k = 0; k < extent; ++k) {
-      std::ranges::copy(plan::substitute(graph, map.stores, last, ir::Values{graph.index(k)}),
-                        std::back_inserter(stores));
-    }
-    map.axes.pop_back();
-    map.stores = std::move(stores);
-  }
-  return map;
-}
 
 /// The threads for some rows, and those for the folds within each.
 struct Teams {
@@ -175,22 +155,25 @@ void write_folded_rows(Writer& out, const plan::Rows& rows, Span stores, const s
   out.line(fmt::format("share({}, {}, {}, {});", teams.rows, count, out.grain(work), range));
 }
 
+void write_map(Writer& out, const plan::Map& map) {
+  out.hoist(map.stores);
+  const std::string streaming = write_streaming_flag(out, map.stores, map.axes);
+  const std::optional<plan::Rows> rows = plan::find_rows(out.graph(), map);
+  if (rows && !rows->axes.empty() && !rows->columns.empty()) {
+    write_folded_rows(out, *rows, map.stores, streaming);
+  } else {
+    write_space(out, "team", map.axes, map.stores, streaming);
+  }
+}
+
 }  // namespace
 
 Workspaces write_body(Writer& out, const plan::Map& map) {
   if (map.axes.empty()) {
     out.compute(map.stores);
-    return {};
-  }
-  if (map.stores.empty()) return {};
-  const plan::Map unrolled = unroll_short_axes(out.growing_graph(), map, out.schedule());
-  out.hoist(unrolled.stores);
-  const std::string streaming = write_streaming_flag(out, unrolled.stores, unrolled.axes);
-  const std::optional<plan::Rows> rows = plan::find_rows(out.graph(), unrolled);
-  if (rows && !rows->axes.empty() && !rows->columns.empty()) {
-    write_folded_rows(out, *rows, unrolled.stores, streaming);
-  } else {
-    write_space(out, "team", unrolled.axes, unrolled.stores, streaming);
+  } else if (!map.stores.empty()) {
+    ir::Graph& graph = out.growing_graph();
+    for (const plan::Map& part : join_rows(graph, unroll_short_axes(graph, map, out.schedule()))) write_map(out, part);
   }
   return {};
 }

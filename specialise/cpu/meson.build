@@ -1,4 +1,13 @@
-specialise_sources += files('backend.cpp', 'collectives.cpp', 'lanes.cpp', 'map.cpp', 'queries.cpp', 'span.cpp', 'writer.cpp')
+specialise_sources += files(
+  'backend.cpp',
+  'collectives.cpp',
+  'lanes.cpp',
+  'map.cpp',
+  'queries.cpp',
+  'span.cpp',
+  'unrolling.cpp',
+  'writer.cpp',
+)
 
 preludes += {
   'cpu': files(

@@ -1,0 +1,19 @@
+// Rewrites of a map that give each lane several elements.
+#pragma once
+
+#include <vector>
+
+#include <kiln/detail/cpu_schedule.hpp>
+
+#include "specialise/plan/kernel.hpp"
+
+namespace kiln::cpu {
+
+/// Replaces short last axes by copies of the stores, so that the lanes run along a longer one.
+plan::Map unroll_short_axes(ir::Graph& graph, plan::Map map, const CpuSchedule& schedule);
+
+/// Maps that together do the same. If neighbouring rows share many loads, as a stencil's do, the first does several
+/// rows at once, and a second does the rows that are left over.
+std::vector<plan::Map> join_rows(ir::Graph& graph, const plan::Map& map);
+
+}  // namespace kiln::cpu
