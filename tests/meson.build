@@ -4,6 +4,7 @@ boost_test = dependency('boost', modules: 'unit_test_framework', include_type: '
 test_options = ['optimization=0']
 test_environment = environment({
   'KILN_CACHE_DIR': meson.current_build_dir() / 'kernel-cache',
+  'KILN_SIMT_CACHE_DIR': meson.current_build_dir() / 'emulator-cache',
   'OMP_WAIT_POLICY': 'passive',
 })
 
@@ -33,5 +34,14 @@ foreach name, suite : suites
     dependencies: [test_support, test_main, suite.get('dependencies', [])],
     override_options: test_options,
   )
-  test(name, program, env: test_environment, depends: suite.get('depends', []), timeout: 1800)
+  # summarise.py counts the cases in this report.
+  report = meson.current_build_dir() / name + '-report.xml'
+  test(
+    name,
+    program,
+    args: ['--report_format=XML', '--report_level=detailed', '--report_sink=' + report],
+    env: test_environment,
+    depends: suite.get('depends', []),
+    timeout: 1800,
+  )
 endforeach
