@@ -7,7 +7,7 @@
 namespace kiln::runtime {
 
 CudaDevice::Scope::Scope(CudaDevice& device) : driver_(device.driver()) {
-  const cu::Context own = device.context();
+  cu::Context own = device.context();
   cu::Context current = nullptr;
   device.check(driver_.ctx_get_current(&current), "asking for the current context");
   if (current == own) return;
@@ -27,7 +27,7 @@ CudaDevice::CudaDevice(const cu::Driver& driver, int handle, const Properties& p
       default_queue_(make_cuda_queue(*this, StreamKind::legacy)) {}
 
 cu::Context CudaDevice::context() {
-  if (const cu::Context known = context_.load(std::memory_order_acquire)) return known;
+  if (cu::Context known = context_.load(std::memory_order_acquire)) return known;
   const std::scoped_lock lock(mutex_);
   if (context_ == nullptr) {
     cu::Context retained = nullptr;

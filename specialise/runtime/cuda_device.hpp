@@ -65,7 +65,7 @@ class CudaDevice final : public Device {
   void clean_up(F f) noexcept {
     cu::Context before = nullptr;
     if (driver_.ctx_get_current(&before) == cu::Result::deinitialised) return;
-    const cu::Context own = context_;
+    cu::Context own = context_;
     if (own == nullptr) return;
     if (before != own) driver_.ctx_set_current(own);
     f();

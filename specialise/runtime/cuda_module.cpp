@@ -61,7 +61,7 @@ class CudaModule final : public Module {
 
   void run(const Batch& batch, Queue& queue) override {
     const CudaDevice::Scope scope(gpu_);
-    const cu::Stream stream = queue.native();
+    cu::Stream stream = queue.native();
     if (profile::enabled()) {
       batch.for_each([&](const Batch::Command& command) { issue_timed(command, stream); });
     } else if (batch.size() < least_for_graph || !replay(batch, stream)) {
@@ -139,7 +139,7 @@ class CudaModule final : public Module {
     const Owned<CUgraph_st> graph(created, driver_.graph_destroy);
     cu::GraphNode last = nullptr;
     batch.for_each([&](const Batch::Command& command) {
-      const cu::GraphNode previous = last;
+      cu::GraphNode previous = last;
       const cu::GraphNode* after = previous != nullptr ? &previous : nullptr;
       const std::size_t count = previous != nullptr ? 1 : 0;
       if (command.entry == Batch::clear) {

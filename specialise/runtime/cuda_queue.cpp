@@ -141,7 +141,7 @@ class CudaQueue final : public Queue {
 
   void follow(Queue& earlier) override {
     if (&earlier == this || earlier.device().is_host()) return;
-    const cu::Event end = static_cast<CudaQueue&>(earlier).end_of_work();
+    cu::Event end = static_cast<CudaQueue&>(earlier).end_of_work();
     const CudaDevice::Scope scope(gpu_);
     gpu_.check(driver_.stream_wait_event(stream_, end, 0), "ordering two streams");
   }
@@ -190,7 +190,7 @@ class CudaQueue final : public Queue {
   cu::Event end_of_work() {
     if (kind_ == StreamKind::borrowed) return event_;
     const CudaDevice::Scope scope(gpu_);
-    const cu::Event end = event();
+    cu::Event end = event();
     gpu_.check(driver_.event_record(end, stream_), "recording an event");
     return end;
   }

@@ -125,6 +125,16 @@ Vector<E> collect(R& range) {
   }
 }
 
+template <Contiguous R>
+auto view_of(R& range) {
+  using E = std::remove_pointer_t<decltype(std::ranges::data(range))>;
+  if constexpr (Ranked<R>) {
+    return View<E, R::rank>(range.data(), range.shape());
+  } else {
+    return View<E, 1>(std::ranges::data(range), {static_cast<Index>(std::ranges::size(range))});
+  }
+}
+
 /// Whether a range of `A` will do for one of `E`. A zip of two ranges has pairs, where `kiln::zip` has tuples.
 template <class A, class E>
 constexpr bool same_element() {
@@ -144,7 +154,8 @@ constexpr bool check_array() {
     return false;
   } else {
     constexpr bool ranks_agree = rank_of<StagedType<A>> == rank_of<P>;
-    constexpr bool types_agree = same_element<ElementOf<StagedType<A>>, ElementOf<P>>();
+    using Given = ElementOf<StagedType<A>>;
+    constexpr bool types_agree = Ranked<A> ? std::is_same_v<Given, ElementOf<P>> : same_element<Given, ElementOf<P>>();
     static_assert(ranks_agree,
                   "kiln: this array has the wrong rank; give it a shape with kiln::view(data, extents...)");
     static_assert(types_agree || !ranks_agree,
@@ -182,14 +193,10 @@ decltype(auto) prepare_argument(A& argument) {
     return P{};
   } else if constexpr (is_device_array<Plain>) {
     return std::as_const(argument);
-  } else if constexpr (!std::is_same_v<StagedType<A>, P>) {
+  } else if constexpr (!std::is_same_v<StagedType<A>, P> || !Contiguous<A>) {
     return collect<E>(argument);
-  } else if constexpr (Ranked<A>) {
-    return View<const E, rank_of<P>>(argument.data(), argument.shape());
-  } else if constexpr (Contiguous<A>) {
-    return View<const E, 1>(std::ranges::data(argument), {static_cast<Index>(std::ranges::size(argument))});
   } else {
-    return collect<E>(argument);
+    return view_of(argument);
   }
 }
 
@@ -210,11 +217,7 @@ decltype(auto) prepare_output(A& output) {
   } else if constexpr (Contiguous<A>) {
     static_assert(std::is_same_v<decltype(std::ranges::data(output)), E*>,
                   "kiln: into cannot write to constant elements; pass an output that is not const");
-    if constexpr (Ranked<A>) {
-      return View<E, rank_of<P>>(output.data(), output.shape());
-    } else {
-      return View<E, 1>(std::ranges::data(output), {static_cast<Index>(std::ranges::size(output))});
-    }
+    return view_of(output);
   } else {
     Index count = 0;
     traverse(output, [&](auto&& /*element*/) { ++count; });
