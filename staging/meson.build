@@ -18,7 +18,7 @@ staging_library = shared_library(
   'kiln-staging',
   staging_sources,
   include_directories: internal_headers,
-  dependencies: [boost, fmt, range_v3],
+  dependencies: [boost, fmt, range_v3, xxhash],
   link_with: core_library,
   kwargs: library_defaults,
 )

@@ -1,1 +1,9 @@
-staging_sources += files('graph.cpp', 'interval.cpp', 'placement.cpp', 'program.cpp')
+staging_sources += files(
+  'graph.cpp',
+  'identity.cpp',
+  'interval.cpp',
+  'placement.cpp',
+  'printer.cpp',
+  'program.cpp',
+  'verifier.cpp',
+)

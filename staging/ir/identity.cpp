@@ -1,0 +1,140 @@
+#include "staging/ir/identity.hpp"
+
+#include <xxhash.h>
+
+#include <string>
+#include <string_view>
+
+namespace kiln::ir {
+namespace {
+
+/// Writes a program as bytes. Nodes are numbered in the order in which a walk from the roots finishes them.
+class Encoder {
+ public:
+  explicit Encoder(const Graph& graph) : graph_(graph), numbers_(graph.size(), unseen) {}
+
+  template <class Number>
+  void word(Number number) {
+    const auto bits = static_cast<std::uint64_t>(number);
+    bytes_.append(reinterpret_cast<const char*>(&bits), sizeof bits);
+  }
+
+  void ports(const std::vector<Port>& all) {
+    word(all.size());
+    for (const Port& port : all) {
+      words(port.rank, port.stride, port.fields.size());
+      for (const Field& field : port.fields) words(field.type, field.offset);
+    }
+  }
+
+  void site(const Site& place) {
+    words(place.kind, place.line);
+    text(place.message);
+    text(place.file);
+  }
+
+  void roots(const Values& all) {
+    for (const Value root : all) walk(root);
+    values(all);
+  }
+
+  [[nodiscard]] Identity digest() const {
+    const XXH128_hash_t hash = XXH3_128bits(bytes_.data(), bytes_.size());
+    return {hash.high64, hash.low64};
+  }
+
+ private:
+  static constexpr std::size_t unseen = 0;
+
+  template <class... Numbers>
+  void words(Numbers... numbers) {
+    (word(numbers), ...);
+  }
+
+  void text(std::string_view characters) {
+    word(characters.size());
+    bytes_ += characters;
+  }
+
+  void values(const Values& all) {
+    word(all.size());
+    for (const Value value : all) word(numbers_[index_of(value)]);
+  }
+
+  void walk(Value root) {
+    Values pending = {root};
+    const auto visit = [&](Value used) {
+      if (numbers_[index_of(used)] == unseen) pending.push_back(used);
+    };
+    while (!pending.empty()) {
+      const Value value = pending.back();
+      const std::size_t depth = pending.size();
+      if (numbers_[index_of(value)] == unseen) {
+        graph_[value].for_each_use(visit);
+        for (const Region& region : graph_[value].regions) {
+          for (const Value parameter : region.parameters) visit(parameter);
+        }
+        if (pending.size() > depth) continue;
+        numbers_[index_of(value)] = ++count_;
+        node(graph_[value]);
+      }
+      pending.pop_back();
+    }
+  }
+
+  void node(const Node& next) {
+    words(next.kind.index(), next.type.scalar, next.type.rank, next.regions.size());
+    std::visit([&](const auto& kind) { attributes(kind); }, next.kind);
+    values(next.operands);
+    for (const Region& region : next.regions) {
+      values(region.parameters);
+      values(region.results);
+    }
+  }
+
+  void attributes(const Constant& kind) { word(kind.bits); }
+  void attributes(const Argument& kind) { words(kind.position, kind.is_extent); }
+  void attributes(const Apply& kind) { word(kind.op); }
+  void attributes(const Check& kind) { site(kind.site); }
+  void attributes(const Project& kind) { word(kind.result); }
+  void attributes(const Generate& kind) { text(kind.stored_because); }
+  void attributes(const Fold& kind) { word(kind.commutative); }
+  void attributes(const Scan& kind) { words(kind.axis, kind.exclusive, kind.backward); }
+  void attributes(const Load& kind) { word(kind.buffer); }
+  void attributes(const Store& kind) { word(kind.buffer); }
+
+  void attributes(const Literal& kind) {
+    const XXH128_hash_t hash = XXH3_128bits(kind.bytes->data(), kind.bytes->size());
+    words(hash.high64, hash.low64);
+  }
+
+  void attributes(const Function& kind) {
+    text(kind.foreign_name);
+    text(kind.foreign_source);
+  }
+
+  /// A serial only keeps nodes apart, which their numbers do here. A kind with any other attribute needs an overload.
+  template <class Kind>
+    requires std::is_empty_v<Kind> || requires(Kind kind) { kind.serial; }
+  void attributes(const Kind& /*kind*/) {}
+
+  const Graph& graph_;
+  std::vector<std::size_t> numbers_;
+  std::size_t count_ = 0;
+  std::string bytes_;
+};
+
+}  // namespace
+
+Identity identity_of(const Program& program) {
+  Encoder encoder(program.graph);
+  encoder.ports(program.signature.parameters);
+  encoder.ports(program.signature.results);
+  encoder.word(program.sites.size());
+  for (const Site& site : program.sites) encoder.site(site);
+  encoder.word(program.requirements.size());
+  encoder.roots(program.roots());
+  return encoder.digest();
+}
+
+}  // namespace kiln::ir
