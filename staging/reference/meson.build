@@ -1,1 +1,7 @@
-staging_sources += files()
+staging_sources += files(
+  'collectives.cpp',
+  'interpreter.cpp',
+  'listing.cpp',
+  'machine.cpp',
+  'values.cpp',
+)

@@ -1,0 +1,67 @@
+#include "staging/reference/interpreter.hpp"
+
+#include <kiln/error.hpp>
+
+#include "staging/reference/machine.hpp"
+
+namespace kiln::reference {
+namespace {
+
+/// One result port, independent of the machine and of the inputs.
+struct Result {
+  std::vector<Index> extents;
+  std::vector<Column> fields;
+};
+
+Result take_result(const Machine& machine, const ir::PortValues& values, const ir::Port& layout) {
+  Result result;
+  for (const ir::Value extent : values.extents) result.extents.push_back(machine.index(extent));
+  for (std::size_t k = 0; k < values.fields.size(); ++k) {
+    if (layout.rank > 0) {
+      result.fields.push_back(machine.column(values.fields[k]).owned());
+    } else {
+      result.fields.emplace_back(layout.fields[k].type, result.extents).set(0, machine.scalar(values.fields[k]));
+    }
+  }
+  return result;
+}
+
+void write(const Result& result, const ir::Port& layout, void* memory) {
+  const Index count = count_of(result.extents);
+  for (std::size_t k = 0; k < result.fields.size(); ++k) {
+    for (Index position = 0; position < count; ++position) {
+      const std::size_t offset = static_cast<std::size_t>(position) * layout.stride + layout.fields[k].offset;
+      ir::store_scalar(layout.fields[k].type, result.fields[k].get(position).bits,
+                       static_cast<std::byte*>(memory) + offset);
+    }
+  }
+}
+
+std::vector<Result> compute(const ir::Program& program, std::span<const Input> inputs) {
+  const Listing listing(program);
+  Poison poison = 0;
+  {
+    Machine machine(program, listing, inputs);
+    poison = machine.run();
+    std::vector<Result> results;
+    for (std::size_t port = 0; poison == 0 && port < program.results.size(); ++port) {
+      results.push_back(take_result(machine, program.results[port], program.signature.results[port]));
+    }
+    if (poison == 0) return results;
+  }
+  Machine(program, listing, inputs, poison).run();
+  throw InternalError("a fault did not recur; the arguments changed while the interpreter ran");
+}
+
+}  // namespace
+
+void interpret(const ir::Program& program, std::span<const Input> inputs, const Allocate& allocate) {
+  const std::vector<Result> results = compute(program, inputs);
+  std::vector<void*> memory;
+  memory.reserve(results.size());
+  for (std::size_t port = 0; port < results.size(); ++port) memory.push_back(allocate(port, results[port].extents));
+  for (std::size_t port = 0; port < results.size(); ++port)
+    write(results[port], program.signature.results[port], memory[port]);
+}
+
+}  // namespace kiln::reference

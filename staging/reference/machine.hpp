@@ -1,0 +1,73 @@
+// Runs a listing, one instruction after another, with every array in memory.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "staging/reference/interpreter.hpp"
+#include "staging/reference/listing.hpp"
+#include "staging/reference/values.hpp"
+
+namespace kiln::reference {
+
+/// Poison says only which failure it stems from, so it takes no memory however many are never needed. The message
+/// comes from a second run, which is told to throw at that failure.
+class Machine {
+ public:
+  Machine(const ir::Program& program, const Listing& listing, std::span<const Input> inputs, Poison fatal = 0);
+
+  /// The poison that has reached a requirement or a result, if any.
+  Poison run();
+
+  [[nodiscard]] const Scalar& scalar(ir::Value value) const { return scalars_[ir::index_of(value)]; }
+  [[nodiscard]] const Column& column(ir::Value value) const { return columns_[ir::index_of(value)]; }
+  [[nodiscard]] Index index(ir::Value value) const { return static_cast<Index>(scalar(value).bits); }
+
+ private:
+  using Fields = std::vector<Scalar>;
+  using Span = std::span<const ir::Value>;
+
+  struct Shape {
+    std::vector<Index> extents;
+    Poison poison = 0;
+  };
+
+  // machine.cpp
+  void run_block(std::size_t block);
+  void execute(const Instruction& step);
+  [[nodiscard]] Scalar choose(const Instruction& step) const;
+  [[nodiscard]] Scalar read(const ir::Node& node) const;
+  Scalar check(const Instruction& step);
+  void copy(std::size_t to, std::size_t from, bool is_array);
+  void give_results(const Instruction& step, Span values, Poison spoiled);
+  void assign(Span variables, Span values, const Instruction& through);
+  void branch(const Instruction& step);
+  void loop(const Instruction& step);
+  void call(const Instruction& step);
+
+  // collectives.cpp
+  [[nodiscard]] Shape shape_of(Span extents) const;
+  void copy_fields(Span values, Fields& fields) const;
+  Span run_region(const Instruction& step, std::size_t region);
+  Span run_element(const Instruction& step, std::size_t region, std::span<const Index> extents, Index position);
+  void combine(const Instruction& step, const Scalar* left, const Scalar* right, Scalar* result);
+  std::span<Column> make_columns(const Instruction& step, std::span<const Index> extents);
+  void fold_range(const Instruction& step, std::span<const Index> extents, Index begin, Index end, Fields& stack);
+  void run_collective(const Instruction& step);
+  void generate(const Instruction& step);
+  void fold(const Instruction& step);
+  void scan(const Instruction& step);
+  void fold_segments(const Instruction& step);
+  void permute(const Instruction& step);
+  void filter(const Instruction& step);
+  void sort(const Instruction& step);
+
+  const ir::Program& program_;
+  const Listing& listing_;
+  std::vector<Scalar> scalars_;
+  std::vector<Column> columns_;
+  Poison failures_ = 0;
+  Poison fatal_;
+};
+
+}  // namespace kiln::reference
