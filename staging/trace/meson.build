@@ -1,1 +1,20 @@
-staging_sources += files()
+staging_sources += files(
+  'builder.cpp',
+  'control.cpp',
+  'derived.cpp',
+  'elementwise.cpp',
+  'extents.cpp',
+  'folds.cpp',
+  'functions.cpp',
+  'index_space.cpp',
+  'inlining.cpp',
+  'ordering.cpp',
+  'permute.cpp',
+  'reify.cpp',
+  'scalars.cpp',
+  'scans.cpp',
+  'shapes.cpp',
+  'staged.cpp',
+  'stencil.cpp',
+  'tracer.cpp',
+)

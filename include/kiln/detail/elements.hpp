@@ -58,6 +58,11 @@ template <class... Ts>
 inline constexpr bool is_tuple<std::tuple<Ts...>> = true;
 
 template <class T>
+inline constexpr bool is_std_array = false;
+template <class T, std::size_t N>
+inline constexpr bool is_std_array<std::array<T, N>> = true;
+
+template <class T>
 inline constexpr bool is_complex = false;
 template <class T>
 inline constexpr bool is_complex<std::complex<T>> = true;
@@ -165,7 +170,9 @@ constexpr void for_each_part(F&& f) {
 
 template <class T>
 constexpr bool is_element() {
-  if constexpr (Compound<T>) {
+  if constexpr (is_std_array<T>) {
+    return is_element<typename T::value_type>();
+  } else if constexpr (Compound<T>) {
     return with_positions<Parts<T>::count>([]<class... I>(I...) { return (is_element<Part<T, I::value>>() && ...); });
   } else {
     return Scalar<T>;
@@ -200,7 +207,9 @@ concept Stageable = is_stageable<T>();
 /// The count of scalars in an element.
 template <class E>
 constexpr std::size_t field_count() {
-  if constexpr (Compound<E>) {
+  if constexpr (is_std_array<E>) {
+    return std::tuple_size_v<E> * field_count<typename E::value_type>();
+  } else if constexpr (Compound<E>) {
     return with_positions<Parts<E>::count>(
         []<class... I>(I...) { return (std::size_t{0} + ... + field_count<Part<E, I::value>>()); });
   } else {
@@ -229,6 +238,9 @@ template <class E>
 constexpr void list_fields(ir::Field*& next, std::size_t offset) {
   if constexpr (Scalar<E>) {
     *next++ = {scalar_type<E>, offset};
+  } else if constexpr (is_std_array<E>) {
+    using P = typename E::value_type;
+    for (std::size_t k = 0; k != std::tuple_size_v<E>; ++k) list_fields<P>(next, offset + k * sizeof(P));
   } else if constexpr (field_count<E>() > 0) {
     for_each_part<E>([&]<class I>(I) {
       using P = Part<E, I::value>;

@@ -1,43 +1,153 @@
-// Arguments and outputs as the runtime sees them, without their types.
+// The types that scalar operations take and give, and the wrappers through which operators learn their place.
 #pragma once
 
-#include <array>
-#include <memory>
-
-#include <kiln/detail/host_memory.hpp>
-
-namespace kiln::runtime {
-class Executable;
-class Queue;
-class Storage;
-}  // namespace kiln::runtime
+#include <kiln/detail/lifting.hpp>
 
 namespace kiln::detail {
 
-/// An array or an element. A tuple may be one operand or one for each part: the runtime matches the arrays with the
-/// signature's arrays in their order, and the elements' scalars with its scalars in theirs.
-struct Operand {
-  const Layout* layout = nullptr;
-  int rank = 0;
-  std::array<Index, max_rank> extents = {};
-  std::byte* data = nullptr;
-  runtime::Storage* storage = nullptr;  ///< Null for the host's memory.
+enum class Domain : std::uint8_t { element, scalar, number, real, integer, bits, floating, boolean };
 
-  // An array result that is still to be allocated has its extents' place, and one of the two owners.
-  Index* new_extents = nullptr;
-  HostMemory* new_memory = nullptr;
-  std::shared_ptr<runtime::Storage>* new_storage = nullptr;
+/// Reports an element type that an operation does not take.
+template <Domain D, class E>
+constexpr void require_domain() {
+  using enum Domain;
+  static_assert(D != element || Element<E>, "kiln: this operation takes elements or arrays; apply it to each part");
+  static_assert(D != scalar || Scalar<E>, "kiln: this operation takes scalars; apply it to each part");
+  static_assert(D != number || Integer<E> || Floating<E> || is_complex<E>,
+                "kiln: arithmetic takes numbers; convert a bool with kiln::cast<T>(x), or work on each part");
+  static_assert(D != real || Integer<E> || Floating<E>,
+                "kiln: this operation takes integers or floating numbers; convert with kiln::cast<T>(x)");
+  static_assert((D != integer || Integer<E>) && (D != bits || Integer<E> || std::is_same_v<E, bool>),
+                "kiln: this operation takes integers; convert with kiln::cast<T>(x)");
+  static_assert(D != floating || Floating<E>,
+                "kiln: this function takes float or double; convert with kiln::cast<float>(x)");
+  static_assert(D != boolean || std::is_same_v<E, bool>,
+                "kiln: a condition must be a Code<bool>; compare the value, as in x != 0");
+}
 
-  [[nodiscard]] std::span<const Index> shape() const { return {extents.data(), static_cast<std::size_t>(rank)}; }
+template <class... Xs>
+constexpr int common_rank() {
+  constexpr int rank = [] {
+    int highest = 0;
+    ((highest = highest < lifted_rank<Xs> ? lifted_rank<Xs> : highest), ...);
+    return highest;
+  }();
+  static_assert(((lifted_rank<Xs> == 0 || lifted_rank<Xs> == rank) && ...),
+                "kiln: wrong rank; make the ranks agree with slice, replicate or reshape, or change the type");
+  return rank;
+}
+
+/// The result of an operation on `Xs` that gives an `E` for each element.
+template <class E, class... Xs>
+using Mapped = Code<ArrayOrElement<E, common_rank<Xs...>()>>;
+
+/// The element type that all operands share: that of the first one that is not a plain number.
+template <class X, class... Xs>
+struct Leader : std::type_identity<LiftedElement<X>> {};
+template <Scalar X, class Y, class... Xs>
+struct Leader<X, Y, Xs...> : Leader<Y, Xs...> {};
+
+template <class... Xs>
+concept AnyStaged = (Liftable<Xs> && ...) && (is_code<Xs> || ...);
+
+/// `x` as an `E`, or as an array of them if it is an array.
+template <class E, class X>
+Staged operand(const X& x, Location where) {
+  return stage<ArrayOrElement<E, lifted_rank<X>>>(x, where);
+}
+
+/// An operation on operands of one type. It gives that type too, unless `Result` names another.
+template <Domain D, class Result = void, class Op, class... Xs>
+auto uniform(Op op, Location where, const Xs&... xs) {
+  using E = typename Leader<Xs...>::type;
+  require_domain<D, E>();
+  using R = std::conditional_t<std::is_void_v<Result>, E, Result>;
+  return Mapped<R, Xs...>(trace::apply(op, {operand<E>(xs, where)...}, where));
+}
+
+/// An operation whose second operand is a count, of any integer type.
+template <Domain D, class Result = void, class Op, class X, class Count>
+auto counted(Op op, Location where, const X& x, const Count& count) {
+  require_domain<D, LiftedElement<X>>();
+  require_domain<Domain::integer, LiftedElement<Count>>();
+  using R = std::conditional_t<std::is_void_v<Result>, LiftedElement<X>, Result>;
+  return Mapped<R, X, Count>(trace::apply(op, {erased(x, where), erased(count, where)}, where));
+}
+
+/// A count, a length or a position: one integer of any type.
+template <class X>
+Staged integer(const X& x, Location where) {
+  static_assert(Integer<Lifted<X>>,
+                "kiln: an index, a count or an extent must be an integer; use kiln::cast<Index>(x)");
+  return erased(x, where);
+}
+
+// An operator can have no default argument, but the constructor that converts its operand can.
+
+/// The operand whose type is the operator's.
+template <class T>
+struct Own {
+  Own(const Code<T>& x, Location at = here()) : code(x), where(at) {}
+
+  const Code<T>& code;
+  Location where;
 };
 
-template <class E, std::size_t N>
-Operand make_operand(const E* data, const std::array<Index, N>& shape, runtime::Storage* storage = nullptr) {
-  Operand operand{.layout = &layout_of<E>(), .rank = N};
-  for (std::size_t axis = 0; axis != N; ++axis) operand.extents[axis] = shape[axis];
-  operand.data = reinterpret_cast<std::byte*>(const_cast<E*>(data));
-  operand.storage = storage;
-  return operand;
+/// Whether an operator between an `A` and a `B` has the type of `A`: an array's before an element's, and a complex
+/// number's before a real one's.
+template <class A, class B>
+inline constexpr bool outranks =
+    (rank_of<A> > 0) != (rank_of<B> > 0) ? rank_of<A> > 0 : is_complex<ElementOf<A>> && !is_complex<ElementOf<B>>;
+
+/// The other operand. Of the operators of two `Code`s, just one accepts the pair.
+template <class T, bool OnTheLeft>
+struct Other {
+  template <Liftable X>
+    requires(!is_code<X> || (OnTheLeft ? outranks<T, Lifted<X>> : !outranks<Lifted<X>, T>))
+  Other(const X& x, Location at = here()) : staged(convert(x, at)), where(at) {}
+
+  template <class X>
+  static Staged convert(const X& x, Location at) {
+    using E = ElementOf<T>;
+    constexpr int rank = lifted_rank<X> == 0 ? 0 : rank_of<T>;
+    if constexpr (is_complex<E> && Scalar<LiftedElement<X>>) {
+      return stage<ArrayOrElement<typename E::value_type, rank>>(x, at);
+    } else {
+      return stage<ArrayOrElement<E, rank>>(x, at);
+    }
+  }
+
+  Staged staged;
+  Location where;
+};
+
+/// An index into `Rank` axes.
+template <int Rank>
+struct Subscript {
+  template <Liftable X>
+  Subscript(const X& x, Location at = here()) : staged(erased(x, at)), where(at) {
+    constexpr int count = axis_count<Lifted<X>>();
+    static_assert(count > 0, "kiln: an index, a count or an extent must be an integer; use kiln::cast<Index>(x)");
+    static_assert(count == 0 || count == Rank, "kiln: wrong rank; give one index for each axis, as in xs(i, j)");
+  }
+
+  Staged staged;
+  Location where;
+};
+
+/// The first field of a member within its struct.
+template <class S, class M, class Owner>
+std::size_t first_field_of(M Owner::* member, Location where) {
+  static_assert(Reflected<S> && std::is_base_of_v<Owner, S>, "kiln: name a member of this struct, as in &Body::mass");
+  const S probe{};
+  std::optional<std::size_t> first;
+  for_each_part<S>([&]<class I>(I) {
+    if constexpr (std::is_same_v<Part<S, I::value>, M>) {
+      if (&Parts<S>::template get<I::value>(probe) == &(probe.*member)) first = fields_before<S, I::value>;
+    }
+  });
+  if (!first) trace::reject("this member is not reflected; list it in the struct's Hana macro", where);
+  return *first;
 }
 
 }  // namespace kiln::detail

@@ -1,0 +1,202 @@
+// `Code<T>`: a value of type `T` that will be computed later. Operations on it are recorded, not run.
+#pragma once
+
+#include <kiln/detail/operands.hpp>
+
+namespace kiln {
+
+// Both orders of a binary operator, for a `Code` and a staged or plain operand.
+#define KILN_BINARY(symbol, Result, domain, op)                                    \
+  friend Result operator symbol(Own a, Right b) {                                  \
+    return apply<Result, Domain::domain>(op, {a.code.staged_, b.staged}, a.where); \
+  }                                                                                \
+  friend Result operator symbol(Left a, Own b) {                                   \
+    return apply<Result, Domain::domain>(op, {a.staged, b.code.staged_}, b.where); \
+  }
+
+#define KILN_ARITHMETIC(symbol, assigning, domain, op)                          \
+  KILN_BINARY(symbol, Code, domain, op)                                         \
+  friend Code& operator assigning(Code & a, Right b) {                          \
+    return a = apply<Code, Domain::domain>(op, {a.staged_, b.staged}, b.where); \
+  }
+
+// These take the `Code` itself, and a plain `bool` as it is: otherwise the built-in operator would match as well.
+#define KILN_LOGICAL(symbol, op)                                                                  \
+  friend Code operator symbol(const Code& a, Right b) {                                           \
+    return apply<Code, Domain::boolean>(op, {a.staged_, b.staged}, b.where);                      \
+  }                                                                                               \
+  friend Code operator symbol(Left a, const Code& b) {                                            \
+    return apply<Code, Domain::boolean>(op, {a.staged, b.staged_}, a.where);                      \
+  }                                                                                               \
+  friend Code operator symbol(const Code& a, bool b) { return operator symbol(a, Right(b, {})); } \
+  friend Code operator symbol(bool a, const Code& b) { return operator symbol(Left(a, {}), b); }
+
+#define KILN_SHIFT(symbol, assigning, op)                                          \
+  template <detail::Liftable Count>                                                \
+  friend auto operator symbol(Own a, const Count& count) {                         \
+    return detail::counted<Domain::integer>(op, a.where, a.code, count);           \
+  }                                                                                \
+  template <detail::Integer Plain>                                                 \
+  friend auto operator symbol(Plain a, Own count) {                                \
+    return detail::counted<Domain::integer>(op, count.where, a, count.code);       \
+  }                                                                                \
+  template <detail::Liftable Count>                                                \
+  friend Code& operator assigning(Code & a, const Count & count) {                 \
+    return a = detail::counted<Domain::integer>(op, detail::Location{}, a, count); \
+  }
+
+/// `T` is an element, an array, or a pair or tuple of both. Copies share the computation; assignment rebinds the name.
+template <class T>
+class Code {
+  static_assert(detail::Stageable<T>,
+                "kiln: this type cannot be staged; use scalars, std::complex, std::pair, std::tuple, std::array, Hana "
+                "structs, and arrays of them up to rank 8");
+
+  using E = detail::ElementOf<T>;
+  using Truth = Code<detail::ArrayOrElement<bool, detail::rank_of<T>>>;
+  using Domain = detail::Domain;
+  using Location = detail::Location;
+  using Own = detail::Own<T>;
+  using Left = detail::Other<T, true>;
+  using Right = detail::Other<T, false>;
+
+ public:
+  static constexpr int rank = detail::rank_of<T>;
+
+  /// Zeros, and empty arrays.
+  Code() : Code(T{}) {}
+
+  /// A constant, or a pair or tuple of staged and plain values.
+  template <detail::Liftable X = T>
+    requires(!detail::is_code<X> && detail::Resembles<X, T>)
+  Code(const X& x, Location where = detail::here()) : staged_(detail::stage<T>(x, where)) {}
+
+  /// A compound from its parts, as in `return {a, b};`.
+  template <detail::Liftable A, detail::Liftable B, detail::Liftable... Rest>
+    requires detail::SameCountOfParts<T, std::tuple<A, B, Rest...>>
+  Code(const A& a, const B& b, const Rest&... rest) : staged_(detail::stage<T>(std::tie(a, b, rest...), {})) {}
+
+  /// Never compiles: it is here to explain why.
+  template <class U>
+    requires(detail::Scalar<E> && detail::Scalar<detail::ElementOf<U>>)
+  Code(const Code<U>& /*other*/) : staged_(detail::mismatch<T, Code<U>>()) {}
+
+  explicit Code(const trace::Staged& staged) : staged_(staged) {}
+  [[nodiscard]] const trace::Staged& staged() const { return staged_; }
+
+  /// `unlift`, where a pair or tuple of `Code`s is expected.
+  template <std::same_as<detail::Unlifted<T>> Opened>
+    requires detail::is_tuple<T>
+  operator Opened() const {
+    return detail::with_positions<detail::Parts<T>::count>([&]<class... I>(I...) {
+      return Opened{static_cast<std::tuple_element_t<I::value, Opened>>(detail::part_of<I::value>(*this))...};
+    });
+  }
+
+  explicit operator bool() const {
+    static_assert(detail::never<T>,
+                  "kiln: a Code has no value while it is traced, so if, while and ?: cannot test it; use kiln::select, "
+                  "kiln::cond or kiln::while_loop");
+    return false;
+  }
+
+  // ---- Arrays ----
+
+  [[nodiscard]] Code<Index> extent(int axis, Location where = detail::here()) const {
+    return Code<Index>(trace::extent_of(array(), axis, where));
+  }
+
+  [[nodiscard]] auto shape(Location where = detail::here()) const {
+    return Code<std::array<Index, rank>>(trace::shape_of(array(), where));
+  }
+
+  /// The count of elements.
+  [[nodiscard]] Code<Index> size(Location where = detail::here()) const {
+    return Code<Index>(trace::size_of(array(), where));
+  }
+
+  /// An element of an array, or a part of a `std::array`.
+  auto operator[](const detail::Subscript<rank == 0 ? 1 : rank>& at) const {
+    if constexpr (detail::is_std_array<T>) {
+      return Code<typename T::value_type>(trace::pick(staged_, std::tuple_size_v<T>, at.staged, at.where));
+    } else {
+      return Code<E>(trace::element_at(array(), at.staged, at.where));
+    }
+  }
+
+  Code<E> operator()(const detail::Subscript<rank>& at) const { return (*this)[at]; }
+
+  template <class Second, class... Rest>
+  Code<E> operator()(const detail::Subscript<1>& first, const Second& second, const Rest&... rest) const {
+    static_assert(sizeof...(Rest) + 2 == rank, "kiln: wrong rank; give one index for each axis, as in xs(i, j)");
+    const Location where = first.where;
+    const trace::List at = {first.staged, detail::integer(second, where), detail::integer(rest, where)...};
+    return Code<E>(trace::element_at(staged_, trace::join_fields(at, where), where));
+  }
+
+  /// A member of a struct, or of each struct in an array.
+  template <class M, class Owner>
+  auto operator[](M Owner::* member) const {
+    const std::size_t first = detail::first_field_of<E>(member, {});
+    return Code<detail::ArrayOrElement<M, rank>>(trace::fields(staged_, first, detail::field_count<M>()));
+  }
+
+  // ---- Operators ----
+
+  KILN_ARITHMETIC(+, +=, number, ir::Op::add)
+  KILN_ARITHMETIC(-, -=, number, ir::Op::subtract)
+  KILN_ARITHMETIC(*, *=, number, ir::Op::multiply)
+  KILN_ARITHMETIC(/, /=, number, ir::Op::divide)
+  KILN_ARITHMETIC(%, %=, integer, ir::Op::modulo)
+  KILN_ARITHMETIC(&, &=, bits, ir::Op::bit_and)
+  KILN_ARITHMETIC(|, |=, bits, ir::Op::bit_or)
+  KILN_ARITHMETIC(^, ^=, bits, ir::Op::bit_xor)
+  KILN_BINARY(==, Truth, element, ir::Op::equal)
+  KILN_BINARY(!=, Truth, element, ir::Op::not_equal)
+  KILN_BINARY(<, Truth, scalar, ir::Op::less)
+  KILN_BINARY(<=, Truth, scalar, ir::Op::less_equal)
+  KILN_BINARY(>, Truth, scalar, trace::Derived::greater)
+  KILN_BINARY(>=, Truth, scalar, trace::Derived::greater_equal)
+  KILN_LOGICAL(&&, ir::Op::logical_and)
+  KILN_LOGICAL(||, ir::Op::logical_or)
+  KILN_SHIFT(<<, <<=, ir::Op::shift_left)
+  KILN_SHIFT(>>, >>=, ir::Op::shift_right)
+
+  friend Code operator+(Own a) { return a.code; }
+  friend Code operator-(Own a) { return apply<Code, Domain::number>(ir::Op::negate, {a.code.staged_}, a.where); }
+  friend Code operator~(Own a) { return apply<Code, Domain::integer>(ir::Op::bit_not, {a.code.staged_}, a.where); }
+  Code operator!() const { return apply<Code, Domain::boolean>(ir::Op::logical_not, {staged_}, {}); }
+
+  Code& operator++() { return *this += Right(1, {}); }
+  Code& operator--() { return *this -= Right(1, {}); }
+  Code operator++(int) { return std::exchange(*this, ++Code(*this)); }
+  Code operator--(int) { return std::exchange(*this, --Code(*this)); }
+
+ private:
+  template <class Result, Domain D, class Op>
+  static Result apply(Op op, const trace::List& operands, Location where) {
+    detail::require_domain<D, E>();
+    return Result(trace::apply(op, operands, where));
+  }
+
+  [[nodiscard]] const trace::Staged& array() const {
+    static_assert(rank > 0, "kiln: wrong rank; this takes an array, such as a Code<Vector<T>>, and not an element");
+    return staged_;
+  }
+
+  trace::Staged staged_;
+};
+
+#undef KILN_BINARY
+#undef KILN_ARITHMETIC
+#undef KILN_LOGICAL
+#undef KILN_SHIFT
+
+}  // namespace kiln
+
+// Structured bindings.
+template <kiln::detail::Compound T>
+struct std::tuple_size<kiln::Code<T>> : std::integral_constant<std::size_t, kiln::detail::Parts<T>::count> {};
+
+template <std::size_t I, kiln::detail::Compound T>
+struct std::tuple_element<I, kiln::Code<T>> : std::type_identity<kiln::Code<kiln::detail::Part<T, I>>> {};

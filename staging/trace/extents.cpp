@@ -1,0 +1,59 @@
+#include "staging/trace/extents.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace kiln::trace {
+namespace {
+
+/// Keeps tracing linear. To forget an extent costs only another check.
+constexpr std::size_t max_covered = 32;
+
+}  // namespace
+
+void ExtentFacts::note_checked(ir::Value checked, ir::Value extent, bool required) {
+  if (required) {
+    const ir::Value a = representative(checked);
+    const ir::Value b = representative(extent);
+    if (a != b) parents_[std::min(a, b)] = std::max(a, b);
+  } else if (checked != extent) {
+    ir::Values& covered = covered_[checked];
+    covered.insert(covered.begin(), extent);
+    if (const auto earlier = covered_.find(extent); earlier != covered_.end()) {
+      covered.insert(covered.end(), earlier->second.begin(), earlier->second.end());
+    }
+    covered.resize(std::min(covered.size(), max_covered));
+  }
+}
+
+std::optional<ir::Value> ExtentFacts::common(ir::Value a, ir::Value b) {
+  if (a == b || covers(a, b)) return a;
+  if (covers(b, a)) return b;
+  const ir::Value latest = representative(a);
+  return latest == representative(b) ? std::optional(latest) : std::nullopt;
+}
+
+void ExtentFacts::note_valid(ir::Values extents) {
+  for (const ir::Value extent : extents) valid_.insert({extent});
+  std::ranges::sort(extents);
+  valid_.insert(std::move(extents));
+}
+
+bool ExtentFacts::is_valid(ir::Values extents) const {
+  std::ranges::sort(extents);
+  return valid_.contains(extents);
+}
+
+ir::Value ExtentFacts::representative(ir::Value extent) {
+  ir::Value root = extent;
+  while (parents_.contains(root)) root = parents_[root];
+  while (extent != root) extent = std::exchange(parents_[extent], root);
+  return root;
+}
+
+bool ExtentFacts::covers(ir::Value checked, ir::Value extent) const {
+  const auto covered = covered_.find(checked);
+  return covered != covered_.end() && std::ranges::count(covered->second, extent) > 0;
+}
+
+}  // namespace kiln::trace

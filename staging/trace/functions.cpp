@@ -1,0 +1,67 @@
+// `subroutine` and `foreign`.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "staging/trace/combine.hpp"
+
+namespace kiln::trace {
+namespace {
+
+/// The name goes into generated code as it is.
+bool is_identifier(std::string_view name) {
+  const auto is_letter = [](char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  const auto is_letter_or_digit = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); };
+  return !name.empty() && is_letter(name.front()) && std::ranges::all_of(name, is_letter_or_digit);
+}
+
+Value trace_function(const Builder& b, ir::Function function, Body f, const std::vector<Values>& arguments) {
+  ir::Region body;
+  std::vector<Ports> parameters;
+  for (const Values& argument : arguments) {
+    const Values fields = variables_like(b, argument);
+    body.parameters = joined(std::move(body.parameters), fields);
+    parameters.push_back({PortValues{{}, fields}});
+  }
+  // Each call has its own guard, so the body must not keep the conditions of the first.
+  Scope scope = b.element_scope();
+  scope.reached = scope.reached_outside = b.boolean(true);
+  body.results = b.call(scope, f, parameters).front().fields;
+  return b.add({std::move(function), {}, {}, {body}});
+}
+
+Staged call_function(const Builder& b, const FunctionKey& key, ir::Function function, Body f, const List& arguments) {
+  std::vector<Values> elements;
+  for (const Staged& argument : arguments) elements.push_back(b.open(argument).fields);
+
+  // A function that has captured variables is valid only for as long as the scope in which it was traced.
+  Tracer& tracer = b.tracer();
+  const auto full_key = std::tuple(key.type, key.serial,
+                                   fmt::format("{} {} {}", function.foreign_name, function.foreign_source, key.state));
+  const auto known = tracer.functions.find(full_key);
+  if (known == tracer.functions.end() || !tracer.is_open(known->second.scope)) {
+    const Value traced = trace_function(b, std::move(function), f, elements);
+    const Scope& owner = b.graph().free_variables(traced).empty() ? tracer.scopes.front() : tracer.scopes.back();
+    tracer.functions[full_key] = {traced, owner.serial};
+  }
+
+  const Value callee = tracer.functions[full_key].function;
+  Values operands = {callee, b.scope().reached};
+  for (const Values& fields : elements) operands = joined(std::move(operands), fields);
+  return b.wrap(b.project(b.add({ir::Call{}, {}, operands}), b.graph()[callee].regions[0].results, {}));
+}
+
+}  // namespace
+
+Staged call_subroutine(const FunctionKey& key, Body f, const List& arguments, Location where) {
+  return call_function(Builder("subroutine", where), key, {}, f, arguments);
+}
+
+Staged call_foreign(const FunctionKey& key, std::string_view name, std::string_view cuda_source, Body fallback,
+                    const List& arguments, Location where) {
+  const Builder b("foreign", where);
+  if (!is_identifier(name)) b.reject(fmt::format("the name \"{}\" is not an identifier", name));
+  return call_function(b, key, {std::string(name), std::string(cuda_source)}, fallback, arguments);
+}
+
+}  // namespace kiln::trace

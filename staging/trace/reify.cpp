@@ -1,0 +1,91 @@
+// Traces a whole function into a program.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "staging/ir/placement.hpp"
+#include "staging/ir/printer.hpp"
+#include "staging/trace/builder.hpp"
+
+namespace kiln::trace {
+namespace {
+
+Ports add_arguments(ir::Graph& graph, const std::vector<ir::Port>& ports) {
+  Ports arguments;
+  std::size_t position = 0;
+  for (const ir::Port& port : ports) {
+    PortValues& values = arguments.emplace_back();
+    for (int axis = 0; axis < port.rank; ++axis) {
+      values.extents.push_back(graph.add({ir::Argument{position++, true}, {ScalarType::i64}}));
+    }
+    for (const ir::Field& field : port.fields) {
+      values.fields.push_back(graph.add({ir::Argument{position++}, {field.type, port.rank}, values.extents}));
+    }
+  }
+  return arguments;
+}
+
+ir::Port struct_layout(const ir::Graph& graph, const PortValues& values) {
+  const auto aligned = [](std::size_t offset, std::size_t unit) { return (offset + unit - 1) / unit * unit; };
+  ir::Port port = {.rank = static_cast<int>(values.extents.size()), .stride = 0, .fields = {}};
+  std::size_t alignment = 1;
+  for (const Value field : values.fields) {
+    const std::size_t size = ir::size_of(graph.type_of(field));
+    port.fields.push_back({graph.type_of(field), aligned(port.stride, size)});
+    port.stride = port.fields.back().offset + size;
+    alignment = std::max(alignment, size);
+  }
+  port.stride = std::max(aligned(port.stride, alignment), std::size_t{1});
+  return port;
+}
+
+/// What the user calls a node that needs a whole array in memory; empty for any other.
+std::string_view stored_kind(const ir::Graph& graph, const ir::Node& node) {
+  if (node.is<ir::Scan>()) return "a scan or segmented operation";
+  if (node.is<ir::SegmentedFold>()) return "a segmented fold";
+  if (node.is<ir::Permute>()) return "a permute";
+  if (node.is<ir::Filter>()) return "a filter";
+  if (node.is<ir::Sort>()) return "a sort";
+  const auto is_array = [&](Value state) { return graph[state].type.rank > 0; };
+  return node.is<ir::For, ir::While>() && std::ranges::any_of(node.operands, is_array) ? "an array loop" : "";
+}
+
+/// Only placement tells what really stays inside an element function: whatever is the same for all elements leaves.
+void reject_stored_inner_arrays(const ir::Program& program) {
+  const ir::Placement placement(program.graph, program.roots());
+  for (std::size_t block = 0; block < placement.size(); ++block) {
+    if (!placement[block].in_element) continue;
+    for (const Value value : placement[block].nodes) {
+      const std::string_view kind = stored_kind(program.graph, program.graph[value]);
+      if (kind.empty()) continue;
+      reject(fmt::format("{} inside an element function depends on the element, where an inner array can only be "
+                         "indexed or folded; apply it to the whole array outside, along an axis or by segments",
+                         kind),
+             program.graph[value].location);
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const ir::Program> reify(ir::Signature signature, Body f, Location where) {
+  Tracer tracer(where);
+  const Builder b("reify", where);
+  ir::Program& program = tracer.program;
+  program.parameters = add_arguments(program.graph, signature.parameters);
+  List arguments;
+  for (const PortValues& parameter : program.parameters) arguments.push_back(b.wrap(parameter));
+  program.results = b.open_all(f(arguments));
+
+  if (signature.results.empty()) {
+    for (const PortValues& result : program.results) signature.results.push_back(struct_layout(program.graph, result));
+  }
+  program.signature = std::move(signature);
+  if (tracer.has_nested_regions) reject_stored_inner_arrays(program);
+  return std::make_shared<const ir::Program>(std::move(program));
+}
+
+std::ostream& print(std::ostream& out, const ir::Program& program) { return out << ir::print(program); }
+
+}  // namespace kiln::trace

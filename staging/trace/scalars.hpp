@@ -1,0 +1,37 @@
+// The meaning of the scalar operations on single elements, and of `select` on whole values.
+#pragma once
+
+#include <vector>
+
+#include "staging/trace/builder.hpp"
+
+namespace kiln::trace {
+
+/// The fields of each operand.
+using Elements = std::vector<Values>;
+
+/// `trace::apply`, on elements.
+Values apply_to_elements(const Builder& b, Op op, const Elements& operands);
+
+/// The operation on scalars, with a check on an integer divisor and any count made an `Index`.
+Value apply_to_scalars(const Builder& b, Op op, Values operands);
+
+/// `value`, or poison if `divisor` is an integer zero.
+Value check_divisor(const Builder& b, Value divisor, Value value);
+
+struct DerivedOperation {
+  Derived op;
+  std::string_view name;
+  Values (*build)(const Builder& b, const Values& fields);  ///< Takes the fields of all operands in a row.
+};
+
+const DerivedOperation& describe(Derived op);
+
+/// One of two elements, or of two arrays of any shapes.
+PortValues select_port(const Builder& b, Value condition, const PortValues& first, const PortValues& second);
+
+/// The same, given the extents of the one that is chosen.
+PortValues select_over(const Builder& b, const Values& extents, Value condition, const PortValues& first,
+                       const PortValues& second);
+
+}  // namespace kiln::trace

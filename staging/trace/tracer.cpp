@@ -1,0 +1,103 @@
+#include "staging/trace/tracer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include <kiln/error.hpp>
+
+#include "staging/trace/staged.hpp"
+
+namespace kiln::trace {
+namespace {
+
+thread_local Tracer* current_tracer = nullptr;
+
+/// `std::plus{}` and its kin apply their operators in the standard library's own headers.
+bool is_users(Location where) {
+  const std::string_view file = where.file;
+  return where.line != 0 && !file.ends_with("bits/stl_function.h") && !file.ends_with("__functional/operations.h");
+}
+
+void raise_if_certain(const ir::Graph& graph, const ir::Node& check) {
+  if (graph.known(check.operands[0]) != 0) return;
+  std::vector<Index> details;
+  for (const ir::Value detail : std::span(check.operands).subspan(2)) {
+    const auto known = graph.known(detail);
+    if (!known) return;
+    details.push_back(*known);
+  }
+  ir::raise(check.as<ir::Check>().site, details);
+}
+
+}  // namespace
+
+Tracer::Tracer(Location where) : hidden_(current_tracer) {
+  const ir::Value always = program.graph.boolean(true);
+  scopes.push_back({fresh_serial(), resolve(where), false, always, always});
+  current_tracer = this;
+}
+
+Tracer::~Tracer() { current_tracer = hidden_; }
+
+Tracer* Tracer::current() { return current_tracer; }
+
+bool Tracer::is_open(std::uint64_t serial) const {
+  return std::ranges::binary_search(scopes, serial, {}, &Scope::serial);
+}
+
+bool Tracer::require(ir::Value check) {
+  const ir::Node& node = program.graph[check];
+  if (scopes.size() > 1 || may_fault(node.operands[0]) || may_fault(node.operands[1])) return false;
+  raise_if_certain(program.graph, node);
+  if (required_.insert(check).second) program.requirements.push_back(check);
+  return true;
+}
+
+bool Tracer::may_fault(ir::Value value) {
+  while (may_fault_.size() <= ir::index_of(value)) {
+    const auto next = static_cast<ir::Value>(may_fault_.size());
+    const ir::Node& node = program.graph[next];
+    bool faults = node.is<ir::Check>();
+    node.for_each_use([&](ir::Value used) { faults = faults || may_fault_[ir::index_of(used)]; });
+    may_fault_.push_back(faults && !required_.contains(next));
+  }
+  return may_fault_[ir::index_of(value)];
+}
+
+Entered::Entered(Tracer& tracer, Scope scope) : tracer_(tracer) {
+  if (tracer.scopes.size() > max_nesting) {
+    reject(fmt::format("branches, loops and element functions nest deeper than the limit of {}", max_nesting),
+           scope.location);
+  }
+  scope.serial = fresh_serial();
+  tracer.scopes.push_back(scope);
+}
+
+std::uint64_t fresh_serial() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+Location resolve(Location where) {
+  if (is_users(where)) return where;
+  return current_tracer != nullptr ? current_tracer->scopes.back().location : Location{};
+}
+
+void reject(std::string_view problem, Location where) {
+  where = resolve(where);
+  if (where.line == 0) throw StagingError(std::string(problem));
+  throw StagingError(fmt::format("{}:{}: {}", where.file, where.line, problem));
+}
+
+void require_in_scope(const Staged& x, Location where) {
+  const Staged::Data& data = x.data();
+  if (data.scope == 0 || (current_tracer != nullptr && current_tracer->is_open(data.scope))) return;
+  const std::string origin = data.made.line == 0 ? "" : fmt::format(" (at {}:{})", data.made.file, data.made.line);
+  reject(fmt::format("a Code is used outside the function that made it{}; pass it as an argument or a result", origin),
+         is_users(where) ? where : data.made);
+}
+
+}  // namespace kiln::trace

@@ -1,0 +1,83 @@
+// The state of one trace, and the functions of the user's that are running within it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <unordered_set>
+#include <vector>
+
+#include <kiln/detail/trace.hpp>
+
+#include "staging/ir/program.hpp"
+#include "staging/trace/extents.hpp"
+
+namespace kiln::trace {
+
+/// One running function of the user's: the staged function itself, a branch, a loop's step or an element function.
+struct Scope {
+  std::uint64_t serial = 0;  ///< Greater than those of the scopes around it.
+  Location location = {};
+  bool in_element = false;
+  ir::Value reached = {};          ///< Whether the branches and loops around it run it.
+  ir::Value reached_outside = {};  ///< The same, of those that lie outside all element functions.
+};
+
+struct TracedFunction {
+  ir::Value function = {};
+  std::uint64_t scope = 0;  ///< Where it may be called.
+};
+
+/// The calling thread's current trace for as long as it lives. It hides any earlier one.
+class Tracer {
+ public:
+  explicit Tracer(Location where);
+  ~Tracer();
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+
+  /// Null if this thread is not tracing.
+  static Tracer* current();
+
+  /// Whether the scope with this serial is still running.
+  [[nodiscard]] bool is_open(std::uint64_t serial) const;
+
+  /// Makes a shape `Check` a requirement, and throws at once if it must fail. Declines where the check may not be
+  /// reached, and where a fault could spoil it, since that counts only if a result needs it.
+  bool require(ir::Value check);
+
+  ir::Program program;
+  std::vector<Scope> scopes;
+  ExtentFacts extents;
+  std::map<std::tuple<const void*, std::uint64_t, std::string>, TracedFunction> functions;
+  bool has_nested_regions = false;  ///< Whether an element function holds collectives or control.
+
+ private:
+  bool may_fault(ir::Value value);
+
+  Tracer* hidden_;
+  std::unordered_set<ir::Value> required_;
+  std::vector<bool> may_fault_;  ///< For each node so far: whether it uses a `Check` that is not a requirement.
+};
+
+/// A scope within the current one, for as long as this lives.
+class Entered {
+ public:
+  Entered(Tracer& tracer, Scope scope);
+  ~Entered() { tracer_.scopes.pop_back(); }
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+
+ private:
+  Tracer& tracer_;
+};
+
+/// `where` if it lies in the user's code, else the place of the enclosing operation.
+Location resolve(Location where);
+
+/// Rejects a value whose function has returned, or that belongs to another trace.
+void require_in_scope(const Staged& x, Location where);
+
+}  // namespace kiln::trace
