@@ -9,8 +9,8 @@
 #include <utility>
 
 #include <kiln/array.hpp>
+#include <kiln/detail/erased.hpp>
 #include <kiln/detail/marshal.hpp>
-#include <kiln/detail/operands.hpp>
 #include <kiln/stream.hpp>
 
 namespace kiln {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include <kiln/detail/operands.hpp>
+#include <kiln/detail/erased.hpp>
 #include <kiln/options.hpp>
 
 // NOLINTNEXTLINE(readability-identifier-naming): what `CUstream` and `cudaStream_t` point to.

@@ -3,6 +3,10 @@ specialise_sources += files(
   'files.cpp',
   'gpu_compiler.cpp',
   'host_compiler.cpp',
+  'interpreted.cpp',
   'memory_cache.cpp',
+  'no_cuda.cpp',
   'nvrtc.cpp',
+  'planning.cpp',
+  'specialise.cpp',
 )

@@ -38,12 +38,12 @@ class Arena {
 
   Memory allocate(std::size_t bytes) {
     Block block = queue_.device().pool().allocate(bytes, queue_);
+    const std::size_t lease = vacant_.empty() ? leases_.size() : vacant_.back();
     if (vacant_.empty()) {
-      vacant_.push_back(leases_.size());
       leases_.emplace_back();
+    } else {
+      vacant_.pop_back();
     }
-    const std::size_t lease = vacant_.back();
-    vacant_.pop_back();
     leases_[lease].block = std::move(block);
     return {leases_[lease].block.address(), lease};
   }

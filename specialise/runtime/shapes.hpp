@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include <kiln/detail/operands.hpp>
+#include <kiln/detail/erased.hpp>
 
 namespace kiln::runtime {
 

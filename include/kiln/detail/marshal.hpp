@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <kiln/array.hpp>
-#include <kiln/detail/operands.hpp>
+#include <kiln/detail/erased.hpp>
 
 namespace kiln {
 
