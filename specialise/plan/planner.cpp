@@ -267,9 +267,6 @@ class Planner {
         if (graph_[parameter].is<ir::Counter>()) on_host(graph_.extent_of(parameter));
       }
     }
-    // These are the same extents, but may report why they are empty.
-    const std::size_t initial = passes::has_initial_fields(node) ? node.field_count() : 0;
-    all_on_host(std::span(node.operands).first(node.is<ir::SegmentedFold>() ? 2 : node.operands.size() - initial));
   }
 
   void run_kernel(const Group& group) {

@@ -47,10 +47,8 @@ Values find_siblings(const ir::Graph& graph, const Values& values) {
     std::size_t depth = 0;
     node.for_each_use([&](Value used) { depth = std::max(depth, depths[used]); });
     if (node.is<ir::Fold>() && placement.home(value) == ir::Placement::outermost) {
-      Values extents = passes::extents_of(graph, node.regions[0].parameters);
-      if (std::equal(extents.begin(), extents.end(), node.operands.begin())) {
-        classes[{depth, std::move(extents), graph.free_variables(value)}].push_back(value);
-      }
+      classes[{depth, passes::extents_of(graph, node.regions[0].parameters), graph.free_variables(value)}].push_back(
+          value);
       ++depth;
     }
     depths[value] = depth;

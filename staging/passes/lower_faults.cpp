@@ -87,10 +87,17 @@ class FaultLowering {
     }
     if (!node.is<ir::Project>()) return {};
     const Value whole = node.operands[0];
-    if (eager_.contains(whole)) return source_[whole].is<ir::Fold>() ? source_[whole].operands : Values{};
+    if (eager_.contains(whole))
+      return node.type.rank > 0 && !source_[whole].is<ir::Permute>() ? Values{} : unreported(whole);
     Values sources = source_[whole].is<ir::Sort>() ? source_[whole].regions[0].results : flow_.origins(value);
     if (!source_[whole].is<ir::Generate>()) append(sources, control_sources(source_, whole));
     return sources;
+  }
+
+  /// The operands of an eager collective whose poison its scalars, or a permute's arrays, still inherit.
+  [[nodiscard]] Values unreported(Value collective) const {
+    const Node& node = source_[collective];
+    return node.is<ir::Fold>() ? node.operands : extents_of(source_, node.regions[0].parameters);
   }
 
   [[nodiscard]] bool can_carry(Value node) const { return !eager_.contains(node) && !source_[node].is<ir::Sort>(); }
@@ -109,6 +116,10 @@ class FaultLowering {
     if (node.is<ir::Check>()) return lower_check(value, node);
     if (node.is<ir::Project>()) return lower_projection(value, std::move(node));
     if (node.is<ir::Variable>()) return lower_variable(value, std::move(node));
+
+    if (node.is<ir::Counter>() && source_[placement_[placement_.home(value)].owner].is<ir::For>()) {
+      node.operands[0] = zero_if_poison(original.operands[0]);
+    }
     if (node.is<ir::Apply>()) poison_of(value) = poison_of_application(original, node.operands[0]);
     if (node.is<ir::Read>()) {
       const Poison element =
@@ -171,7 +182,7 @@ class FaultLowering {
     const std::size_t result = node.as<ir::Project>().result;
     const std::size_t shift = result < count ? 0 : count + widened.added;
     Poison& poison = poison_of(value) = widened.spoils_all;
-    if (source_[whole].is<ir::Filter>() && result < count) poison = {};
+    if (!tainted_.contains(value) || (source_[whole].is<ir::Filter>() && result < count)) poison = {};
     if (source_[whole].is<ir::While>()) poison = projected(value, node.operands[0], widened, 0, 0, {});
     if (const auto field = flow_.field_of(value)) {
       const Poison own = projected(value, node.operands[0], widened, field->index, shift, node.extents());
@@ -208,19 +219,19 @@ class FaultLowering {
 
   void report_in_place(Value value, Node& node) {
     const Node& original = source_[value];
-    const auto report = [&](const Values& originals, Values& copies, const Values& anchors) {
-      for (std::size_t k = 0; k < copies.size(); ++k)
+    const auto report = [&](const Values& originals, Values& copies, std::size_t first, const Values& anchors) {
+      for (std::size_t k = first; k < copies.size(); ++k)
         copies[k] = tags_.reported(copies[k], poison_of(originals[k]), anchors);
     };
-    if (node.is<ir::Fold>()) {
-      widened_[value].spoils_all = poison_of(original.operands);
-    } else if (!node.is<ir::Generate>()) {
-      report(original.operands, node.operands, loop_anchors(value));
+    widened_[value].spoils_all = poison_of(unreported(value));
+    if (node.is<ir::Scan, ir::SegmentedFold>()) {
+      report(original.operands, node.operands, node.is<ir::Scan>() ? node.regions[0].parameters.size() : 2,
+             loop_anchors(value));
     }
     for (std::size_t k = 0; k < node.regions.size(); ++k) {
       Values anchors = loop_anchors(value);
       append(anchors, node.regions[k].parameters);
-      report(original.regions[k].results, node.regions[k].results, anchors);
+      report(original.regions[k].results, node.regions[k].results, 0, anchors);
     }
   }
 
@@ -271,15 +282,15 @@ class FaultLowering {
     }
   }
 
+  Value zero_if_poison(Value value) {
+    return apply(graph_, Op::select, {tag_of(value)[0], graph_.constant(source_.type_of(value), 0), copies_[value]});
+  }
+
   /// The poison that spoils all of a node's results. It also ends a loop.
   Poison poison_of_control(Value value, Node& node) {
     const Node& original = source_[value];
-    const auto stop = [&](Value decision, Value& copy) {
-      const Value zero = graph_.constant(graph_.type_of(copy), 0);
-      copy = apply(graph_, Op::select, {tag_of(decision)[0], zero, copy});
-    };
-    if (node.is<ir::For, ir::While>()) stop(original.operands[0], node.operands[0]);
-    if (node.is<ir::While>()) stop(original.regions[0].results[0], node.regions[0].results[0]);
+    if (node.is<ir::For, ir::While>()) node.operands[0] = zero_if_poison(original.operands[0]);
+    if (node.is<ir::While>()) node.regions[0].results[0] = zero_if_poison(original.regions[0].results[0]);
     if (node.is<ir::Generate, ir::While, ir::Function>()) return {};
 
     Values outside = control_sources(source_, value);

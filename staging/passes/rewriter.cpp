@@ -90,7 +90,7 @@ Rewriter::Scope Rewriter::enter(Scope scope, Value node, std::size_t region, con
 std::optional<Value> Rewriter::rebuild(Scope scope, Value value, const Node& node, std::span<const Scope> inner) {
   auto operands = need(scope, node.operands);
   if (!operands) return std::nullopt;
-  if (node.is<ir::Counter>()) return target_.counter(operands->front());
+  if (node.is<ir::Counter>()) return target_.counter(guarded_count(scope, node.operands[0], operands->front()));
   if (node.is<ir::Variable>()) return target_.variable(node.type.scalar, std::move(*operands));
 
   std::vector<ir::Region> regions;
@@ -102,24 +102,27 @@ std::optional<Value> Rewriter::rebuild(Scope scope, Value value, const Node& nod
     regions.push_back({std::move(*parameters), std::move(*results)});
   }
   Node copy = {node.kind, node.type, std::move(*operands), std::move(regions), node.location};
-  apply_guard(scope, node, copy);
+  apply_guard(scope, copy);
   return simplified(target_, std::move(copy));
 }
 
-void Rewriter::apply_guard(Scope scope, const Node& original, Node& copy) {
+void Rewriter::apply_guard(Scope scope, Node& copy) {
   const Value guard = at(scope).guard;
   if (target_.known(guard) == 1) return;
   if (copy.is<ir::Read, ir::Call, ir::Load, ir::While, ir::Report>()) {
     Value& condition = copy.operands[copy.is<ir::Read, ir::Call>() ? 1 : 0];
     condition = apply(target_, Op::logical_and, {guard, condition});
   } else if (copy.is<ir::Fold, ir::For>()) {
-    // A count that was computed from an index out of range could be vast.
     const std::size_t axes = copy.is<ir::For>() ? 1 : copy.regions[0].parameters.size();
-    for (std::size_t axis = 0; axis < axes; ++axis) {
-      if (source_.free_variables(original.operands[axis]).empty()) continue;
-      copy.operands[axis] = apply(target_, Op::select, {guard, copy.operands[axis], target_.index(0)});
-    }
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      copy.operands[axis] = target_.extent_of(copy.regions[0].parameters[axis]);
   }
+}
+
+// A count that was computed from an index out of range could be vast.
+Value Rewriter::guarded_count(Scope scope, Value original, Value copy) {
+  if (source_.free_variables(original).empty()) return copy;
+  return apply(target_, Op::select, {at(scope).guard, copy, target_.index(0)});
 }
 
 std::optional<Value> Rewriter::inline_read(Scope scope, const Node& read) {

@@ -78,7 +78,8 @@ class Rewriter {
   Bindings& at(Scope scope) { return scopes_[static_cast<std::size_t>(scope)]; }
   Scope owner(Scope scope, ir::Value value);
   ir::Values finish(Scope scope, std::span<const ir::Value> values);
-  void apply_guard(Scope scope, const ir::Node& original, ir::Node& copy);
+  void apply_guard(Scope scope, ir::Node& copy);
+  ir::Value guarded_count(Scope scope, ir::Value original, ir::Value copy);
 
   const ir::Graph& source_;
   ir::Graph& target_;
