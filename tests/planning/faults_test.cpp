@@ -1,0 +1,60 @@
+// Which checks the compiler removes, and which it must keep.
+#include <boost/test/unit_test.hpp>
+
+#include "tests/planning/planned.hpp"
+
+namespace kiln::test {
+namespace {
+
+template <class Element>
+void expect_checks(std::size_t checks, Element element) {
+  const auto program = reify([&](Floats xs) { return element(xs); });
+  for (const runtime::Plan& plan : plans_for(*program.ir(), {{1000}})) BOOST_TEST(plan.check_count == checks);
+}
+
+/// The checks that are left in `generate(count, body)` over a vector `xs`, with the index `i`.
+#define EXPECT_CHECKS(checks, count, body)                                                                 \
+  BOOST_TEST_CONTEXT(#body) {                                                                              \
+    expect_checks(checks, [](Floats xs) { return generate(count, [&](Code<Index> i) { return body; }); }); \
+  }
+
+BOOST_AUTO_TEST_SUITE(checks)
+
+BOOST_AUTO_TEST_CASE(indices_that_are_proved_in_range_have_none) {
+  EXPECT_CHECKS(0, xs.size(), xs[xs.size() - 1 - i]);
+  EXPECT_CHECKS(0, xs.size() - 1, xs[i + 1] - xs[i]);
+  EXPECT_CHECKS(0, xs.size() / 2, xs[2 * i + 1]);
+  EXPECT_CHECKS(0, xs.size(), xs[i / 3]);
+  EXPECT_CHECKS(0, xs.size(), xs[min(i + 2, xs.size() - 1)] + xs[max(i - 2, 0)]);
+  EXPECT_CHECKS(0, xs.size(), select(i > 0, xs[i - 1], 0.0F));
+  EXPECT_CHECKS(0, xs.size(), select(i + 1 < xs.size(), xs[i + 1], 0.0F));
+  EXPECT_CHECKS(0, xs.size(), use(std::vector<float>(256))[cast<int>(xs[i]) & 255]);
+}
+
+BOOST_AUTO_TEST_CASE(all_others_keep_theirs) {
+  EXPECT_CHECKS(1, xs.size(), xs[i + 1]);
+  EXPECT_CHECKS(1, xs.size(), xs[i - 1]);
+  EXPECT_CHECKS(1, xs.size() / 2, xs[2 * i + 2]);
+  EXPECT_CHECKS(1, xs.size(), select(i > 0, xs[i - 2], 0.0F));
+  EXPECT_CHECKS(1, xs.size(), xs[cast<int>(xs[i])]);
+  EXPECT_CHECKS(1, xs.size(), 7 / i);
+}
+
+BOOST_AUTO_TEST_CASE(turning_checks_off_removes_them) {
+  const auto program = reify([](Floats xs, Integers at) { return gather(xs, at); });
+  BOOST_TEST(jit::plan_for(*program.ir(), {{9}, {9}}, {.target = Target::cpu}).plan.check_count == 1U);
+  BOOST_TEST(jit::plan_for(*program.ir(), {{9}, {9}}, {.target = Target::cpu, .checks = false}).plan.check_count == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_mismatch_in_known_extents_is_found_despite_unknown_ones) {
+  const auto program = reify([](Table a, Table b) { return a + b; });
+  const auto shows_both = [](const ShapeError& error) {
+    return std::string_view(error.what()).find("[?, 3] and [?, 4]") != std::string_view::npos;
+  };
+  BOOST_CHECK_EXCEPTION(plan_for(Target::cpu, *program.ir(), {{dynamic, 3}, {dynamic, 4}}), ShapeError, shows_both);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,1 @@
+suites += {'planning': {'sources': files('algebra_test.cpp', 'faults_test.cpp', 'fusion_test.cpp', 'workloads_test.cpp')}}
