@@ -1,1 +1,36 @@
-specialise_sources += files()
+specialise_sources += files(
+  'backend.cpp',
+  'cells.cpp',
+  'elements.cpp',
+  'joins.cpp',
+  'lowering.cpp',
+  'map.cpp',
+  'rows.cpp',
+  'scan.cpp',
+  'scatter.cpp',
+  'segments.cpp',
+  'size.cpp',
+  'sort.cpp',
+  'transposition.cpp',
+  'writer.cpp',
+)
+
+preludes += {
+  'cuda': files(
+    'prelude/column_scan.cuh',
+    'prelude/faults.cuh',
+    'prelude/hardware.cuh',
+    'prelude/keywords.cuh',
+    'prelude/operators.cuh',
+    'prelude/scan.cuh',
+    'prelude/scatter.cuh',
+    'prelude/segments.cuh',
+    'prelude/sort.cuh',
+    'prelude/source.cuh',
+    'prelude/statuses.cuh',
+    'prelude/team.cuh',
+    'prelude/tiles.cuh',
+    'prelude/wide.cuh',
+    'prelude/words.cuh',
+  ),
+}

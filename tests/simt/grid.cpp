@@ -29,7 +29,8 @@ constexpr Word most_threads = 1024;
 constexpr std::size_t resident_blocks = 4;
 constexpr std::size_t stack_bytes = std::size_t{2} << 20;
 constexpr std::size_t all_stack_bytes = resident_blocks * most_threads * stack_bytes;
-/// Turns in which no thread ends, passes a barrier or writes, after which threads must be waiting for each other.
+/// Turns in which no thread ends, passes a barrier or makes a plain access, after which threads must be waiting for
+/// each other.
 constexpr std::size_t most_idle_turns = 20000;
 
 /// Each is a set of lanes, or a value for each lane.
@@ -262,10 +263,12 @@ class Grid {
   void access(const void* pointer, Address bytes, Address alignment, Access kind) {
     const auto* at = static_cast<const char*>(pointer);
     if (at >= exports_->image_begin && at < exports_->shared_begin) return;
+    // Only threads that wait for others keep to atomic accesses that may change nothing.
+    if (kind != Access::atomic) idle_turns_ = 0;
+    if (kind == Access::volatile_write) kind = Access::atomic;
     if (kind == Access::atomic && random_() % 4 == 0) suspend();
     const auto address = reinterpret_cast<std::uintptr_t>(pointer);
     if (address % alignment != 0) fail_at("a misaligned access", bytes, pointer);
-    if (kind == Access::write) idle_turns_ = 0;
     if (at >= exports_->shared_begin && at + bytes <= exports_->image_end) {
       const Moment now = {block_->barrier, warp().barriers, position_.thread.x};
       const std::string_view wrong = block_->shared.check(at - exports_->shared_begin, bytes, kind, now);

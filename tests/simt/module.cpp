@@ -41,6 +41,7 @@ constexpr std::array compiler_command = {KILN_SIMT_COMPILER,
                                          "-fno-stack-protector",
                                          "-fsanitize=thread",
                                          "--param=tsan-instrument-func-entry-exit=0",
+                                         "--param=tsan-distinguish-volatile=1",
                                          "-fmax-errors=5",
                                          "-s"};
 

@@ -11,7 +11,7 @@ struct Traffic {
   std::size_t bytes_read = 0;
   std::size_t bytes_written = 0;
   std::size_t wide_bytes = 0;  ///< Those of the above that moved 16 at a time.
-  std::size_t atomics = 0;
+  std::size_t atomics = 0;     ///< Volatile accesses too. Their bytes are not counted above.
 };
 
 }  // namespace kiln::simt

@@ -66,9 +66,11 @@ struct Signature<Kernel> {
 
 #define SIMT ::kiln::simt::interface
 
-#define SIMT_HOOKS(bytes)                                                                                           \
-  SIMT_UNWATCHED void __tsan_read##bytes(void* at) { SIMT::watch(at, bytes, bytes, SIMT::Access::read); }           \
-  SIMT_UNWATCHED void __tsan_write##bytes(void* at) { SIMT::watch(at, bytes, bytes, SIMT::Access::write); }
+#define SIMT_HOOK(name, bytes, kind) \
+  SIMT_UNWATCHED void __tsan_##name##bytes(void* at) { SIMT::watch(at, bytes, bytes, SIMT::Access::kind); }
+#define SIMT_HOOKS(bytes)                                      \
+  SIMT_HOOK(read, bytes, read) SIMT_HOOK(write, bytes, write) \
+  SIMT_HOOK(volatile_read, bytes, atomic) SIMT_HOOK(volatile_write, bytes, volatile_write)
 
 extern "C" {
 SIMT_HOOKS(1) SIMT_HOOKS(2) SIMT_HOOKS(4) SIMT_HOOKS(8) SIMT_HOOKS(16)
@@ -104,6 +106,10 @@ SIMT_BUILTIN unsigned __match_any_sync(unsigned mask, unsigned value) {
 template <class T>
 SIMT_BUILTIN T __shfl_sync(unsigned mask, T value, int source) {
   return SIMT::shuffle(mask, value, source & 31);
+}
+template <class T>
+SIMT_BUILTIN T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
+  return SIMT::shuffle(mask, value, SIMT::lane() < distance ? SIMT::lane() : SIMT::lane() - distance);
 }
 template <class T>
 SIMT_BUILTIN T __shfl_xor_sync(unsigned mask, T value, int flipped) {

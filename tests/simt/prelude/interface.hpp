@@ -20,7 +20,8 @@ struct Position {
   Dim3 blocks;
 };
 
-enum class Access { read, write, atomic };
+/// Volatile accesses are relaxed atomic ones.
+enum class Access { read, write, atomic, volatile_write };
 enum class Collective { synchronise, shuffle, ballot, match };
 
 struct Host {
