@@ -68,6 +68,8 @@ class Backend : public plan::Backend {
     for (std::string& source : emit::foreign_sources(kernel)) {
       if (std::ranges::find(foreign_, source) == foreign_.end()) foreign_.push_back(std::move(source));
     }
+    // Several plans may share a module.
+    if (const int earlier = name_counts_[kernel.name]++; earlier > 0) kernel.name += fmt::format("_v{}", earlier);
     Lowering lowering(kernel, schedule_, preludes_);
     std::visit([&](const auto& body) { cuda::lower(lowering, body); }, kernel.body);
     return lowering.finish(functions_);
@@ -83,6 +85,7 @@ class Backend : public plan::Backend {
  private:
   Schedule schedule_;
   std::set<Prelude> preludes_;
+  std::map<std::string, int> name_counts_;
   std::vector<std::string> foreign_;
   std::string functions_;
 };

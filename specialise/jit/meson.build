@@ -5,7 +5,6 @@ specialise_sources += files(
   'host_compiler.cpp',
   'interpreted.cpp',
   'memory_cache.cpp',
-  'no_cuda.cpp',
   'nvrtc.cpp',
   'planning.cpp',
   'specialise.cpp',

@@ -17,3 +17,5 @@ simt_library = static_library(
 
 # `simt::install` needs libkiln beside this, and `simt::install_driver` only the runtime.
 simt = declare_dependency(link_with: simt_library, include_directories: internal_headers, dependencies: simt_dependencies)
+
+suites += {'simt': {'sources': files('strictness_test.cpp'), 'dependencies': simt}}
