@@ -14,22 +14,21 @@ KILN_FUNCTION i64 pack(const T* from, const i32* flags, i64 count, T* to) {
   i64 i = 0;
 #ifdef __AVX512F__
   if constexpr (sizeof(T) >= 4) {
-    using Words = int __attribute__((vector_size(64), aligned(4), may_alias));
-    using Longs = long long __attribute__((vector_size(64), aligned(4), may_alias));
+    using Words = int __attribute__((vector_size(64)));
+    using Longs = long long __attribute__((vector_size(64)));
+    constexpr int lanes = 64 / sizeof(T);
     constexpr int not_equal = 4;
     for (; i + 16 <= count; i += 16) {
-      const u32 mask =
-          __builtin_ia32_cmpd512_mask(*reinterpret_cast<const Words*>(flags + i), Words{}, not_equal, 0xffff);
-      if constexpr (sizeof(T) == 4) {
-        const Words all = *reinterpret_cast<const Words*>(from + i);
-        *reinterpret_cast<Words*>(to + kept) = __builtin_ia32_compresssi512_mask(all, all, mask);
+      Words words;
+      __builtin_memcpy(&words, flags + i, 64);
+      const u32 keep = __builtin_ia32_cmpd512_mask(words, Words{}, not_equal, 0xffff);
+      for (int done = 0; done < 16; done += lanes) {
+        const u32 mask = (keep >> done) % (1U << lanes);
+        __builtin_memcpy(&words, from + i + done, 64);
+        words = lanes == 16 ? __builtin_ia32_compresssi512_mask(words, words, mask)
+                            : Words(__builtin_ia32_compressdi512_mask(Longs(words), Longs(words), mask));
+        __builtin_memcpy(to + kept, &words, 64);
         kept += __builtin_popcount(mask);
-      } else {
-        for (int half = 0; half < 16; half += 8) {
-          const Longs all = *reinterpret_cast<const Longs*>(from + i + half);
-          *reinterpret_cast<Longs*>(to + kept) = __builtin_ia32_compressdi512_mask(all, all, u8(mask >> half));
-          kept += __builtin_popcount(u8(mask >> half));
-        }
       }
     }
   }
