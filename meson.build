@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'],
 )
 
 fs = import('fs')
@@ -14,6 +14,7 @@ public_headers = include_directories('include')
 internal_headers = include_directories('.', 'include')
 
 boost = dependency('boost', include_type: 'system')
+cli11 = dependency('CLI11')
 dl = dependency('dl')
 fmt = dependency('fmt')
 json = dependency('nlohmann_json')
@@ -29,6 +30,31 @@ library_defaults = {'soversion': abi_version, 'install': true, 'install_rpath': 
 # The linker refuses undefined symbols, so each library's `link_with` is the list of layers that it may use.
 subdir('staging')
 subdir('specialise')
+
+install_subdir('include/kiln', install_dir: get_option('includedir'))
+
+# A program that links through pkg-config finds the libraries wherever the prefix is.
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
+  name: 'kiln-runtime',
+  description: 'Runs kernels that a kiln generator compiled',
+  libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}', '-lkiln-runtime', '-lkiln-core', '-pthread'],
+)
+pkgconfig.generate(
+  name: 'kiln',
+  description: 'Staged array programs for GPUs and CPUs',
+  libraries: ['-L${libdir}', '-lkiln', '-lkiln-staging'],
+  requires: 'kiln-runtime',
+)
+pkgconfig.generate(
+  name: 'kiln-generator',
+  description: 'Compiles kiln kernels during a build',
+  libraries: ['-L${libdir}', '-lkiln-generator'],
+  requires: 'kiln',
+)
+meson.override_dependency('kiln-runtime', runtime_dependency)
+meson.override_dependency('kiln', kiln_dependency)
+meson.override_dependency('kiln-generator', generator_dependency)
 
 if get_option('development')
   subdir('tests')

@@ -1,6 +1,6 @@
 # Defines `runtime_library`, which links `core_library` alone.
 subdir('runtime')
-runtime_libraries = [core_library, get_variable('runtime_library', [])]
+runtime_libraries = [core_library, runtime_library]
 
 # Each folder adds its sources, what they depend on, and its prelude files under its own name.
 specialise_sources = []

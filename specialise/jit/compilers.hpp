@@ -32,6 +32,9 @@ const std::string& cpu_model();
 /// A cubin for an `arch` such as "sm_90", or PTX for one such as "compute_90".
 std::string compile_for_gpu(const std::string& source, std::span<const std::string> flags, std::string_view arch);
 
+/// In the driver's form: 12040 for 12.4.
+int nvrtc_version();
+
 /// The compute capabilities that NVRTC knows, ascending, as 90 for sm_90.
 std::vector<int> supported_capabilities();
 

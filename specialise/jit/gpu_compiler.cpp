@@ -78,6 +78,8 @@ std::string compile_for_gpu(const std::string& source, std::span<const std::stri
   return arch.starts_with("compute_") ? compilation.ptx() : compilation.cubin();
 }
 
+int nvrtc_version() { return version_of(nvrtc::library()); }
+
 std::vector<int> supported_capabilities() {
   const nvrtc::Library& library = nvrtc::library();
   int count = 0;

@@ -10,6 +10,9 @@ runtime_library = shared_library(
     'cuda_queue.cpp',
     'device_arrays.cpp',
     'devices.cpp',
+    'embedded/c_calls.cpp',
+    'embedded/embedded.cpp',
+    'embedded/package.cpp',
     'executor.cpp',
     'host_device.cpp',
     'kernel.cpp',
@@ -19,7 +22,7 @@ runtime_library = shared_library(
     'verdict.cpp',
   ),
   include_directories: internal_headers,
-  dependencies: [boost, dl, fmt, json, range_v3, threads, dependency('openmp')],
+  dependencies: [boost, dl, fmt, json, range_v3, threads, xxhash, dependency('openmp')],
   link_with: core_library,
   kwargs: library_defaults,
 )

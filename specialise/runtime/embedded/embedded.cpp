@@ -1,0 +1,173 @@
+#include "specialise/runtime/embedded/embedded.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <kiln/detail/embedding.hpp>
+
+#include "specialise/runtime/devices.hpp"
+#include "specialise/runtime/shapes.hpp"
+#include "specialise/runtime/storage.hpp"
+
+namespace kiln::runtime {
+namespace {
+
+using detail::Operand;
+
+bool accepts(const Plan& plan, std::span<const Operand> arguments) {
+  auto next = arguments.begin();
+  return std::ranges::all_of(plan.parameters, [&](const ParameterBinding& parameter) {
+    if (parameter.sizes.empty()) return true;
+    while (next->rank == 0) ++next;
+    return fits(next++->shape(), parameter.sizes);
+  });
+}
+
+/// The shapes of the arrays among `ports`, as "[2, 3] [3]".
+template <class Ports, class ShapeOf>
+std::string shapes_text(const Ports& ports, ShapeOf shape_of) {
+  std::string text;
+  for (const auto& port : ports) {
+    const std::span<const Index> shape = std::invoke(shape_of, port);
+    if (!shape.empty()) text += (text.empty() ? "" : " ") + shape_text(shape, true);
+  }
+  return text;
+}
+
+}  // namespace
+
+int cpu_level() {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("x86-64-v4")) return 2;
+  if (__builtin_cpu_supports("x86-64-v3")) return 1;
+#endif
+  return 0;
+}
+
+const PackedImage* image_for_gpu(std::span<const PackedImage> images, int nvrtc_version,
+                                 const Device::Properties& gpu) {
+  // A driver runs machine code from any toolkit of its major version, but no PTX from one that is newer at all.
+  if (nvrtc_version / 1000 > gpu.driver_version / 1000) return nullptr;
+  const PackedImage* best = nullptr;
+  for (const PackedImage& image : images) {
+    const bool runs =
+        image.is_ptx ? best == nullptr && nvrtc_version <= gpu.driver_version : image.level / 10 == gpu.capability / 10;
+    if (runs && image.level <= gpu.capability) best = &image;
+  }
+  return best;
+}
+
+Embedded::Embedded(Package package, int level) : package_(std::move(package)) {
+  const auto compiled = [](PackedBuild& build, Target target, auto image_for) {
+    return std::make_unique<Compiled>(
+        Compiled::Parts{std::move(build.plan), target, std::move(build.source), image_for, true});
+  };
+  for (PackedBuild& build : package_.cpu) {
+    const PackedImage& image = build.images[std::min<std::size_t>(level, build.images.size() - 1)];
+    cpu_.push_back(compiled(build, Target::cpu, [&image](const Device& /*host*/) { return Image{image.bytes}; }));
+  }
+  for (PackedBuild& build : package_.cuda) {
+    const auto image_for = [this, variant = cuda_.size()](const Device& gpu) {
+      return gpu_image(variant, gpu.properties());
+    };
+    cuda_.push_back(compiled(build, Target::cuda, image_for));
+  }
+}
+
+Image Embedded::gpu_image(std::size_t variant, const Device::Properties& gpu) const {
+  const std::vector<PackedImage>& images = package_.cuda[variant].images;
+  if (const PackedImage* image = image_for_gpu(images, package_.nvrtc_version, gpu)) return {image->bytes};
+  throw DeviceError(fmt::format(
+      "{} was built with CUDA {} for sm_{} and later, but {} is an sm_{} with a driver for CUDA {}: update the driver, "
+      "or give the generator --arch sm_{}",
+      package_.name, cuda_version_text(package_.nvrtc_version), images.front().level, gpu.name, gpu.capability,
+      cuda_version_text(gpu.driver_version), gpu.capability));
+}
+
+bool Embedded::needs_only_extents() const {
+  return std::ranges::all_of(signature().results, [](const ir::Port& port) { return port.rank == 0; }) &&
+         std::ranges::all_of(cpu_, [](const auto& variant) { return variant->plan().entries.empty(); });
+}
+
+bool Embedded::runs_on(Target other) const {
+  if (other != Target::cuda) return other == Target::cpu;
+  return !cuda_.empty() && !gpus().empty() &&
+         image_for_gpu(package_.cuda.front().images, package_.nvrtc_version, gpu(0).properties()) != nullptr;
+}
+
+Target Embedded::target() const {
+  if (const Target named = requested(Target::automatic); named != Target::automatic) return named;
+  return runs_on(Target::cuda) ? Target::cuda : Target::cpu;
+}
+
+Target Embedded::target_for(const Invocation& invocation) const {
+  if (invocation.target != Target::automatic) return invocation.target;
+  const Device* place = invocation.queue != nullptr ? &invocation.queue->device() : nullptr;
+  for (const Operand& argument : invocation.arguments) {
+    if (place == nullptr && argument.storage != nullptr) place = &argument.storage->device();
+  }
+  // A CPU kernel can take a GPU's arrays too, by copying them.
+  if (place != nullptr && runs_on(place->properties().target)) return place->properties().target;
+  return target();
+}
+
+const Embedded::Variants& Embedded::variants(Target target) const {
+  if (target == Target::reference) {
+    throw DeviceError(fmt::format("{} is an embedded kernel, which has no interpreter: set KILN_TARGET to cpu or cuda",
+                                  package_.name));
+  }
+  if (target == Target::cuda && cuda_.empty()) {
+    throw DeviceError(
+        fmt::format("{} was built for the CPU alone: run its generator where NVRTC is installed", package_.name));
+  }
+  return target == Target::cuda ? cuda_ : cpu_;
+}
+
+// The caller's structs are only declared in the generated header, so they may not be those that the generator saw.
+void Embedded::check_layouts(std::span<const ir::Port> ports, std::span<const Operand> operands) const {
+  auto port = ports.begin();
+  std::size_t scalars = 0;  // Of that port, which a tuple's several operands share.
+  bool same = true;
+  for (const Operand& operand : operands) {
+    const detail::Layout& layout = *operand.layout;
+    for (const ir::Field& field : layout.fields) {
+      for (; port != ports.end() && scalars == port->fields.size(); ++port) scalars = 0;
+      same = same && port != ports.end() && port->rank == operand.rank && port->fields[scalars].type == field.type &&
+             (operand.rank == 0 || (port->stride == layout.stride && port->fields[scalars].offset == field.offset));
+      if (same) ++scalars;
+    }
+  }
+  for (; port != ports.end() && scalars == port->fields.size(); ++port) scalars = 0;
+  if (!same || port != ports.end()) {
+    throw Error(
+        fmt::format("{} was generated for a struct with another layout: run the generator again", package_.name));
+  }
+}
+
+void Embedded::call(const Invocation& invocation) const {
+  check_layouts(signature().parameters, invocation.arguments);
+  check_layouts(signature().results, invocation.outputs);
+  const Variants& candidates = variants(target_for(invocation));
+  for (const auto& variant : candidates) {
+    if (accepts(variant->plan(), invocation.arguments)) return variant->call(invocation);
+  }
+  std::string built;
+  for (const auto& variant : candidates) {
+    built += (built.empty() ? "" : " or ") + shapes_text(variant->plan().parameters, &ParameterBinding::sizes);
+  }
+  throw ShapeError(fmt::format("{}: called with the shapes {}, but built for {}", package_.name,
+                               shapes_text(invocation.arguments, &Operand::shape), built));
+}
+
+}  // namespace kiln::runtime
+
+namespace kiln::detail {
+
+// Never destroyed, so that the destructors of a user's globals can still call it.
+const ErasedKernel& load_embedded(std::string_view package) {
+  return *new ErasedKernel{std::make_shared<const runtime::Embedded>(runtime::unpack(package))};
+}
+
+}  // namespace kiln::detail

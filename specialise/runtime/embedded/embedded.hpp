@@ -1,0 +1,46 @@
+// An entry of a manifest as an executable: it chooses a target, a variant and an image for each call.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "specialise/runtime/compiled.hpp"
+#include "specialise/runtime/embedded/package.hpp"
+
+namespace kiln::runtime {
+
+/// The last position in `cpu_levels` that this machine can run.
+int cpu_level();
+
+/// Machine code of the GPU's generation, else PTX that its driver can compile, else null.
+const PackedImage* image_for_gpu(std::span<const PackedImage> images, int nvrtc_version, const Device::Properties& gpu);
+
+class Embedded final : public Executable {
+ public:
+  explicit Embedded(Package package, int level = cpu_level());
+
+  [[nodiscard]] const ir::Signature& signature() const { return cpu_.front()->plan().signature; }
+
+  /// Whether every variant gives scalars alone, and without a kernel: so that it reads no array's elements.
+  [[nodiscard]] bool needs_only_extents() const;
+
+  void call(const Invocation& invocation) const override;
+  [[nodiscard]] std::string source() const override { return variants(target()).front()->source(); }
+  [[nodiscard]] Target target() const override;
+  [[nodiscard]] bool runs_on(Target other) const override;
+  [[nodiscard]] Report report() const override { return variants(target()).front()->report(); }
+
+ private:
+  using Variants = std::vector<std::unique_ptr<Compiled>>;
+
+  [[nodiscard]] Target target_for(const Invocation& invocation) const;
+  [[nodiscard]] const Variants& variants(Target target) const;
+  [[nodiscard]] Image gpu_image(std::size_t variant, const Device::Properties& gpu) const;
+  void check_layouts(std::span<const ir::Port> ports, std::span<const detail::Operand> operands) const;
+
+  Package package_;  ///< Its plans and sources have moved to the variants.
+  Variants cpu_;
+  Variants cuda_;
+};
+
+}  // namespace kiln::runtime

@@ -1,0 +1,46 @@
+// One entry of a manifest, as the generator leaves it for the runtime: plans and machine code, and their bytes.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "specialise/runtime/plan.hpp"
+
+namespace kiln::runtime {
+
+/// What `-march` each CPU image is built for. Each level includes those before it.
+#ifdef __x86_64__
+inline constexpr std::array<std::string_view, 3> cpu_levels = {"x86-64", "x86-64-v3", "x86-64-v4"};
+#else
+inline constexpr std::array<std::string_view, 1> cpu_levels = {"armv8-a"};
+#endif
+
+struct PackedImage {
+  int level = 0;  ///< A position in `cpu_levels`, or a GPU architecture such as 90.
+  bool is_ptx = false;
+  std::string bytes;
+};
+
+/// A function at one choice of sizes, on one target.
+struct PackedBuild {
+  Plan plan;
+  std::string source;
+  std::vector<PackedImage> images;  ///< By ascending level, and PTX last.
+};
+
+struct Package {
+  std::string name;
+  std::vector<PackedBuild> cpu;   ///< One for each variant.
+  std::vector<PackedBuild> cuda;  ///< The same, or none.
+  int nvrtc_version = 0;          ///< Of the compiler that built them, as 12040 for 12.4.
+};
+
+/// Equal packages give equal bytes.
+std::string pack(Package package);
+
+/// Throws an `Error` if the bytes are from an incompatible kiln, or damaged.
+Package unpack(std::string_view bytes);
+
+}  // namespace kiln::runtime
