@@ -26,7 +26,7 @@ void Writer::assign(std::span<const std::string> targets, std::span<const Value>
 }
 
 void Writer::write_counting(Value counter, Value count, const std::function<void()>& body) {
-  const std::string index = fresh("i");
+  const std::string index = fresh("k");
   block(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", type(counter), index, name(count)), [&] {
     bind(counter, index);
     body();

@@ -55,7 +55,7 @@ void Writer::bind_results(Value node, std::vector<std::string> expressions) {
 }
 
 void Writer::define(Value value, std::string_view expression) {
-  std::string variable = fresh(graph()[value].is<ir::Counter>() ? "i" : "v");
+  std::string variable = fresh(graph()[value].is<ir::Counter>() ? "k" : "v");
   line(fmt::format("const {} {} = {};", type(value), variable, expression));
   bind(value, std::move(variable));
 }
