@@ -88,7 +88,11 @@ std::string_view Writer::type(Value value) const { return ir::name_of(held(value
 
 std::string Writer::exact(Value value) const { return converted({name(value), held(value)}, graph().type_of(value)); }
 
-std::string Writer::fresh(std::string_view stem) { return fmt::format("{}{}", stem, next_name_++); }
+std::string Writer::fresh(std::string_view stem) {
+  // These would spell a type, as in `i32`.
+  if (next_name_ == 8 || next_name_ == 16 || next_name_ == 32 || next_name_ == 64) ++next_name_;
+  return fmt::format("{}{}", stem, next_name_++);
+}
 
 std::string Writer::pointer(std::size_t buffer, ir::ScalarType type) const {
   const plan::Buffer& memory = kernel_.buffers.at(buffer);
