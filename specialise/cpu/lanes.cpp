@@ -46,6 +46,16 @@ ir::Values without_stores(const ir::Graph& graph, Span values) {
   return result;
 }
 
+/// Whether a lane may run the branch that it does not take. A `While` there ends at once, and other loops would not.
+bool can_take_both(const ir::Graph& graph, ir::Value cond, const std::function<bool(ir::Value)>& given) {
+  return std::ranges::all_of(uses_until(graph, {&cond, 1}, given), [&](ir::Value value) {
+    const ir::Node& node = graph[value];
+    if (given(value)) return true;
+    return node.is<ir::While>() ? can_speculate(graph, node.regions[0])
+                                : !node.is<ir::Report>() && !breaks_vectors(graph, node);
+  });
+}
+
 bool has_store(const ir::Graph& graph, Span values) {
   return std::ranges::any_of(values, [&](ir::Value value) { return graph[value].is<ir::Store>(); });
 }
@@ -205,6 +215,8 @@ void Lanes::write_loops(Span values) {
       write_for(value);
     } else if (node.is<ir::While>() && can_speculate(graph, node.regions[0])) {
       write_while(value);
+    } else if (node.is<ir::Cond>() && can_take_both(graph, value, [&](ir::Value use) { return given(use); })) {
+      write_both_branches(value);
     } else {
       write_one_by_one(value);
     }
@@ -315,6 +327,18 @@ void Lanes::write_while(ir::Value value) {
     loop(step.results, true, take_steps);
   });
   hold_results(value, state);
+}
+
+void Lanes::write_both_branches(ir::Value value) {
+  ir::Graph& graph = writer_->growing_graph();
+  const ir::Node& cond = graph[value];
+  ir::Values chosen;
+  for (std::size_t k = 0; k < cond.regions[0].results.size(); ++k) {
+    const ir::Values operands = {cond.operands[0], cond.regions[0].results[k], cond.regions[1].results[k]};
+    chosen.push_back(graph.add(graph.application(ir::Op::select, operands)));
+  }
+  write_loops(chosen);
+  hold_results(value, copy(chosen));
 }
 
 void Lanes::write_one_by_one(ir::Value value) {

@@ -52,6 +52,7 @@ class Lanes {
   void write_fold(ir::Value value);
   void write_for(ir::Value value);
   void write_while(ir::Value value);
+  void write_both_branches(ir::Value value);
   void write_one_by_one(ir::Value value);
   void hold_results(ir::Value value, std::vector<std::string> expressions);
 

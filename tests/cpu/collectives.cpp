@@ -1,0 +1,99 @@
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include "tests/cpu/shapes.hpp"
+
+namespace kiln::cpu_tests {
+
+BOOST_AUTO_TEST_SUITE(collectives)
+
+BOOST_AUTO_TEST_CASE(scans_of_vectors) {
+  const auto scans = [](Ints xs) {
+    const auto maps = map(xs, as_affine);
+    return std::tuple{inclusive_scan(xs, std::plus{}), scanl(maps, Affine{3, 5}, compose),
+                      scanr(maps, Affine{3, 5}, compose)};
+  };
+  const auto f = for_all_sizes(scans);
+  for (const Index n : lengths) f.check(random_array(-99, 99, n));
+  for_all_sizes([](Ints xs) { return inclusive_scan(xs, std::plus{}); }, usual).check(random_array(-99, 99, 35001));
+}
+
+BOOST_AUTO_TEST_CASE(scans_along_each_axis) {
+  const auto f = for_all_sizes([](Code<Array<int, 3>> xs) {
+    const auto maps = map(xs, as_affine);
+    return std::tuple{inclusive_scan(xs, 0, std::plus{}), inclusive_scan(maps, 1, compose),
+                      inclusive_scan(maps, 2, compose)};
+  });
+  BOOST_TEST(f.uses("scan_lanes<"));
+  for (const auto& [m, n] : matrices) {
+    f.check(random_array(-9, 9, 1, m, n));
+    f.check(random_array(-9, 9, m / 8, 3, n / 2));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(filters_of_each_width) {
+  const auto f = for_all_sizes([](Ints xs, Code<int> least) {
+    const auto records = zip(xs, cast<double>(xs), cast<std::int16_t>(xs), xs > 5);
+    return std::pair{
+        filter(xs, [&](Code<int> x) { return x >= least; }),
+        filter(records, [&](Code<std::tuple<int, double, std::int16_t, bool>> r) { return get<0>(r) >= least; })};
+  });
+  for (const Index n : lengths) {
+    for (const int least : {0, 5, 10}) f.check(random_array(0, 9, n), least);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(scatters_to_private_copies_and_to_regions) {
+  using Best = std::pair<int, Index>;
+  const auto f = for_all_sizes([](Ints xs, Code<Index> size) {
+    const auto place = [&](Code<Index> i) { return select(xs[i] < 0, ignore, cast<Index>(xs[i]) % size); };
+    const auto better = [](Code<Best> a, Code<Best> b) {
+      return select(get<0>(a) > get<0>(b) || (get<0>(a) == get<0>(b) && get<1>(a) < get<1>(b)), a, b);
+    };
+    const auto entries = generate(xs.size(), [&](Code<Index> i) { return make<Best>(xs[i], i); });
+    return std::tuple{permute(fill(size, 1), xs, place, std::plus{}),
+                      permute(fill(size, std::uint8_t{1}), cast<std::uint8_t>(xs), place, std::plus{}),
+                      permute(fill(size, Best{100, -1}), entries, place, better)};
+  });
+  for (const Index n : {0, 1, 25, 161, 2049}) {
+    for (const Index size : {1, 8, 9, 16, 17, 64, 500}) f.check(random_array(-50, 999, n), size);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(sorts_are_stable_whatever_bits_the_keys_use) {
+  using Entry = std::tuple<Index, Index>;
+  const auto f = for_all_sizes([](Code<Vector<Index>> keys, Code<Index> factor) {
+    return std::pair{sort_by(zip(keys * factor, iota(keys.size())), [](Code<Entry> entry) { return get<0>(entry); }),
+                     sort(cast<float>(keys))};
+  });
+  for (const Index n : {0, 1, 24, 25, 128, 129, 513, 3000}) {
+    f.check(random_array<Index>(0, 0, n), 1);
+    f.check(random_array<Index>(0, 200, n), Index{1} << 20);
+    f.check(random_array<Index>(0, 99999, n), 1);
+    f.check(random_array<Index>(-3, 3, n), 0x9e3779b97f4a7c1);
+    f.check(random_array<Index>(-99999, 99999, n), 0x9e3779b97f4a7c1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(segments_of_any_lengths) {
+  const auto f = for_all_sizes([](Ints xs, Ints runs) {
+    return std::pair{fold_segments(xs, runs, 7, std::plus{}),
+                     fold_segments(map(xs, as_affine), runs, Affine{3, 5}, compose)};
+  });
+  const auto check = [&](const std::vector<int>& runs) {
+    f.check(random_array(-99, 99, std::accumulate(runs.begin(), runs.end(), 0)), runs);
+  };
+  check({});
+  check(std::vector<int>(100, 0));
+  check({1000});
+  check({0, 0, 900, 0, 1, 0});
+  for (const int longest : {1, 5, 20, 100}) {
+    const auto runs = random_array(0, longest, 70);
+    check({runs.begin(), runs.end()});
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace kiln::cpu_tests

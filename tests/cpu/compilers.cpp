@@ -1,0 +1,58 @@
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+#include "tests/cpu/shapes.hpp"
+
+namespace kiln::cpu_tests {
+namespace {
+
+constexpr std::string_view clang = KILN_TEST_CLANG;
+
+/// Makes kiln use clang while it lives.
+class WithClang {
+ public:
+  WithClang() {
+    if (const char* const before = std::getenv("KILN_CXX")) before_ = before;
+    setenv("KILN_CXX", clang.data(), 1);  // NOLINT(bugprone-suspicious-stringview-data-usage): it is a literal
+  }
+  WithClang(const WithClang&) = delete;
+  WithClang& operator=(const WithClang&) = delete;
+  ~WithClang() { before_ ? setenv("KILN_CXX", before_->c_str(), 1) : unsetenv("KILN_CXX"); }
+
+ private:
+  std::optional<std::string> before_;
+};
+
+boost::test_tools::assertion_result has_clang(boost::unit_test::test_unit_id /*test*/) {
+  boost::test_tools::assertion_result found(std::filesystem::exists(clang));
+  found.message() << "clang++ is not installed";
+  return found;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(compilers)
+
+BOOST_AUTO_TEST_CASE(clang_compiles_the_whole_prelude, *boost::unit_test::precondition(has_clang)) {
+  const WithClang compiler;
+  const auto everything = [](Grid xs) {
+    const Ints flat = flatten(xs);
+    return std::tuple{transpose(xs),
+                      sum(xs, 0),
+                      fold(map(flat, as_affine), Affine{1, 0}, compose),
+                      inclusive_scan(flat, std::plus{}),
+                      inclusive_scan(xs, 0, std::plus{}),
+                      filter(flat, [](Code<int> x) { return x > 4; }),
+                      sort(flat),
+                      fold_segments(flat, fill(xs.extent(0), xs.extent(1)), 0, std::plus{}),
+                      permute(fill(10, 0), flat, [&](Code<Index> i) { return flat[i]; }, std::plus{})};
+  };
+  const auto f = for_sizes(everything, {{65, 63}});
+  f.check(random_array(0, 9, 65, 63));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace kiln::cpu_tests
