@@ -10,6 +10,8 @@
 #include <deque>
 #include <system_error>
 
+#include <kiln/detail/difference.hpp>
+
 #include "specialise/cpu/backend.hpp"
 #include "specialise/cuda/backend.hpp"
 #include "specialise/jit/compilers.hpp"
@@ -18,7 +20,6 @@
 #include "specialise/runtime/devices.hpp"
 #include "staging/ir/verifier.hpp"
 #include "staging/reference/interpreter.hpp"
-#include "tests/support/difference.hpp"
 #include "tests/support/gpu.hpp"
 
 namespace kiln::fuzz {
@@ -105,7 +106,7 @@ void compare(Verdict& verdict, const Sample& sample, Answer& expected, Answer ac
     if (actual.error.empty()) conclude(verdict, Outcome::missed_error, expected.error);
   } else if (!actual.error.empty()) {
     conclude(verdict, sample.may_fail && actual.is_fault ? Outcome::spare_fault : Outcome::false_error, actual.error);
-  } else if (const std::string found = test::difference(Operands(actual.results), Operands(expected.results), 0);
+  } else if (const std::string found = detail::difference(Operands(actual.results), Operands(expected.results), 0);
              !found.empty()) {
     conclude(verdict, Outcome::wrong_values, found);
   }

@@ -2,7 +2,7 @@ test_support = declare_dependency(
   dependencies: [internals, simt],
   link_with: static_library(
     'test-support',
-    files('difference.cpp', 'gpu.cpp'),
+    'gpu.cpp',
     dependencies: [internals, simt],
     override_options: test_options,
   ),

@@ -4,9 +4,8 @@
 #include <array>
 #include <boost/test/unit_test.hpp>
 
-#include <kiln/options.hpp>
+#include <kiln/testing.hpp>
 
-#include "tests/support/difference.hpp"
 #include "tests/support/gpu.hpp"
 
 namespace kiln::test {
@@ -22,14 +21,8 @@ void for_each(const std::array<Target, N>& targets, Body body) {
   }
 }
 
-/// For `BOOST_TEST(agrees(actual, expected))`, whose failure then names the first `difference`.
-template <detail::Stageable T>
-boost::test_tools::assertion_result agrees(const T& actual, const T& expected, double tolerance = 0) {
-  const std::string found = difference(actual, expected, tolerance);
-  boost::test_tools::assertion_result result(found.empty());
-  result.message() << found;
-  return result;
-}
+using detail::difference;
+using testing::agrees;
 
 // For `BOOST_AUTO_TEST_CASE(name, *kiln::test::needs_real_gpu())`.
 boost::unit_test::precondition needs_real_gpu();

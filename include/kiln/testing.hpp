@@ -1,0 +1,62 @@
+// Assertions for Boost.Test. One line checks a staged function on every target that the machine has:
+//
+//   BOOST_TEST(kiln::testing::matches_interpreter(blur, image));
+#pragma once
+
+#include <boost/test/tools/assertion_result.hpp>
+#include <string>
+#include <vector>
+
+#include <kiln/detail/difference.hpp>
+#include <kiln/run.hpp>
+
+namespace kiln::testing {
+
+/// Two floating values agree within this share of the expected one, or of 1 if that is larger. Two NaNs agree. Other
+/// scalars, and all at a tolerance of 0, must have the same bits.
+struct Tolerance {
+  double value = 1e-5;
+};
+
+/// The compiled targets that this machine can run: `cpu`, and `cuda` if there is a GPU.
+inline std::vector<Target> available_targets() {
+  if (detail::has_gpu()) return {Target::cpu, Target::cuda};
+  return {Target::cpu};
+}
+
+/// Compares elements, host arrays, or tuples of these. A failure names the first shape or element that differs.
+template <detail::Stageable T>
+boost::test_tools::assertion_result agrees(const T& actual, const T& expected, double tolerance = 0) {
+  const std::string found = detail::difference(actual, expected, tolerance);
+  boost::test_tools::assertion_result result(found.empty());
+  result.message() << found;
+  return result;
+}
+
+/// Compiles `f` for each available target, both for these sizes and for all, and compares each call with `evaluate`.
+template <class F, class... Arguments>
+boost::test_tools::assertion_result matches_interpreter(Tolerance tolerance, F&& f, Arguments&&... arguments) {
+  const auto program = kiln::reify(f, {});
+  const auto expected = kiln::to_host(kiln::evaluate(program, arguments...));
+  for (const Target target : available_targets()) {
+    for (const bool specialised : {true, false}) {
+      const Options options = {.target = target};
+      const auto kernel = specialised ? kiln::specialise(program, kiln::sizes_of(arguments...), options, {})
+                                      : kiln::compile(program, options, {});
+      const std::string found = detail::difference(kiln::to_host(kernel(arguments...)), expected, tolerance.value);
+      if (found.empty()) continue;
+      boost::test_tools::assertion_result failure(false);
+      failure.message() << "on " << target << (specialised ? ", for these sizes: " : ", for all sizes: ") << found;
+      return failure;
+    }
+  }
+  return true;
+}
+
+template <class F, class... Arguments>
+  requires(!std::is_same_v<std::remove_cvref_t<F>, Tolerance>)
+boost::test_tools::assertion_result matches_interpreter(F&& f, Arguments&&... arguments) {
+  return testing::matches_interpreter(Tolerance{}, f, arguments...);
+}
+
+}  // namespace kiln::testing

@@ -1,0 +1,1 @@
+suites += {'interop': {'sources': files('interop_test.cpp')}}
