@@ -1,0 +1,37 @@
+# Built only for `./dev bench` and `./dev bundle`.
+openmp = dependency('openmp')
+bench_options = {'build_by_default': false, 'override_options': ['optimization=2']}
+
+bench_harness = declare_dependency(
+  link_whole: static_library(
+    'bench-harness',
+    'cases.cpp',
+    'harness.cpp',
+    dependencies: [internals, json],
+    kwargs: bench_options,
+  ),
+  dependencies: internals,
+)
+
+# -ffast-math stays off the link line, where it would make the whole process flush subnormals. clang-tidy reads these
+# flags too, so it needs its own OpenMP header.
+cpu_peers = static_library(
+  'cpu-peers',
+  'cpu/hand_written.cpp',
+  'cpu/libraries.cpp',
+  'cpu/platform.cpp',
+  cpp_args: ['-O3', '-march=native', '-ffast-math', '-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP']
+    + meson.get_compiler('cpp').get_supported_arguments('-mprefer-vector-width=512'),
+  include_directories: internal_headers,
+  dependencies: openmp,
+  build_by_default: false,
+)
+
+benchmark_programs = [
+  executable('bench-cpu', link_whole: cpu_peers, dependencies: [bench_harness, openmp], kwargs: bench_options),
+  executable('bench-latency', 'latency.cpp', dependencies: [internals, json], kwargs: bench_options),
+]
+if fs.exists('gpu/meson.build')
+  subdir('gpu')
+endif
+alias_target('benchmarks', benchmark_programs)
