@@ -57,5 +57,6 @@ meson.override_dependency('kiln', kiln_dependency)
 meson.override_dependency('kiln-generator', generator_dependency)
 
 if get_option('development')
+  subdir('examples')
   subdir('tests')
 endif

@@ -1,0 +1,18 @@
+pricing_generator = executable(
+  'pricing-generator',
+  'pricing.cpp',
+  dependencies: generator_dependency,
+  override_options: unoptimised,
+)
+embed = generator(
+  pricing_generator,
+  output: ['@BASENAME@.kiln.hpp', '@BASENAME@.kiln.cpp'],
+  arguments: ['--header', '@OUTPUT0@', '--source', '@OUTPUT1@'],
+)
+demo = executable(
+  'demo',
+  'main.cpp',
+  'table.cpp',
+  embed.process('pricing.cpp'),
+  dependencies: [kiln_dependency, cli11, fmt],
+)
