@@ -2,8 +2,9 @@ boost_test = dependency('boost', modules: 'unit_test_framework', include_type: '
 
 # Tests spend their time in kernels and in the libraries, so optimising them would only slow the build.
 test_options = ['optimization=0']
+kernel_cache = meson.current_build_dir() / 'kernel-cache'
 test_environment = environment({
-  'KILN_CACHE_DIR': meson.current_build_dir() / 'kernel-cache',
+  'KILN_CACHE_DIR': kernel_cache,
   'KILN_SIMT_CACHE_DIR': meson.current_build_dir() / 'emulator-cache',
   'OMP_WAIT_POLICY': 'passive',
 })
@@ -20,7 +21,7 @@ internals = declare_dependency(
 # It may also give 'dependencies', 'cpp_args', and 'depends' (targets that it runs or loads).
 suites = {}
 foreach folder : ['simt', 'support', 'language', 'compile_errors', 'planning', 'runtime', 'schedule', 'cpu', 'cuda',
-                  'embedding', 'fuzz', 'interop', 'applications', 'benchmarks']
+                  'embedding', 'packaging', 'fuzz', 'interop', 'applications', 'benchmarks']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif

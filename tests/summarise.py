@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from xml.etree import ElementTree
 REPORT_OPTION = "--report_sink="
 MESON_OUTCOMES = {"OK": "passed", "EXPECTEDFAIL": "passed", "SKIP": "skipped"}
 BOOST_OUTCOMES = {"passed": "passed", "skipped": "skipped"}
+UNITTEST_OUTCOMES = {"ok": "passed", "skipped": "skipped"}
+UNITTEST_LINE = re.compile(r"^(test_\w+) \(.*\) \.\.\. (\w+)", re.MULTILINE)
 
 Case = tuple[str, str]
 
@@ -33,6 +36,8 @@ def all_cases(log: Path) -> Iterator[Case]:
         outcome = MESON_OUTCOMES.get(test["result"], "failed")
         reports = [word.removeprefix(REPORT_OPTION) for word in test["command"] if word.startswith(REPORT_OPTION)]
         cases = [case for report in reports for case in boost_cases(test["name"], Path(report))]
+        for name, result in UNITTEST_LINE.findall(test.get("stdout", "") + test.get("stderr", "")):
+            cases.append((f"{test['name']}: {name}", UNITTEST_OUTCOMES.get(result, "failed")))
         yield from cases
         failed_outside_cases = outcome == "failed" and all(result != "failed" for _, result in cases)
         if not cases or failed_outside_cases:

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <array>
+#include <boost/hana/define_struct.hpp>
+
+namespace physics {
+
+/// With padding after its first and its last member.
+struct Particle {
+  BOOST_HANA_DEFINE_STRUCT(Particle, (char, kind), (std::array<double, 2>, position), (float, mass));
+};
+
+struct Cell {
+  struct Bounds {
+    BOOST_HANA_DEFINE_STRUCT(Bounds, (int, low), (int, high));
+  };
+};
+
+}  // namespace physics
