@@ -18,8 +18,9 @@ class Stream {
   /// A new stream on the device that `Target::automatic` chooses.
   Stream() : Stream(Target::automatic) {}
 
-  /// A new stream on one of the target's devices.
-  explicit Stream(Target target, int device = 0);
+  /// A new stream on the target's default device, or on another of its devices.
+  explicit Stream(Target target);
+  Stream(Target target, int device);
 
   /// Borrows a stream of a GPU's primary context, which must exist whenever work is given to it. Where there is no
   /// GPU, the null stream stands for the host's.

@@ -69,7 +69,7 @@ Queue& choose_queue(Target target, const Invocation& invocation) {
       if (Device& device = device_holding(operand); !device.is_host()) return device.default_queue();
     }
   }
-  return gpu(0).default_queue();
+  return default_gpu().default_queue();
 }
 
 Call::Call(const ir::Signature& signature, const Invocation& invocation, Queue& queue)

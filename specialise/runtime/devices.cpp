@@ -27,6 +27,7 @@ struct Surveys {
   std::mutex mutex;
   std::deque<Survey> all;
   std::atomic<const Survey*> current = nullptr;
+  std::atomic<Sharing> sharing = Sharing{};
 };
 
 Surveys& surveys() {
@@ -74,6 +75,22 @@ Device& gpu(int ordinal) {
   return *found.gpus[ordinal];
 }
 
+void share_gpus(Sharing sharing) { surveys().sharing = sharing; }
+
+std::vector<Device*> own_gpus() {
+  const std::span<Device* const> all = gpus();
+  if (all.empty()) return {};
+  const Sharing sharing = surveys().sharing;
+  std::vector<Device*> own;
+  for (std::size_t k = sharing.position % all.size(); k < all.size(); k += sharing.processes) own.push_back(all[k]);
+  return own;
+}
+
+Device& default_gpu() {
+  const auto count = static_cast<int>(survey(true).gpus.size());
+  return gpu(count == 0 ? 0 : surveys().sharing.load().position % count);
+}
+
 void forget_gpus() { surveys().current = nullptr; }
 
 Target requested(Target target) {
@@ -92,9 +109,10 @@ Target resolve(Target target) {
   return gpus().empty() ? Target::cpu : Target::cuda;
 }
 
-Device& device_of(Target target, int ordinal) {
-  if (resolve(target) == Target::cuda) return gpu(ordinal);
-  if (ordinal != 0) throw DeviceError(fmt::format("there is no device {}: the host is a single device", ordinal));
+Device& device_of(Target target, std::optional<int> ordinal) {
+  if (resolve(target) == Target::cuda) return ordinal ? gpu(*ordinal) : default_gpu();
+  if (ordinal.value_or(0) != 0)
+    throw DeviceError(fmt::format("there is no device {}: the host is a single device", *ordinal));
   return host();
 }
 
@@ -105,7 +123,7 @@ Device& owner_of(const void* address) {
 }
 
 std::shared_ptr<Queue> borrow_stream(CUstream_st* stream) {
-  if (stream == nullptr) return (gpus().empty() ? host() : gpu(0)).default_queue().shared_from_this();
+  if (stream == nullptr) return (gpus().empty() ? host() : default_gpu()).default_queue().shared_from_this();
   gpu(0);  // Says why, if there is none.
   for (Device* device : gpus()) {
     if (auto queue = static_cast<CudaDevice&>(*device).try_borrow(stream)) return queue;
@@ -125,6 +143,8 @@ std::string_view name_of(Target target) {
 }
 
 std::ostream& operator<<(std::ostream& out, Target target) { return out << name_of(target); }
+
+Stream::Stream(Target target) : queue_(runtime::device_of(target).make_queue()) {}
 
 Stream::Stream(Target target, int device) : queue_(runtime::device_of(target, device).make_queue()) {}
 

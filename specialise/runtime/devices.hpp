@@ -1,8 +1,10 @@
 // The machine's devices, and the choice between them.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "specialise/runtime/device.hpp"
 
@@ -16,6 +18,20 @@ std::span<Device* const> gpus();
 /// Throws a `DeviceError` that says why there is no such GPU.
 Device& gpu(int ordinal);
 
+/// This process's place among those that divide the machine's GPUs between them.
+struct Sharing {
+  int position = 0;
+  int processes = 1;
+};
+
+void share_gpus(Sharing sharing);
+
+/// This process's share of `gpus()`, dealt in turn. Processes that outnumber the GPUs have one each, in common.
+std::vector<Device*> own_gpus();
+
+/// The first of these, which is used unless another is named. Throws like `gpu`.
+Device& default_gpu();
+
 /// Has the next of the above ask the driver again.
 void forget_gpus();
 
@@ -25,8 +41,8 @@ Target requested(Target target);
 /// Never `automatic`. It does not check that a target which was asked for is there.
 Target resolve(Target target);
 
-/// One of the devices of `resolve(target)`.
-Device& device_of(Target target, int ordinal = 0);
+/// One of the devices of `resolve(target)`: the default one, unless there is an ordinal.
+Device& device_of(Target target, std::optional<int> ordinal = {});
 
 /// The GPU whose memory this is, else the host.
 Device& owner_of(const void* address);
