@@ -55,6 +55,16 @@ pkgconfig.generate(
 meson.override_dependency('kiln-runtime', runtime_dependency)
 meson.override_dependency('kiln', kiln_dependency)
 meson.override_dependency('kiln-generator', generator_dependency)
+if mpi.found()
+  pkgconfig.generate(
+    name: 'kiln-mpi',
+    description: 'Shares kiln arrays among the ranks of an MPI job',
+    libraries: ['-L${libdir}', '-lkiln-mpi'],
+    extra_cflags: mpi_flags,
+    requires: ['kiln', 'ompi-c'],
+  )
+  meson.override_dependency('kiln-mpi', mpi_dependency)
+endif
 
 if get_option('development')
   subdir('examples')

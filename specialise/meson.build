@@ -44,3 +44,4 @@ if fs.exists('schedule/meson.build')
   subdir('schedule')
 endif
 subdir('generator')
+subdir('cluster')

@@ -21,7 +21,7 @@ internals = declare_dependency(
 # It may also give 'dependencies', 'cpp_args', and 'depends' (targets that it runs or loads).
 suites = {}
 foreach folder : ['simt', 'support', 'language', 'compile_errors', 'planning', 'runtime', 'schedule', 'cpu', 'cuda',
-                  'embedding', 'packaging', 'fuzz', 'interop', 'applications', 'benchmarks']
+                  'cluster', 'trust', 'embedding', 'packaging', 'fuzz', 'interop', 'applications', 'benchmarks']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif
