@@ -187,6 +187,9 @@ class Code {
   trace::Staged staged_;
 };
 
+template <detail::Liftable X>
+Code(const X&) -> Code<detail::Lifted<X>>;
+
 #undef KILN_BINARY
 #undef KILN_ARITHMETIC
 #undef KILN_LOGICAL

@@ -35,14 +35,14 @@ auto exclusive_scan(decltype(trace::scanl) scan, const X& xs, const Init& init, 
 }  // namespace detail
 
 /// All elements in row-major order, to one. `init` enters once, leftmost.
-template <detail::Liftable X, detail::Liftable Init, class F>
+template <detail::Liftable X, detail::Liftable Init = Code<detail::LiftedElement<X>>, class F>
 auto fold(const X& xs, const Init& init, F&& op, trace::Location where = trace::here()) {
   using E = detail::LiftedElement<X>;
   return Code<E>(trace::fold(detail::array(xs, where), std::nullopt, detail::stage<E>(init, where),
                              detail::operator_body<E>(op, where), where));
 }
 
-template <detail::Liftable X, detail::Liftable Init, class F>
+template <detail::Liftable X, detail::Liftable Init = Code<detail::LiftedElement<X>>, class F>
 auto fold(const X& xs, int axis, const Init& init, F&& op, trace::Location where = trace::here()) {
   using E = detail::LiftedElement<X>;
   return detail::Folded<E, X>(trace::fold(detail::array(xs, where), axis, detail::stage<E>(init, where),
@@ -73,13 +73,13 @@ KILN_REDUCTION(argmax, scalar, Index)
 #undef KILN_REDUCTION
 
 /// A `std::pair` of the exclusive prefixes and the total.
-template <detail::Liftable X, detail::Liftable Init, class F>
+template <detail::Liftable X, detail::Liftable Init = Code<detail::LiftedElement<X>>, class F>
 auto scanl(const X& xs, const Init& init, F&& op, trace::Location where = trace::here()) {
   return detail::exclusive_scan(trace::scanl, xs, init, op, where);
 }
 
 /// The same from the right. Operands keep the array's order, and `init` is rightmost.
-template <detail::Liftable X, detail::Liftable Init, class F>
+template <detail::Liftable X, detail::Liftable Init = Code<detail::LiftedElement<X>>, class F>
 auto scanr(const X& xs, const Init& init, F&& op, trace::Location where = trace::here()) {
   return detail::exclusive_scan(trace::scanr, xs, init, op, where);
 }
@@ -98,7 +98,7 @@ auto inclusive_scan(const X& xs, F&& op, trace::Location where = trace::here()) 
 }
 
 /// A fold of each run of `lengths[k]` elements. The runs must cover `xs` exactly.
-template <detail::Liftable X, detail::Liftable Lengths, detail::Liftable Init, class F>
+template <detail::Liftable X, detail::Liftable Lengths, detail::Liftable Init = Code<detail::LiftedElement<X>>, class F>
 auto fold_segments(const X& xs, const Lengths& lengths, const Init& init, F&& op,
                    trace::Location where = trace::here()) {
   using E = detail::LiftedElement<X>;

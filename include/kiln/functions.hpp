@@ -27,6 +27,8 @@ class ScalarFunction {
   Code<Result<Ts...>> operator()(const Emit& emit, const Code<Ts>&... arguments) const {
     static_assert((Element<Result<Ts...>> && ... && Element<Ts>),
                   "kiln: a subroutine takes and gives elements; for arrays, call a plain function or a Program");
+    static_assert(!requires { emit.cuda_source; } || (Scalar<Result<Ts...>> && ... && Scalar<Ts>),
+                  "kiln: a foreign function takes and gives scalars; pass a compound's parts one by one");
     const auto body = [&](const trace::List& x) {
       return with_positions<sizeof...(Ts)>(
           [&]<class... I>(I...) { return stage<Result<Ts...>>(detail::call(f_, Code<Ts>(x[I::value])...), where_); });
@@ -87,19 +89,6 @@ struct EmitForeign {
   Text cuda_source;
 };
 
-template <class F, class... Ts>
-constexpr bool is_on_scalars(Types<Ts...> /*parameters*/) {
-  return (Scalar<typename ScalarFunction<F>::template Result<Ts...>> && ... && Scalar<Ts>);
-}
-
-template <class Text, class F>
-constexpr auto make_foreign(EmitForeign<Text> emit, F fallback, Location where) {
-  static_assert(
-      requires { requires is_on_scalars<F>(ParameterTypes<F>{}); },
-      "kiln: a foreign function takes and gives scalars; declare each parameter of its fallback as a Code of one");
-  return make_callee(std::move(fallback), std::move(emit), where);
-}
-
 }  // namespace detail
 
 /// A function on elements that each staged function traces and emits once, however often it is called.
@@ -111,14 +100,14 @@ constexpr auto subroutine(F f, trace::Location where = trace::here()) {
 /// On CUDA, the `__device__` function `name` that `cuda_source` defines; on other targets, `fallback`.
 template <class F>
 auto foreign(std::string_view name, std::string_view cuda_source, F fallback, trace::Location where = trace::here()) {
-  return detail::make_foreign<std::string>({std::string(name), std::string(cuda_source)}, std::move(fallback), where);
+  return detail::make_callee(std::move(fallback), detail::EmitForeign<std::string>{std::string(name), std::string(cuda_source)}, where);
 }
 
 /// The same for string literals, as a constant expression.
 template <std::size_t M, std::size_t N, class F>
 constexpr auto foreign(const char (&name)[M], const char (&cuda_source)[N], F fallback,
                        trace::Location where = trace::here()) {
-  return detail::make_foreign<std::string_view>({name, cuda_source}, std::move(fallback), where);
+  return detail::make_callee(std::move(fallback), detail::EmitForeign<std::string_view>{name, cuda_source}, where);
 }
 
 }  // namespace kiln

@@ -85,11 +85,11 @@ auto zip_arrays(Location where, const Xs&... arrays) {
 }
 
 template <class Entry>
-void add_axis(trace::Axes& axes, const Entry& entry, Location where) {
-  if constexpr (std::is_same_v<Entry, All>) {
-    axes.emplace_back();
-  } else if constexpr (!std::is_same_v<Entry, Absent>) {
-    axes.emplace_back(integer(entry, where));
+auto axis_entry(const Entry& entry, Location where) {
+  if constexpr (OneOf<Entry, All, Absent>) {
+    return std::nullopt;
+  } else {
+    return integer(entry, where);
   }
 }
 
@@ -102,8 +102,8 @@ auto along_axes(const X& xs, Location where, const Entries&... entries) {
                 "kiln: wrong rank; give one entry for each axis of the larger array, with `all` for each axis of the "
                 "smaller");
   require_domain<Domain::element, LiftedElement<X>>();
-  trace::Axes axes;
-  (add_axis(axes, entries, where), ...);
+  const std::optional<Staged> given[] = {axis_entry(entries, where)...};
+  const trace::Axes axes(given, given + larger);
   const Staged result = (Slices ? trace::slice : trace::replicate)(erased(xs, where), axes, where);
   return Code<ArrayOrElement<LiftedElement<X>, Slices ? smaller : larger>>(result);
 }

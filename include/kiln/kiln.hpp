@@ -1,8 +1,6 @@
 // Everything that a program needs to write staged functions and run them.
 #pragma once
 
-#include <functional>
-
 #include <kiln/kernel.hpp>
 #include <kiln/language.hpp>
 #include <kiln/run.hpp>

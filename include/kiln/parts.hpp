@@ -36,13 +36,13 @@ auto use(Values&& values) {
   if constexpr (requires { values.shape(); }) {
     using Plain = std::remove_cvref_t<Values>;
     using T = Array<typename Plain::value_type, Plain::rank>;
-    return Code<T>(trace::constant(detail::port_of<T>(), values.shape(), values.data()));
+    return Code<T>(trace::constant(detail::port_layout<T>(), values.shape(), values.data()));
   } else {
     using E = detail::ValueOf<Values>;
     std::vector<std::array<E, 1>> elements;  // Unlike a `std::vector<bool>`, this is contiguous for every `E`.
     detail::traverse(values, [&](auto&& value) { elements.push_back({E(value)}); });
     const std::array extents = {static_cast<Index>(elements.size())};
-    return Code<Vector<E>>(trace::constant(detail::port_of<Vector<E>>(), extents, elements.data()));
+    return Code<Vector<E>>(trace::constant(detail::port_layout<Vector<E>>(), extents, elements.data()));
   }
 }
 
@@ -72,7 +72,7 @@ Code<T> make(const Xs&... parts) {
 }
 
 /// A copy of a struct, or of an array of them, with another value for one member.
-template <detail::Liftable X, class M, class Owner, detail::Liftable V>
+template <detail::Liftable X, class M, class Owner, detail::Liftable V = Code<M>>
 auto with(const X& x, M Owner::* member, const V& value, trace::Location where = trace::here()) {
   using S = detail::LiftedElement<X>;
   const std::size_t first = detail::first_field_of<S>(member, where);
@@ -86,8 +86,10 @@ template <detail::Liftable X, class... Rest>
 auto modify(const X& x, Rest&&... rest) {
   const auto all = std::tie(x, rest...);
   auto& f = std::get<sizeof...(Rest)>(all);
-  if constexpr (sizeof...(Rest) == 1 && !std::is_invocable_v<decltype(f), detail::Unlifted<detail::Lifted<X>>&>) {
-    return kiln::lift(detail::call_on_parts(f, kiln::lift(x, {})), {});
+  using Opened = detail::Unlifted<detail::Lifted<X>>;
+  if constexpr (sizeof...(Rest) == 1 && detail::is_tuple<Opened> && !std::is_invocable_v<decltype(f), Opened&>) {
+    const auto on_parts = [&](const auto&... parts) { return detail::call(f, parts...); };
+    return kiln::lift(std::apply(on_parts, kiln::unlift(x, {})), {});
   } else {
     return detail::with_positions<sizeof...(Rest)>([&]<class... I>(I...) {
       return kiln::lift(detail::call(f, kiln::unlift(std::get<I::value>(all), {})...), {});

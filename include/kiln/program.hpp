@@ -67,7 +67,12 @@ auto trace_function(F& f, Types<Parameters...> /*types*/, Location where) {
           where);
     });
   };
-  return Program<R(Parameters...)>(trace::reify(signature_of<R, Parameters...>(), body, where));
+  constexpr std::size_t parameter_ports = (std::size_t{0} + ... + port_count<Parameters>());
+  trace::PortLayout layouts[parameter_ports + port_count<R>()];
+  trace::PortLayout* next = layouts;
+  const auto list = [&]<class P>(std::type_identity<P>) { *next++ = port_layout<P>(); };
+  (for_each_port<Parameters>(list), ..., for_each_port<R>(list));
+  return Program<R(Parameters...)>(trace::reify(layouts, parameter_ports, port_count<R>(), body, where));
 }
 
 }  // namespace detail

@@ -1,7 +1,7 @@
 // Conversions, `select`, and the functions on integers and their bits. Each also applies to whole arrays.
 #pragma once
 
-#include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include <kiln/code.hpp>
@@ -44,9 +44,7 @@ auto select(const C& condition, const A& a, const B& b, trace::Location where = 
 }
 
 // On plain numbers alone, these names mean what they do in the standard library.
-using std::clamp;
-using std::max;
-using std::min;
+using std::bit_cast, std::countl_zero, std::countr_zero, std::max, std::min, std::popcount;
 
 // The second overload of each is more specialised than the standard one, for when both are in sight.
 #define KILN_EXTREME(name)                                                                  \

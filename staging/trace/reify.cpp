@@ -86,6 +86,17 @@ std::shared_ptr<const ir::Program> reify(ir::Signature signature, Body f, Locati
   return std::make_shared<const ir::Program>(std::move(program));
 }
 
+std::shared_ptr<const ir::Program> reify(const PortLayout* ports, std::size_t parameter_count, std::size_t result_count,
+                                         Body f, Location where) {
+  ir::Signature signature;
+  for (std::size_t k = 0; k < parameter_count + result_count; ++k) {
+    const auto [rank, stride, fields, field_count] = ports[k];
+    (k < parameter_count ? signature.parameters : signature.results)
+        .push_back({rank, stride, {fields, fields + field_count}});
+  }
+  return reify(std::move(signature), f, where);
+}
+
 std::ostream& print(std::ostream& out, const ir::Program& program) { return out << ir::print(program); }
 
 }  // namespace kiln::trace

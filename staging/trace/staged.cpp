@@ -79,12 +79,12 @@ Staged constant(ScalarType type, ir::Bits bits) {
   return Staged({{PortTerms{.extents = {}, .fields = {{type, ir::Constant{bits}}}}}});
 }
 
-Staged constant(const ir::Port& layout, std::span<const Index> extents, const void* data) {
+Staged constant(const PortLayout& layout, std::span<const Index> extents, const void* data) {
   const auto* bytes = static_cast<const std::byte*>(data);
   const auto count = std::accumulate(extents.begin(), extents.end(), std::size_t{1}, std::multiplies<std::size_t>{});
   PortTerms port;
   for (const Index extent : extents) port.extents.push_back({ScalarType::i64, ir::Constant{ir::to_bits(extent)}});
-  for (const ir::Field& field : layout.fields) {
+  for (const ir::Field& field : std::span(layout.fields, layout.field_count)) {
     if (extents.empty()) {
       port.fields.push_back({field.type, ir::Constant{ir::load_scalar(field.type, bytes + field.offset)}});
     } else {

@@ -18,7 +18,7 @@ std::string first_error(std::string_view body) {
     void f(Code<float> x, Code<int> k, Code<Vector<float>> xs, Code<Matrix<float>> a) {{ {} }}
   )",
                                          body);
-  const std::vector<std::string> flags = {"-std=c++20", "-O0", "-Wfatal-errors", "-I", KILN_HEADERS};
+  const std::vector<std::string> flags = {"-std=c++20", "-O0", "-c", "-Wfatal-errors", "-I", KILN_HEADERS};
   try {
     std::ignore = kiln::jit::HostCompiler().compile(source, flags);
   } catch (const kiln::CompileError& error) {

@@ -1,6 +1,7 @@
 // One staged function on every target, compiled for all sizes and specialised to those of a call.
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <string>
 #include <string_view>

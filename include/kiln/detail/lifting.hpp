@@ -97,6 +97,12 @@ constexpr std::size_t port_count() {
   return count;
 }
 
+template <SinglePort T>
+trace::PortLayout port_layout() {
+  static const auto fields = fields_of<ElementOf<T>>();
+  return {rank_of<T>, sizeof(ElementOf<T>), fields.data(), fields.size()};
+}
+
 /// The count of ports, and of fields, in the parts of `T` before part `I`.
 template <class T, std::size_t I>
 inline constexpr std::size_t ports_before =
@@ -160,9 +166,9 @@ Staged stage(const X& x, Location where) {
                   "with kiln::cast<T>(x)");
     return trace::adopt(scalar_type<X>, &x, scalar_type<T>, where);
   } else if constexpr (std::is_same_v<X, T> && Element<T>) {
-    return trace::constant(port_of<T>(), {}, &x);
+    return trace::constant(port_layout<T>(), {}, &x);
   } else if constexpr (std::is_same_v<X, T> && SinglePort<T>) {
-    return trace::constant(port_of<T>(), x.shape(), x.data());
+    return trace::constant(port_layout<T>(), x.shape(), x.data());
   } else if constexpr (is_complex<T> && Scalar<X>) {
     return stage<T>(std::pair(x, 0), where);
   } else if constexpr (is_complex<T> && is_complex<X>) {

@@ -68,6 +68,14 @@ class Body {
   Staged (*call_)(const void*, const List&);
 };
 
+/// An `ir::Port` that borrows its fields, which spares the user's compiler two kinds of vector.
+struct PortLayout {
+  int rank = 0;
+  std::size_t stride = 0;
+  const ir::Field* fields = nullptr;
+  std::size_t field_count = 0;
+};
+
 /// Throws a `StagingError`.
 [[noreturn]] void reject(std::string_view problem, Location where);
 
@@ -76,7 +84,7 @@ class Body {
 Staged constant(ir::ScalarType type, ir::Bits bits);
 
 /// A copy of an element or an array in host memory.
-Staged constant(const ir::Port& layout, std::span<const Index> extents, const void* data);
+Staged constant(const PortLayout& layout, std::span<const Index> extents, const void* data);
 
 /// A plain number as a constant of another type. Rejects an integer that does not fit.
 Staged adopt(ir::ScalarType from, const void* number, ir::ScalarType to, Location where);
@@ -214,6 +222,10 @@ Staged call_foreign(const FunctionKey& key, std::string_view name, std::string_v
 /// Traces `f`, which takes a value for each parameter port. If the signature lists no results, they are laid out as
 /// structs of their fields.
 std::shared_ptr<const ir::Program> reify(ir::Signature signature, Body f, Location where);
+
+/// The same, from the layouts of the parameter ports and then of the result ports.
+std::shared_ptr<const ir::Program> reify(const PortLayout* ports, std::size_t parameter_count, std::size_t result_count,
+                                         Body f, Location where);
 
 /// Copies a program into the current trace.
 Staged call_program(const ir::Program& program, const List& arguments, Location where);
