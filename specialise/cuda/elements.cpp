@@ -28,20 +28,19 @@ Index natural_width(const ir::Graph& graph, const Elements& elements) {
   return widest_access / std::gcd(widest, widest_access);
 }
 
+/// Folds that all elements share are no part of them.
+ir::Placement placement_of(const ir::Graph& graph, const Elements& elements) {
+  return {graph, elements.results,
+          [&](Value value) { return graph[value].is<ir::Fold>() && !graph.depends_on(value, elements.axes); }};
+}
+
 /// Nested loops count too: they may read whole records.
 bool has_joins(plan::Kernel& kernel, const Elements& elements) {
-  const ir::Graph& graph = kernel.graph;
-  const ir::Placement placement(graph, elements.results, [&](Value value) {
-    return !graph.depends_on(value, elements.axes) && graph[value].is<ir::Fold>();
-  });
-  for (std::size_t block = 0; block < placement.size(); ++block) {
-    Values nodes = placement[block].nodes;
-    if (block == ir::Placement::outermost) {
-      std::erase_if(nodes, [&](Value value) { return !graph.depends_on(value, elements.axes); });
-    }
-    if (!find_joins(kernel, nodes).empty()) return true;
+  const ir::Placement placement = placement_of(kernel.graph, elements);
+  for (std::size_t block = 1; block < placement.size(); ++block) {
+    if (!find_joins(kernel, placement[block].nodes).empty()) return true;
   }
-  return false;
+  return !find_joins(kernel, body_of(kernel.graph, elements)).empty();
 }
 
 std::string element_text(Writer& writer, std::span<const Value> results, const Yield& yield) {
@@ -72,10 +71,7 @@ std::string declare_stage(Lowering& lowering, Writer& writer, std::string_view s
 }  // namespace
 
 Values body_of(const ir::Graph& graph, const Elements& elements) {
-  const ir::Placement placement(graph, elements.results, [&](Value value) {
-    return graph[value].is<ir::Fold>() && !graph.depends_on(value, elements.axes);
-  });
-  Values nodes = placement[ir::Placement::outermost].nodes;
+  Values nodes = placement_of(graph, elements)[ir::Placement::outermost].nodes;
   std::erase_if(nodes, [&](Value value) { return !graph.depends_on(value, elements.axes); });
   return nodes;
 }
@@ -87,7 +83,7 @@ Values leading_loads(const ir::Graph& graph, const Elements& elements) {
     const ir::Node& node = graph[value];
     const bool waits = std::ranges::any_of(node.operands, [&](Value operand) { return late.contains(operand); });
     if (node.is<ir::Load>() && !waits) loads.push_back(value);
-    if (waits || !node.is<ir::Apply>()) late.insert(value);
+    if (waits || !node.is<ir::Apply, ir::Load>()) late.insert(value);
   }
   return loads;
 }
@@ -160,6 +156,15 @@ Packing choose_packing(Lowering& lowering, const Elements& elements, Index bytes
 Packing shallower_for(Packing packing, const Size& count, Index threads) {
   while (packing.depth > 1 && count.most() <= threads * packing.per_thread() / 2) packing.depth /= 2;
   return packing;
+}
+
+LongBlocks choose_long_blocks(Lowering& lowering, const Elements& elements) {
+  const CudaSchedule& schedule = lowering.schedule();
+  const Size count = lowering.count(elements.axes);
+  const Index threads = schedule.scatter_threads;
+  const Packing packing = shallower_for(choose_packing(lowering, elements, schedule.fold_bytes / 2), count, threads);
+  const Size possible = count.pieces_of(threads * packing.per_thread() * schedule.block_rounds);
+  return {packing, threads, possible.at_most(lowering.workers() * schedule.scatter_blocks)};
 }
 
 std::string Yield::type() const {

@@ -14,7 +14,7 @@ struct Elements {
 /// The nodes that are computed once for each element: not before all of them, nor in its loops and branches.
 ir::Values body_of(const ir::Graph& graph, const Elements& elements);
 
-/// The loads of the body that need no other load and no check, and so can start first.
+/// The loads of the body that come after no loop, branch or report, and so can start first.
 ir::Values leading_loads(const ir::Graph& graph, const Elements& elements);
 
 /// The bytes by which a load or store moves at each step of a counter, forwards or backwards, if that is constant.
@@ -46,6 +46,15 @@ Packing choose_packing(Lowering& lowering, const Elements& elements, Index bytes
 
 /// The same packing, no deeper than it takes for `threads` to cover `count` elements.
 Packing shallower_for(Packing packing, const Size& count, Index threads);
+
+/// A few blocks that each go through many elements, because each has something to set up and to merge.
+struct LongBlocks {
+  Packing packing;
+  Index threads = 0;
+  Size blocks;
+};
+
+LongBlocks choose_long_blocks(Lowering& lowering, const Elements& elements);
 
 /// What a stage gives for each element: the first `fields` results as a `record`, with the next as its tag if there is
 /// a `tag_type`. Without a record it gives nothing. Any other results are stores.

@@ -51,8 +51,10 @@ void Lowering::launch(const Grid& grid, const std::function<void(Writer&)>& writ
   if (when.known() == 0) return;
   Writer writer(kernel_, !schedule_.wide_indices);
   write(writer);
+  const std::string bounds = grid.roomy ? fmt::format("{}, {}", grid.threads, std::max<Index>(512 / grid.threads, 1))
+                                        : fmt::format("{}", grid.threads);
   const Function& function = functions_.emplace_back(
-      Function{fmt::format("{}_{}", kernel_.name, grid.shape), grid.threads, writer.extras(), writer.text()});
+      Function{fmt::format("{}_{}", kernel_.name, grid.shape), bounds, writer.extras(), writer.text()});
   plan::Launch& launch = lowered_.launches.emplace_back(plan::Launch{
       .symbol = function.name, .blocks = grid.blocks.value(), .threads = static_cast<std::uint32_t>(grid.threads)});
   if (!when.known()) launch.when = when.value();
@@ -99,7 +101,7 @@ std::string Lowering::definition_of(const Function& function, bool indirect) con
     opening += fmt::format("  const {0} {1} = {1}_address ? *{1}_address : {1}_value;\n", value_type(kernel_, input),
                            input.name);
   }
-  return fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}) {{\n{}{}}}\n", function.threads,
+  return fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}) {{\n{}{}}}\n", function.bounds,
                      function.name, indirect ? "const u64* __restrict__ arguments" : join(declarations, ",\n    "),
                      opening, function.body);
 }

@@ -29,6 +29,8 @@ struct Grid {
   Size blocks;
   Index threads = 0;
   std::optional<Size> when = {};
+  /// Lets the compiler use up to 128 registers, where it would give up overlapping work to keep more threads resident.
+  bool roomy = false;
 };
 
 class Lowering {
@@ -74,7 +76,7 @@ class Lowering {
  private:
   struct Function {
     std::string name;
-    Index threads = 0;
+    std::string bounds;
     std::vector<Writer::Extra> extras;
     std::string body;
   };

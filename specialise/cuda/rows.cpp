@@ -29,6 +29,7 @@ struct Team {
   Index threads = 0;
   Size size;
   Size parts;
+  bool roomy = false;
 };
 
 class RowLowering {
@@ -85,6 +86,13 @@ class RowLowering {
            graph_.depends_on(value, rows_.axes);
   }
 
+  /// Warps exchange their totals through shared memory: one for each warp, or `across` rows one for each thread.
+  [[nodiscard]] Index most_threads(bool across) const {
+    const Index bytes = (4 * words_) + (8 * std::ssize(rows_.folds));
+    const Index each = across ? bytes : (bytes + warp - 1) / warp;
+    return lowering_.threads_for(std::min(each, shared_bytes / warp), schedule_.threads);
+  }
+
   /// A block needs no more teams than there are rows.
   [[nodiscard]] Index threads_for(const Size& team_size, Index threads) const {
     while (threads > warp && (row_count_ * team_size).most() <= threads / 2) threads /= 2;
@@ -99,7 +107,7 @@ class RowLowering {
     const Size blocks = (groups * team.parts * phases).only_if(lowering_.count(rows_.columns) > 0);
     const std::string statuses =
         lowering_.statuses((groups * team.parts * teams * words_ + ticket_words).only_if(split && when));
-    lowering_.launch({shape, blocks, team.threads, when}, [&](Writer& writer) {
+    lowering_.launch({shape, blocks, team.threads, when, team.roomy}, [&](Writer& writer) {
       const std::string rows = writer.pass("rows", row_count_, index_);
       const std::string size = writer.pass("team_size", team.size);
       writer.print("kiln::Team<{}, {}, {}> team({}, {}, {}, {});", team.threads, team.across, index_, rows, size,
@@ -154,45 +162,48 @@ class RowLowering {
     return least;
   }
 
-  [[nodiscard]] Team streaming_team(bool across) const {
-    // The block that finishes a row folds all of its parts, and should not take long over it.
-    constexpr Index parts_per_thread = 64;
-    const Index slot_bytes = (4 * words_) + (8 * std::ssize(rows_.folds));
-    Index threads = lowering_.threads_for(
-        across ? std::min(slot_bytes, shared_bytes / warp) : (slot_bytes + warp - 1) / warp, schedule_.threads);
+  /// The threads that share a row in one block.
+  [[nodiscard]] Size team_size(bool across, Index threads) const {
     const Size length = longest_pass();
-    Size size = (length / per_thread()).power_below().at_most(threads);
-    if (across) {
-      const Size width = (row_count_ / warp).power_below().at_most(power_below(schedule_.column_width));
-      size =
-          size.at_most((lowering_.size(threads) / width.at_least(row_count_.power_above().at_most(warp))).at_least(1));
-    }
-    threads = threads_for(size, threads);
-    const Size groups = row_count_.pieces_of(lowering_.size(threads) / size).at_least(1);
-    const Size parts = (lowering_.workers() * schedule_.fold_blocks / groups)
-                           .at_most(size * parts_per_thread)
-                           .at_least(1)
-                           .at_most((length / (size * (per_thread() * schedule_.block_rounds))).at_least(1));
-    // With a known count of rows that any GPU is content with, the code for parts is left out.
+    const Size enough = (length / per_thread()).power_below();
+    // A few lanes side by side use whole cache lines, which one thread for each short row would not.
+    if (!across) return enough.at_least((length / 8).power_below().at_most(8)).at_most(threads);
+    const Size width = (row_count_ / warp).power_below().at_most(power_below(schedule_.column_width));
+    const Size side_by_side = width.at_least(row_count_.power_above().at_most(warp));
+    return enough.at_most((lowering_.size(threads) / side_by_side).at_least(1));
+  }
+
+  /// The blocks that share a row.
+  [[nodiscard]] Size parts_for(const Size& size, Index threads) const {
+    // The block that finishes a row folds all of its parts, and should not take long over it.
+    constexpr Index parts_per_thread = 32;
     constexpr Index most_workers = 256;
-    const bool plenty = groups.known().value_or(0) >= most_workers * schedule_.fold_blocks / 2;
-    return {across, threads, size, plenty ? lowering_.size(1) : parts};
+    const Size groups = row_count_.pieces_of(lowering_.size(threads) / size).at_least(1);
+    // With enough rows for any GPU, the code for parts is left out.
+    if (2 * groups.known().value_or(0) > most_workers * schedule_.fold_blocks) return lowering_.size(1);
+    const Size wanted = (lowering_.workers() * schedule_.fold_blocks / groups).at_most(size * parts_per_thread);
+    const Size possible = longest_pass() / (size * (per_thread() * schedule_.block_rounds));
+    return wanted.at_least(1).at_most(possible.at_least(1));
+  }
+
+  [[nodiscard]] Packing streaming_packing(const Pass& pass, bool across) const {
+    if (!pass.fold) return choose_packing(lowering_, pass.elements, schedule_.map_bytes);
+    // In order, a thread's packs are neighbours, and a longer run would outgrow the first-level cache.
+    const Index bytes = pass.algebra.commutative || across ? schedule_.fold_bytes : schedule_.fold_bytes / 2;
+    Packing packing = choose_packing(lowering_, pass.elements, bytes);
+    const ir::Region& combine = graph_[*pass.fold].regions[1];
+    const Index affordable = lowering_.most_copies(cost_of(graph_, {combine.parameters, combine.results}));
+    packing.depth = std::min(packing.depth, power_below(affordable / packing.width));
+    return packing;
   }
 
   void lower_streaming(bool across, const Size& when) {
-    for (Pass& pass : passes_) {
-      // In order, a thread's packs are neighbours, and a longer run would outgrow the first-level cache.
-      const bool long_runs = pass.fold && (pass.algebra.commutative || across);
-      const Index bytes = long_runs ? schedule_.fold_bytes : pass.fold ? schedule_.fold_bytes / 2 : schedule_.map_bytes;
-      pass.packing = choose_packing(lowering_, pass.elements, bytes);
-      const Index combine_cost = pass.fold ? plan::cost_of(graph_, graph_[*pass.fold].regions[1].results,
-                                                           graph_[*pass.fold].regions[1].parameters)
-                                           : 0;
-      pass.packing.depth =
-          std::min(pass.packing.depth, power_below(lowering_.most_copies(combine_cost) / pass.packing.width));
-      pass.packing = shallower_for(pass.packing, pass.count, 1);
-    }
-    launch(across ? "columns" : "rows", streaming_team(across), when, [&](Writer& writer) { write_streaming(writer); });
+    for (Pass& pass : passes_) pass.packing = shallower_for(streaming_packing(pass, across), pass.count, 1);
+    const Index most = most_threads(across);
+    const Size size = team_size(across, most);
+    const Index threads = threads_for(size, most);
+    launch(across ? "columns" : "rows", {across, threads, size, parts_for(size, threads)}, when,
+           [&](Writer& writer) { write_streaming(writer); });
   }
 
   void write_streaming(Writer& writer) const {
@@ -242,8 +253,7 @@ class RowLowering {
     const Index packs = length / packing.width;
     const Index affordable = 2 * lowering_.most_copies(cost_of(graph_, *all));
     const Index wanted = std::max<Index>(std::min(schedule_.map_bytes / bytes, affordable) / packing.width, 1);
-    const Index threads =
-        lowering_.threads_for(((4 * words_) + (8 * std::ssize(rows_.folds)) + warp - 1) / warp, schedule_.threads);
+    const Index threads = most_threads(false);
     const Index size = std::min(power_below((2 * ((packs + wanted - 1) / wanted)) - 1), threads);
     packing.depth = (packs + size - 1) / size;
     if (length * bytes > schedule_.resident_bytes || packing.depth > 2 * wanted) return false;
@@ -316,7 +326,7 @@ class RowLowering {
     if (loads.empty() || 4 * words_of(graph_, loads) * threads > shared_bytes) return !lowering_.always();
 
     const Size when = row_count_ >= schedule_.many_rows;
-    launch("tiled", {false, threads, lowering_.size(1), lowering_.size(1)}, when, [&](Writer& writer) {
+    launch("tiled", {false, threads, lowering_.size(1), lowering_.size(1), true}, when, [&](Writer& writer) {
       lowering_.use(Prelude::tiles);
       writer.hoist(pass.elements.results);
       const Accumulator fold = declare_fold(writer, pass);

@@ -28,30 +28,27 @@ class ScatterLowering {
     const CudaSchedule& schedule = lowering_.schedule();
     const Elements element = {scatter_.element.parameters, scatter_.element.results};
     const Size count = lowering_.count(element.axes);
-    const Index threads = schedule.scatter_threads;
-    const Packing packing = shallower_for(choose_packing(lowering_, element, schedule.fold_bytes / 2), count, threads);
-    const Size blocks = count.pieces_of(threads * packing.per_thread() * schedule.block_rounds)
-                            .at_most(lowering_.workers() * schedule.scatter_blocks);
+    const LongBlocks grid = choose_long_blocks(lowering_, element);
 
     // A block's bins should not outnumber its elements.
     const Index bin_bytes = 4 * (words_of(lowering_.graph(), fields_) + (algebra_.identity ? 0 : 1));
     const Index room = std::min(schedule.bin_bytes, shared_bytes) / bin_bytes;
     const auto capacity = static_cast<Index>(std::min<ir::Wide>(room, size_.most() * most_copies));
-    const Size affordable = (count / blocks.at_least(1)).at_most(capacity) / size_.at_least(1);
+    const Size affordable = (count / grid.blocks.at_least(1)).at_most(capacity) / size_.at_least(1);
     const Size copies = affordable.power_below().at_most(most_copies).only_if(affordable > 0);
     const bool has_bins = capacity > 0 && size_.known().value_or(0) <= std::min<ir::Wide>(capacity, count.most());
     const bool needs_locks = !algebra_.operations && fields_.size() > 1;
     const std::string locks = lowering_.workspace("locks", size_.at_most(needs_locks ? most_locks : 0), 4, true);
 
     lowering_.use(Prelude::scatter);
-    lowering_.launch({has_bins ? "bins" : "direct", blocks, threads}, [&](Writer& writer) {
+    lowering_.launch({has_bins ? "bins" : "direct", grid.blocks, grid.threads}, [&](Writer& writer) {
       const std::string record = writer.declare_record(fields_);
       op_ = writer.declare_operator(scatter_.combine, algebra_, record);
-      const std::string source = declare_source(lowering_, writer, element, packing,
+      const std::string source = declare_source(lowering_, writer, element, grid.packing,
                                                 {record, fields_.size(), writer.type(element.results.back())});
       const std::string update = declare_update(writer, record, needs_locks ? locks : "");
       const std::string elements = writer.pass("count", count, lowering_.index_type(count));
-      if (!has_bins) return writer.print("kiln::scatter<{}>({}, {}, {});", threads, source, elements, update);
+      if (!has_bins) return writer.print("kiln::scatter<{}>({}, {}, {});", grid.threads, source, elements, update);
       const std::vector<std::string> arguments = {op_,
                                                   source,
                                                   elements,
@@ -59,7 +56,7 @@ class ScatterLowering {
                                                   writer.pass("copies", copies),
                                                   update,
                                                   declare_update_bin(writer, record)};
-      writer.print("kiln::scatter_through_bins<{}, {}>({});", threads, capacity, join(arguments));
+      writer.print("kiln::scatter_through_bins<{}, {}>({});", grid.threads, capacity, join(arguments));
     });
   }
 

@@ -22,7 +22,7 @@ void lower(Lowering& lowering, const plan::SegmentedFold& fold) {
   const std::string statuses = lowering.statuses((tiles * words + ticket_words).only_if(tiles > 1));
 
   lowering.use(Prelude::segments);
-  lowering.launch({"balanced", tiles, threads}, [&](Writer& writer) {
+  lowering.launch({.shape = "balanced", .blocks = tiles, .threads = threads, .roomy = true}, [&](Writer& writer) {
     const std::string_view index = lowering.index_type(count + segments);
     writer.print("if (!{}) return;", writer(fold.guard));
     const std::string record = writer.declare_record(element.results);

@@ -83,20 +83,16 @@ class SortLowering {
   }
 
   void count_digits(std::string_view workspace, std::string_view kept_in) {
-    const CudaSchedule& schedule = lowering_.schedule();
-    const Index threads = schedule.scatter_threads;
-    const Packing packing = shallower_for(choose_packing(lowering_, items_, schedule.fold_bytes / 2), count_, threads);
-    const Size blocks = count_.pieces_of(threads * packing.per_thread() * schedule.block_rounds)
-                            .at_most(lowering_.workers() * schedule.scatter_blocks);
-    lowering_.launch({"digits", blocks, threads}, [&](Writer& writer) {
+    const LongBlocks grid = choose_long_blocks(lowering_, items_);
+    lowering_.launch({"digits", grid.blocks, grid.threads}, [&](Writer& writer) {
       const std::string item = writer.declare_record(items_.results, "Item");
-      const std::string source = declare_source(lowering_, writer, items_, packing, {item, items_.results.size()});
+      const std::string source = declare_source(lowering_, writer, items_, grid.packing, {item, items_.results.size()});
       const std::string key = declare_key(writer, item);
       const std::string keep = writer.lambda("keep", fmt::format("{} position, {} item", index_, item), [&] {
         if (!kept_in.empty()) writer.print("kiln::store_words({}[position], item);", items_at(kept_in, item));
       });
-      writer.print("kiln::count_digits<{}>({}, {}, {}, {}, {});", threads, source, writer.pass("count", count_, index_),
-                   key, keep, workspace);
+      writer.print("kiln::count_digits<{}>({}, {}, {}, {}, {});", grid.threads, source,
+                   writer.pass("count", count_, index_), key, keep, workspace);
     });
   }
 

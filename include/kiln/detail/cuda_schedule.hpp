@@ -26,7 +26,7 @@ struct CudaSchedule {
   /// The same for a sort.
   Index sort_bytes = 96;
   /// The elements and ends of segments for each thread of a segmented fold.
-  Index segment_run = 11;
+  Index segment_run = 15;
   /// The rows that a thread of a stencil computes.
   Index stencil_rows = 4;
   /// The threads side by side in a stencil's block.

@@ -27,28 +27,30 @@ KILN_FUNCTION void pause(u32 nanoseconds) { __nanosleep(nanoseconds); }
 
 #ifdef __CUDA_ARCH__
 
+// These order nothing else, so they clobber no memory. The address is global.
 KILN_FUNCTION u64 load_relaxed(const u64* at) {
   u64 word;
-  asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(word) : "l"(at) : "memory");
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(__cvta_generic_to_global(at)));
   return word;
 }
 
 KILN_FUNCTION void store_relaxed(u64* at, u64 word) {
-  asm volatile("st.relaxed.gpu.u64 [%0], %1;" : : "l"(at), "l"(word) : "memory");
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(__cvta_generic_to_global(at)), "l"(word));
 }
 
 /// The lanes that hold the same byte. `match.any` takes a step for each distinct value, and so longer than 8 votes.
 KILN_FUNCTION u32 lanes_with_byte(u32 byte) {
   u32 lanes = all_lanes;
 #pragma unroll
-  for (u32 bit = 1; bit < 256; bit *= 2) {
-    u32 agreeing;
+  for (u32 bit = 1; bit < 256; bit *= 4) {
     asm volatile(
-        "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-        " vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
-        : "=r"(agreeing)
-        : "r"(byte), "r"(bit));
-    lanes &= agreeing;
+        "{ .reg .pred set; .reg .b32 low, high;"
+        "  and.b32 low, %1, %2; setp.ne.u32 set, low, 0; vote.sync.ballot.b32 low, set, -1; @!set not.b32 low, low;"
+        "  and.b32 high, %1, %3; setp.ne.u32 set, high, 0; vote.sync.ballot.b32 high, set, -1; @!set not.b32 high, "
+        "high;"
+        "  lop3.b32 %0, %0, low, high, 0x80; }"
+        : "+r"(lanes)
+        : "r"(byte), "r"(bit), "r"(2 * bit));
   }
   return lanes;
 }

@@ -46,12 +46,12 @@ KILN_FUNCTION void count_digits(const Elements& source, I count, const KeyOf& ke
 }
 
 /// The place in the tile of each lane's item: after those of lower lanes with its digit, and of earlier calls.
-KILN_FUNCTION int claim_place(u32* next_places, u32 digit, u32 real_lanes) {
-  const u32 peers = lanes_with_byte(digit) & real_lanes;
+KILN_FUNCTION int claim_place(u32* next_places, u32 digit) {
+  const u32 peers = lanes_with_byte(digit);
   const int leader = 31 - countl_zero(peers);
   u32 first = 0;
   if (lane_index() == leader) first = atomicAdd(&next_places[digit], u32(popcount(peers)));
-  return int(word_from_lane(first, leader & 31)) + popcount(peers & ((1U << lane_index()) - 1));
+  return int(word_from_lane(first, leader)) + popcount(peers & ((1U << lane_index()) - 1));
 }
 
 /// `with_load(use)` calls `use` with a lambda from a position to its item, and `with_store(use)` with one that stores
@@ -74,16 +74,21 @@ KILN_FUNCTION void sort_pass(int pass, I count, const KeyOf& key_of, const WithL
 
   Item items[Run];
   with_load([&](const auto& load) KILN_LAMBDA {
+    if (filled == size) {
 #pragma unroll
-    for (int k = 0; k < Run; ++k) items[k] = load(begin + min(first + 32 * k, filled - 1));
+      for (int k = 0; k < Run; ++k) items[k] = load(begin + first + 32 * k);
+    } else {
+#pragma unroll
+      for (int k = 0; k < Run; ++k) items[k] = load(begin + min(first + 32 * k, filled - 1));
+    }
   });
+  // Places past the end take the last digit. They then come after all items, and no later tile sees their count.
+  const auto own_digit = [&](int k) KILN_LAMBDA { return 32 * k < filled - first ? digit(items[k]) : radix - 1; };
 #pragma unroll
   for (int warp = 0; warp < warps; ++warp) places[warp][thread] = 0;
   __syncthreads();
 #pragma unroll
-  for (int k = 0; k < Run; ++k) {
-    if (first + 32 * k < filled) atomicAdd(&own_places[digit(items[k])], 1U);
-  }
+  for (int k = 0; k < Run; ++k) atomicAdd(&own_places[own_digit(k)], 1U);
   __syncthreads();
 
   // Counting before ranking lets later tiles have this one's totals early.
@@ -107,11 +112,7 @@ KILN_FUNCTION void sort_pass(int pass, I count, const KeyOf& key_of, const WithL
   __syncthreads();
 
 #pragma unroll
-  for (int k = 0; k < Run; ++k) {
-    const bool real = first + 32 * k < filled;
-    const int place = claim_place(own_places, digit(items[k]), filled == size ? all_lanes : ballot(real));
-    if (real) sorted.set(place, items[k]);
-  }
+  for (int k = 0; k < Run; ++k) sorted.set(claim_place(own_places, own_digit(k)), items[k]);
   if (tile > 0) {
     before_tile = look_back_alone(sum, slot, radix, stale);
     Status<I>{before_tile + I(total), stale + running_total}.publish(slot);

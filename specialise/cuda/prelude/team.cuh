@@ -62,7 +62,7 @@ class Team {
           return Pack<Partial<R>, 1>{{{status.value, status.flag == 2}}};
         };
       };
-      constexpr int depth = word_count<R> == 1 ? 8 : word_count<R> <= 4 ? 2 : 1;
+      constexpr int depth = word_count<R> == 1 ? 4 : 1;
       total = fold_share(op, kiln::source<depth>(published), share_.parts, {share_.rank, share_.size, 0, 1});
       statuses_ += slots_ * Status<R>::words;
     }
@@ -85,8 +85,9 @@ class Team {
       __syncthreads();
       const int first = thread_index() & ~(high - step);
       own = slots[first / threads_per_slot];
-      for (int distance = step; distance < high; distance += step) {
-        own = op.merge(own, slots[(first + distance) / threads_per_slot]);
+#pragma unroll(Op::padded ? Threads / 32 : 1)
+      for (int k = 1; k < Threads / 32; ++k) {
+        if (k * step < high) own = op.merge(own, slots[(first + k * step) / threads_per_slot]);
       }
       __syncthreads();
     }
