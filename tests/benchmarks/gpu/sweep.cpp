@@ -1,0 +1,111 @@
+// Times the workloads on the GPU with other values for each number of `CudaSchedule`, one number at a time.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "tests/benchmarks/timing.hpp"
+#include "tests/benchmarks/workloads.hpp"
+
+namespace kiln::bench {
+namespace {
+
+struct Knob {
+  std::string_view name;
+  Index CudaSchedule::* number;
+  std::vector<Index> values;
+  std::vector<std::string_view> workloads;  ///< Those that it steers.
+};
+
+std::vector<Knob> knobs() {
+  using S = CudaSchedule;
+  return {
+      {"threads", &S::threads, {128, 512}, {"saxpy", "dot", "black_scholes", "scan", "filter", "spmv_even", "spmv_zipf", "transpose", "column_sums", "blur", "heat", "softmax", "nbody", "max_segment_sum", "cg_step"}},
+      {"loop_threads", &S::loop_threads, {64, 256}, {"mandelbrot"}},
+      {"scatter_threads", &S::scatter_threads, {256, 1024}, {"histogram", "kmeans_step", "sort"}},
+      {"unroll_work", &S::unroll_work, {256, 512, 2048, 4096}, {"black_scholes", "blur", "nbody", "softmax"}},
+      {"map_bytes", &S::map_bytes, {32, 128}, {"saxpy", "softmax", "cg_step"}},
+      {"fold_bytes", &S::fold_bytes, {32, 64, 256}, {"dot", "moments", "max_segment_sum", "column_sums", "histogram", "cg_step"}},
+      {"scan_bytes", &S::scan_bytes, {32, 64}, {"scan", "filter"}},
+      {"sort_bytes", &S::sort_bytes, {64, 80, 112, 128}, {"sort"}},
+      {"segment_run", &S::segment_run, {7, 11, 19, 23}, {"spmv_even", "spmv_zipf"}},
+      {"stencil_rows", &S::stencil_rows, {1, 2, 8}, {"blur", "heat"}},
+      {"stencil_width", &S::stencil_width, {16, 64, 128}, {"blur", "heat"}},
+      {"transpose_side", &S::transpose_side, {32}, {"transpose"}},
+      {"resident_bytes", &S::resident_bytes, {1}, {"softmax"}},
+      {"column_width", &S::column_width, {32, 64, 256}, {"column_sums"}},
+      {"many_rows", &S::many_rows, {1 << 20}, {"nbody"}},
+      {"fold_blocks", &S::fold_blocks, {4, 8, 12, 48}, {"dot", "moments", "max_segment_sum", "column_sums", "cg_step"}},
+      {"scatter_blocks", &S::scatter_blocks, {2, 4, 12}, {"histogram", "kmeans_step"}},
+      {"bin_bytes", &S::bin_bytes, {2048, 8192, 20480}, {"histogram", "kmeans_step"}},
+      {"backoff", &S::backoff, {1, 400, 1000}, {"scan", "filter", "sort"}},
+  };
+}
+
+struct Settings {
+  std::string filter;
+  int shrink = 0;
+  double budget = 0.1;
+};
+
+/// Gives the seconds for one call under a schedule.
+using Timer = std::function<double(const CudaSchedule&)>;
+
+template <class F, class... Inputs>
+Timer make_timer(double budget, const F& f, const Inputs&... inputs) {
+  const Stream stream(Target::cuda);
+  [[maybe_unused]] Random random(1);
+  [[maybe_unused]] const auto place = [&](const auto& input) { return to_device(make_argument(input, random), stream); };
+  const std::tuple<decltype(place(inputs))...> arguments{place(inputs)...};
+  return [=, sizes = sizes_of_inputs(inputs...)](const CudaSchedule& schedule) {
+    const auto kernel = specialise(f, sizes, {.target = Target::cuda, .schedule = {.cuda = schedule}}).on(stream);
+    // Without an argument on the device the result would come to the host, and its copy would hide the kernel.
+    auto results = std::apply(kernel, arguments);
+    Contender contender = {[&] { results = std::apply(kernel, arguments); }};
+    if constexpr (sizeof...(Inputs) == 0) contender.run = [&, out = to_device(results, stream)] { kernel.into(out); };
+    return race({&contender, 1}, [&] { stream.wait(); }, budget)[0];
+  };
+}
+
+void sweep(std::string_view workload, const std::vector<Knob>& steering, const Timer& time) {
+  const double usual = time({});
+  fmt::print("{}: {:.1f} us\n", workload, usual * 1e6);
+  for (const Knob& knob : steering) {
+    fmt::print("  {:<16}({})", knob.name, CudaSchedule{}.*knob.number);
+    for (const Index value : knob.values) {
+      CudaSchedule schedule;
+      schedule.*knob.number = value;
+      fmt::print("  {}: {:.3f}", value, usual / time(schedule));
+    }
+    std::cout << std::endl;  // NOLINT(performance-avoid-endl): a sweep is long, and may be cut short.
+  }
+}
+
+void sweep_all(const Settings& settings) {
+  std::cout << "Each number has its default in brackets, and then the speed with other values: above 1 is faster.\n";
+  for_each_workload(gpu_scale.quartered(settings.shrink), [&](const Workload& workload, const auto& f, const auto&... inputs) {
+    std::vector<Knob> steering = knobs();
+    std::erase_if(steering, [&](const Knob& knob) { return std::ranges::count(knob.workloads, workload.name) == 0; });
+    if (steering.empty() || !workload.name.starts_with(settings.filter)) return;
+    sweep(workload.name, steering, make_timer(settings.budget, f, inputs...));
+  });
+}
+
+}  // namespace
+}  // namespace kiln::bench
+
+int main(int argc, char** argv) {
+  kiln::bench::Settings settings;
+  CLI::App app("Times the workloads on the GPU with other values for each number of kiln::CudaSchedule.");
+  app.add_option("workload", settings.filter, "Only the workloads whose names start like this");
+  app.add_option("--shrink", settings.shrink, "Quarter the sizes this many times")->check(CLI::Range(0, 7));
+  app.add_option("--seconds", settings.budget, "The time to spend on each value")->check(CLI::PositiveNumber);
+  CLI11_PARSE(app, argc, argv);
+  try {
+    kiln::bench::sweep_all(settings);
+    return 0;
+  } catch (const kiln::Error& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}
