@@ -108,7 +108,7 @@ std::string write_apply(Writer& out, const plan::Scatter& scatter, std::string_v
   });
 }
 
-/// How many copies of the target are worth clearing and merging: none, or from 2 up to one for each thread.
+/// How many copies of the target are worth clearing and merging: at most one for each thread.
 ir::Value count_copies(Writer& out, const plan::Scatter& scatter) {
   ir::Graph& graph = out.growing_graph();
   const auto apply = [&](ir::Op op, ir::Values operands) { return passes::apply(graph, op, std::move(operands)); };
@@ -116,10 +116,7 @@ ir::Value count_copies(Writer& out, const plan::Scatter& scatter) {
   const ir::Value updates = passes::product(graph, passes::extents_of(graph, scatter.element.parameters));
   const ir::Value least = apply(ir::Op::max, {scatter.size, graph.index(1 + out.schedule().task_work / 16)});
   const ir::Value copies = apply(ir::Op::min, {out.kernel().workers, apply(ir::Op::divide, {updates, least})});
-  const ir::Value worthwhile = apply(
-      ir::Op::logical_and,
-      {apply(ir::Op::less_equal, {scatter.size, graph.index(limit)}), apply(ir::Op::less, {graph.index(1), copies})});
-  return apply(ir::Op::select, {worthwhile, copies, graph.index(0)});
+  return apply(ir::Op::select, {apply(ir::Op::less_equal, {scatter.size, graph.index(limit)}), copies, graph.index(0)});
 }
 
 /// The expression of an entry of a thread's copy, before any update.
@@ -199,7 +196,7 @@ Workspaces write_body(Writer& out, const plan::Scatter& scatter) {
   const std::string source = out.constant(
       "auto", "source",
       fmt::format("updates<{}, {}, {}, {}>({}, {})", scaled(out.schedule().lanes, bytes, 16), out.record_type(fields),
-                  narrow ? "i32" : "i64", graph.bounds(scatter.element.results.back()).low < 0, space, rows));
+                  narrow ? "i32" : "i64", free_variables(graph, Span(scatter.element.results).first(fields.size())).empty(), space, rows));
   const std::string size = out(scatter.size);
   const std::string grain = out.grain(fmt::format("(16 + {})", out.work(scatter.element.results)));
 

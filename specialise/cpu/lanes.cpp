@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "specialise/cpu/unrolling.hpp"
 #include "specialise/plan/analysis.hpp"
 #include "staging/ir/operations.hpp"
 #include "staging/ir/placement.hpp"
@@ -54,6 +55,16 @@ bool can_take_both(const ir::Graph& graph, ir::Value cond, const std::function<b
     return node.is<ir::While>() ? can_speculate(graph, node.regions[0])
                                 : !node.is<ir::Report>() && !breaks_vectors(graph, node);
   });
+}
+
+/// Which of a loop's results some node of the graph takes.
+std::vector<bool> wanted_results(const ir::Graph& graph, ir::Value loop) {
+  std::vector<bool> wanted(graph[loop].regions[0].results.size());
+  for (std::size_t later = ir::index_of(loop); later < graph.size(); ++later) {
+    const ir::Node& node = graph[static_cast<ir::Value>(later)];
+    if (node.is<ir::Project>() && node.operands[0] == loop) wanted[node.as<ir::Project>().result] = true;
+  }
+  return wanted;
 }
 
 bool has_store(const ir::Graph& graph, Span values) {
@@ -227,13 +238,23 @@ void Lanes::write_fold(ir::Value value) {
   Writer& out = *writer_;
   out.need(Part::fold_lanes);
   const ir::Node& fold = out.graph()[value];
-  const ir::Region& element = fold.regions[0];
   const Span initial = Span(fold.operands).last(fold.field_count());
   const std::string totals = out.fresh("totals");
   out.line(fmt::format("Tile<{}, {}> {};", out.record_type(initial), width_, totals));
   each(initial, [&] { out.line(fmt::format("{}.set({}, {});", totals, lane_, out.record(initial))); });
-
   const std::string combine = out.combine(fold.regions[1]);
+  for (const ir::Region& element : group_elements(out.growing_graph(), fold)) {
+    write_steps(element, initial.size(), totals, combine);
+  }
+  std::vector<std::string> results;
+  results.reserve(initial.size());
+  for (std::size_t k = 0; k < initial.size(); ++k) results.push_back(fmt::format("get<{}>({}[{}])", k, totals, lane_));
+  hold_results(value, std::move(results));
+}
+
+void Lanes::write_steps(const ir::Region& element, std::size_t fields, std::string_view totals,
+                        std::string_view combine) {
+  Writer& out = *writer_;
   const std::string threads = out.context().threads;
   const std::string grain =
       threads == alone ? "1" : out.grain(fmt::format("({} * {})", count_, out.work(element.results)));
@@ -245,15 +266,10 @@ void Lanes::write_fold(ir::Value value) {
   const auto body = [&] {
     out.unflatten(element.parameters, step);
     Lanes(*this).run(element.results, [&] {
-      out.line(fmt::format("{}({}, {});", sink, lane_, out.record(Span(element.results).first(initial.size()))));
+      out.line(fmt::format("{}({}, {});", sink, lane_, out.record(Span(element.results).first(fields))));
     });
   };
   out.block(head, [&] { out.within({}, body); }, fmt::format(", {});", combine));
-
-  std::vector<std::string> results;
-  results.reserve(initial.size());
-  for (std::size_t k = 0; k < initial.size(); ++k) results.push_back(fmt::format("get<{}>({}[{}])", k, totals, lane_));
-  hold_results(value, std::move(results));
 }
 
 void Lanes::write_for(ir::Value value) {
@@ -296,31 +312,35 @@ void Lanes::write_for(ir::Value value) {
 
 void Lanes::write_while(ir::Value value) {
   Writer& out = *writer_;
-  const ir::Node& node = out.graph()[value];
-  const ir::Region& step = node.regions[0];
-  const std::vector<std::string> state = copy(node.operands);
+  const ir::Graph& graph = out.graph();
+  const ir::Region& step = graph[value].regions[0];
+  const std::vector<std::string> state = copy(graph[value].operands);
+  const std::vector<bool> wanted = wanted_results(graph, value);
   // Asking whether any lane still runs costs as much as a short step, so several go between two questions.
-  const std::size_t size = varying_with(out.graph(), step.results, step.parameters).size();
+  const std::size_t size = varying_with(graph, step.results, step.parameters).size();
   const std::size_t steps = std::clamp<std::size_t>(128 / std::max<std::size_t>(size, 1), 1, 4);
   const std::string running = out.fresh("running");
   const auto take_steps = [&] {
     std::vector<std::string> locals;
     for (std::size_t k = 0; k < state.size(); ++k) {
       locals.push_back(out.fresh("local"));
-      out.line(fmt::format("auto {} = {};", locals[k], state[k]));
+      out.line(fmt::format("{} {} = {};", out.type(step.parameters[k]), locals[k], state[k]));
     }
-    for (std::size_t taken = 0; taken < steps; ++taken) {
-      out.block("", [&] {
-        for (std::size_t k = 0; k < state.size(); ++k) out.define(step.parameters[k], locals[k]);
-        out.compute(step.results);
-        for (std::size_t k = 0; k < state.size(); ++k) {
-          out.line(fmt::format("{0} = {1} ? {2} : {0};", locals[k], out.name(step.parameters[0]),
-                               out.name(step.results[k])));
-        }
-      });
-    }
+    const auto take_step = [&] {
+      for (std::size_t k = 0; k < state.size(); ++k) out.define(step.parameters[k], locals[k]);
+      out.compute(step.results);
+      const std::string active = out.name(step.parameters[0]);
+      out.line(fmt::format("{} = {} & {};", locals[0], active, out.name(step.results[0])));
+      // A finished lane keeps only what is wanted. The rest runs on, which takes the choice out of its chain.
+      for (std::size_t k = 1; k < state.size(); ++k) {
+        const std::string next = out.name(step.results[k]);
+        out.line(wanted[k] ? fmt::format("{0} = {1} ? {2} : {0};", locals[k], active, next)
+                           : fmt::format("{} = {};", locals[k], next));
+      }
+    };
+    for (std::size_t taken = 0; taken < steps; ++taken) out.block("", take_step);
     for (std::size_t k = 0; k < state.size(); ++k) out.line(fmt::format("{} = {};", state[k], locals[k]));
-    out.line(fmt::format("{} |= {};", running, locals[0]));
+    out.line(fmt::format("{} |= {};", running, state[0]));
   };
   out.block(fmt::format("for (i32 {0} = 1; {0} != 0;)", running), [&] {
     out.line(fmt::format("{} = 0;", running));

@@ -50,6 +50,7 @@ class Lanes {
 
   void write_loops(Span values);
   void write_fold(ir::Value value);
+  void write_steps(const ir::Region& element, std::size_t fields, std::string_view totals, std::string_view combine);
   void write_for(ir::Value value);
   void write_while(ir::Value value);
   void write_both_branches(ir::Value value);

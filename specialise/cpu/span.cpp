@@ -1,6 +1,7 @@
 #include "specialise/cpu/span.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -30,12 +31,6 @@ void with_range(Writer& out, std::string_view call, Columns columns, const std::
       tail);
 }
 
-Lanes lanes_of(Writer& out, const Columns& columns, Index width) {
-  Lanes lanes(out, columns.counter, columns.first, columns.count, width);
-  if (columns.prepare) columns.prepare(lanes);
-  return lanes;
-}
-
 /// Declares the address of a load or a store in the first column.
 std::string write_place(Writer& out, const Columns& columns, ir::Value access) {
   const ir::Node& node = out.graph()[access];
@@ -63,6 +58,42 @@ void write_read_ahead(Writer& out, const Columns& columns) {
     if (step < 1 || step > widest_record || !buffers.insert(node.as<ir::Load>().buffer).second) continue;
     out.line(fmt::format("read_ahead({}, {} * {});", write_place(out, columns, value), step, columns.count));
   }
+}
+
+/// Gives the loads of neighbours in one row a common pointer. g++ would keep one for each, and run out of registers.
+void share_row_pointers(Writer& out, const Columns& columns, Lanes& lanes) {
+  const ir::Graph& graph = out.graph();
+  const auto at_hand = [&](ir::Value variable) { return variable == columns.counter || out.available(variable); };
+  std::map<std::pair<std::size_t, ir::Value>, std::vector<std::pair<ir::Value, Index>>> rows;
+  for (const ir::Value value : varying_with(graph, columns.values, {&columns.counter, 1})) {
+    const ir::Node& load = graph[value];
+    if (!load.is<ir::Load>() || graph.known(load.operands[0]) != 1 || graph.can_fail(value) ||
+        !std::ranges::all_of(graph.free_variables(value), at_hand) ||
+        load.type.scalar != out.kernel().buffers[load.as<ir::Load>().buffer].type ||
+        step_of(graph, load.operands[1], columns.counter) != 1) {
+      continue;
+    }
+    const ir::Node& offset = graph[load.operands[1]];
+    const bool adds = offset.applies(ir::Op::add);
+    const auto shift = adds || offset.applies(ir::Op::subtract) ? graph.known(offset.operands[1]) : std::nullopt;
+    rows[{load.as<ir::Load>().buffer, shift ? offset.operands[0] : load.operands[1]}].emplace_back(
+        value, (adds ? 1 : -1) * shift.value_or(0));
+  }
+  for (const auto& [row, loads] : rows) {
+    if (loads.size() < 2) continue;
+    const std::string place = write_place(out, columns, loads.front().first);
+    out.line(fmt::format("KILN_OPAQUE({});", place));
+    for (const auto& [load, shift] : loads) {
+      lanes.hold(load, fmt::format("{}[{} + {}]", place, lanes.lane(), shift - loads.front().second));
+    }
+  }
+}
+
+Lanes lanes_of(Writer& out, const Columns& columns, Index width) {
+  Lanes lanes(out, columns.counter, columns.first, columns.count, width);
+  share_row_pointers(out, columns, lanes);
+  if (columns.prepare) columns.prepare(lanes);
+  return lanes;
 }
 
 void write_streamed(Writer& out, const Columns& columns, const ir::Values& streamed, Index width) {

@@ -139,11 +139,36 @@ bool Writer::intercept(ir::Value value) {
     bind(value, name(node.operands[1]));
     return true;
   }
+  if (const std::optional<std::string> expression = vector_form(value)) {
+    define(value, *expression);
+    return true;
+  }
   if (!node.is<ir::Fold>()) return false;
   const std::optional<Index> length = known_size(graph(), node.regions[0].parameters);
   if (length && *length <= 1) return false;
   write_fold(value);
   return true;
+}
+
+/// Another way to write an operation, where the plain one would keep a loop from vectorising well.
+std::optional<std::string> Writer::vector_form(ir::Value value) const {
+  const ir::Node& node = graph()[value];
+  const auto operand = [&](std::size_t k) { return name(node.operands[k]); };
+  const auto is_small = [&](ir::Value v) {
+    return graph().type_of(v) == ir::ScalarType::i64 && graph().bounds(v).within(ir::range_of(ir::ScalarType::i32));
+  };
+  // g++ turns a choice between booleans into branches that it cannot turn back.
+  if (node.applies(ir::Op::select) && node.type.scalar == ir::ScalarType::boolean) {
+    return fmt::format("({0} & {1}) | (!{0} & {2})", operand(0), operand(1), operand(2));
+  }
+  // A vector holds half as many 64-bit integers, and before AVX-512 nothing converts them to floats.
+  if (node.applies(ir::Op::select) && is_small(value)) {
+    return fmt::format("{} ? i32({}) : i32({})", operand(0), operand(1), operand(2));
+  }
+  if (node.applies(ir::Op::cast) && ir::is_floating(node.type.scalar) && is_small(node.operands[0])) {
+    return fmt::format("{}(i32({}))", type(value), operand(0));
+  }
+  return {};
 }
 
 std::string Writer::fold_order(const ir::Node& fold) const {

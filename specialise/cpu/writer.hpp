@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -89,6 +90,7 @@ class Writer final : public emit::Writer {
 
  private:
   bool intercept(ir::Value value) override;
+  [[nodiscard]] std::optional<std::string> vector_form(ir::Value value) const;
   void write_fold(ir::Value value);
   [[nodiscard]] std::string fold_order(const ir::Node& fold) const;
 

@@ -44,11 +44,12 @@ KILN_FUNCTION i64 pack(const T* from, const i32* flags, i64 count, T* to) {
 template <i64 Length, i64 Tiles, class Value, class Span, class Store>
 KILN_FUNCTION i64 filter(Team team, i64 size, const Span& span, const Store& store) {
   Relay<i64> relay{0};
-  deal(team, pieces(size, Length * Tiles), [=, relay = &relay](i64 chunk) KILN_INLINE {
-    const i64 begin = chunk * Length * Tiles;
+  const i64 chunk_length = team.size > 1 ? Length * Tiles : Length;
+  deal(team, pieces(size, chunk_length), [=, relay = &relay](i64 chunk) KILN_INLINE {
+    const i64 begin = chunk * chunk_length;
     Tile<Value, Length * Tiles> packed;
     i64 kept = 0;
-    strips<Length>(begin, smaller(Length * Tiles, size - begin), [&](i64 first, i64 count) KILN_INLINE {
+    strips<Length>(begin, smaller(chunk_length, size - begin), [&](i64 first, i64 count) KILN_INLINE {
       Tile<Value, Length> tile;
       alignas(64) i32 flags[Length];
       span(first, count, [&](i64 i, const Value& value, bool keep) KILN_INLINE {

@@ -39,13 +39,14 @@ KILN_FUNCTION void scan_tile(Levels& levels, i64 count, const Combine& combine) 
 }
 
 /// Scans one row, after `initial` if that is present, and gives the total. An exclusive scan has an initial value.
-template <i64 Length, i64 Tiles, bool Exclusive, class Threads, class Value, class Span, class Store, class Combine>
-KILN_FUNCTION Value scan(Threads threads, i64 size, const Partial<Value>& initial, const Span& span, const Store& store,
+template <i64 Length, i64 Tiles, bool Exclusive, class Value, class Span, class Store, class Combine>
+KILN_FUNCTION Value scan(Team team, i64 size, const Partial<Value>& initial, const Span& span, const Store& store,
                          const Combine& combine) {
   Relay<Partial<Value>> relay{initial};
-  deal(threads, pieces(size, Length * Tiles), [=, relay = &relay](i64 chunk) KILN_INLINE {
-    const i64 begin = chunk * Length * Tiles;
-    const i64 extent = smaller(Length * Tiles, size - begin);
+  const i64 chunk_length = team.size > 1 ? Length * Tiles : Length;
+  deal(team, pieces(size, chunk_length), [=, relay = &relay](i64 chunk) KILN_INLINE {
+    const i64 begin = chunk * chunk_length;
+    const i64 extent = smaller(chunk_length, size - begin);
     Tile<Value, 2 * Length> tiles[Tiles];
     Partial<Value> total;
     strips<Length>(0, extent, [&](i64 first, i64 count) KILN_INLINE {

@@ -19,12 +19,13 @@ struct Bin {
   }
 };
 
-/// Calls `f(position, value)` for the updates from a range of the source. The span's sink takes the position third.
-template <i64 Length, class Value, class Position, bool Drops, class Space, class Row>
+/// The updates of a scatter. The span's sink takes the position third. If `Uniform`, all values are the same.
+template <i64 Length, class Value, class Position, bool Uniform, class Space, class Row>
 struct Updates {
   Space space;
   Row row;
 
+  /// Calls `f(position, value)` for a range of the source. The position of an ignored element is -1.
   template <class F>
   KILN_FUNCTION void for_each(i64 begin, i64 end, const F& f) const {
     space.walk(begin, end, [&](i64 r, i64 from, i64 length) KILN_INLINE {
@@ -32,10 +33,9 @@ struct Updates {
         Tile<Value, Length> values;
         alignas(64) Position positions[Length];
         compute(*this, r, first, count, values, positions);
-#pragma GCC unroll 4
-        for (i64 i = 0; i < count; ++i) {
-          if (!Drops || positions[i] >= 0) f(i64(positions[i]), values[i]);
-        }
+        const Value same = values[0];
+#pragma GCC unroll 8
+        for (i64 i = 0; i < count; ++i) f(i64(positions[i]), Uniform ? same : values[i]);
       });
     });
   }
@@ -50,24 +50,27 @@ struct Updates {
   }
 };
 
-template <i64 Length, class Value, class Position, bool Drops, class Space, class Row>
+template <i64 Length, class Value, class Position, bool Uniform, class Space, class Row>
 KILN_FUNCTION auto updates(Space space, const Row& row) {
-  return Updates<Length, Value, Position, Drops, Space, Row>{space, row};
+  return Updates<Length, Value, Position, Uniform, Space, Row>{space, row};
 }
 
 /// `copies` copies of a target of `size` elements lie `stride` apart in `bins`. `empty` is a `Bin` or a `Partial`.
 template <class Source, class Entry, class Apply, class Combine>
 KILN_FUNCTION void scatter_privately(Team team, const Source& source, i64 size, i64 grain, void* bins, i64 copies,
                                      i64 stride, const Entry& empty, const Apply& apply, const Combine& combine) {
-  Entry* const all = static_cast<Entry*>(bins);
+  Entry* const all = static_cast<Entry*>(bins) + 1;
+  // An operator with a neutral element is a built-in one. It may as well put ignored elements in a spare entry.
+  constexpr bool spare = requires { static_cast<const Bin<decltype(Entry::value)>*>(all); };
   const i64 count = source.space.size();
   const i64 length = pieces(count, copies);
   deal(team, pieces(count, length), [=](i64 copy) KILN_INLINE {
     Entry* const own = all + copy * stride;
-    for (i64 i = 0; i < size; ++i) own[i] = empty;
+    for (i64 i = -1; i < size; ++i) own[i] = empty;
     source.for_each(copy * length, smaller(count, (copy + 1) * length),
                     [&](i64 position, const auto& value) KILN_INLINE {
-                      own[position].append(
+                      if (!spare && position < 0) return;
+ own[position].append(
                           value, [&](const auto& old, const auto& next) KILN_INLINE { return combine(next, old); });
                     });
   });
@@ -86,7 +89,9 @@ KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain,
   const i64 count = source.space.size();
   if (count <= 0) return;
   if (team.size == 1 || count <= grain) {
-    source.for_each(0, count, apply);
+    source.for_each(0, count, [&](i64 position, const Value& value) KILN_INLINE {
+      if (position >= 0) apply(position, value);
+    });
     return;
   }
   constexpr i64 regions = 64;
@@ -107,7 +112,8 @@ KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain,
       lengths[region] = 0;
     };
     source.for_each(begin, end, [&](i64 position, const Value& value) KILN_INLINE {
-      const i64 region = position >> shift;
+      if (position < 0) return;
+ const i64 region = position >> shift;
       waiting[region][lengths[region]] = {position, value};
       if (++lengths[region] == Batch) flush(region);
     });

@@ -21,6 +21,9 @@
 // Stands within a loop that is too short for vectors, and saves the compiler from making them.
 #define KILN_SCALAR __asm__ volatile("")
 
+// Makes the compiler forget how a variable was computed.
+#define KILN_OPAQUE(variable) __asm__("" : "+r"(variable))
+
 // glibc has had vector versions of five functions since 2.22, and of most others since 2.35. KILN_GLIBC is the minor
 // version that the code may rely on.
 #if defined(__x86_64__) && !defined(__clang__) && KILN_GLIBC >= 22
