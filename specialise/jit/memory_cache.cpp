@@ -42,4 +42,15 @@ void MemoryCache::account(Entry& entry, std::size_t bytes) {
   evicted.splice(evicted.end(), entries_, surplus, entries_.end());
 }
 
+void MemoryCache::clear() {
+  decltype(entries_) evicted;
+  const std::scoped_lock lock(mutex_);
+  evicted.swap(entries_);
+}
+
+MemoryCache& memory_cache() {
+  static auto* const instance = new MemoryCache(256, std::size_t{1} << 28);  // Its kernels outlive the driver.
+  return *instance;
+}
+
 }  // namespace kiln::jit

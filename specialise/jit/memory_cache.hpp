@@ -37,6 +37,8 @@ class MemoryCache {
   /// Threads that ask for one key at once share one `make`. Those that ask for others do not wait for it.
   Found find_or_make(const Key& key, const std::function<Kernel()>& make);
 
+  void clear();
+
  private:
   struct Entry {
     Key key;
@@ -53,5 +55,8 @@ class MemoryCache {
   std::mutex mutex_;
   std::list<std::shared_ptr<Entry>> entries_;  ///< The most recently used first.
 };
+
+/// The process's own.
+MemoryCache& memory_cache();
 
 }  // namespace kiln::jit

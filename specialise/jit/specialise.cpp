@@ -14,6 +14,7 @@
 #include "specialise/jit/planning.hpp"
 #include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/profile.hpp"
+#include "specialise/runtime/shapes.hpp"
 
 namespace kiln::jit {
 namespace {
@@ -116,23 +117,20 @@ std::string setting_for(Target target, const Device* device) {
   return setting;
 }
 
-MemoryCache& memory_cache() {
-  static auto* const instance = new MemoryCache(256, std::size_t{1} << 28);  // Its kernels outlive the driver.
-  return *instance;
-}
-
 }  // namespace
 }  // namespace kiln::jit
 
 namespace kiln::detail {
 
-ErasedKernel interpret(std::shared_ptr<const ir::Program> program) {
+ErasedKernel interpret(std::shared_ptr<const ir::Program> program) try {
   passes::Sizes sizes = jit::all_sizes(program->signature);
   return {.executable = jit::make_interpreted(std::move(program), std::move(sizes))};
+} catch (const std::bad_alloc&) {
+  runtime::throw_out_of_memory();
 }
 
 ErasedKernel make_kernel(std::shared_ptr<const ir::Program> program, const Sizes* sizes, const Options& options,
-                         ir::Location origin) {
+                         ir::Location origin) try {
   const ir::Signature& signature = program->signature;
   passes::Sizes bound = sizes != nullptr ? jit::checked_sizes(signature, *sizes, origin) : jit::all_sizes(signature);
   Options resolved = options;
@@ -148,6 +146,8 @@ ErasedKernel make_kernel(std::shared_ptr<const ir::Program> program, const Sizes
       {ir::identity_of(*program), bound, resolved, jit::setting_for(resolved.target, device)},
       [&] { return jit::make_kernel(*program, bound, resolved, device, jit::text_of(origin)); });
   return {.executable = kernel, .from_cache = was_there, .origin = origin};
+} catch (const std::bad_alloc&) {
+  runtime::throw_out_of_memory();
 }
 
 TraceTimer::TraceTimer(ir::Location origin) : origin_(origin) {

@@ -36,6 +36,8 @@ std::size_t checked_bytes(Index count, std::size_t stride) {
   throw DeviceError(fmt::format("out of memory: {} elements of {} bytes were asked for", count, stride));
 }
 
+void throw_out_of_memory() { throw DeviceError("out of memory on the host"); }
+
 }  // namespace kiln::runtime
 
 namespace kiln::detail {

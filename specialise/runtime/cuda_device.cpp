@@ -136,10 +136,12 @@ StagingBuffer CudaDevice::take_staging(std::size_t bytes) {
   return buffer;
 }
 
-void CudaDevice::return_staging(const StagingBuffer& buffer) noexcept {
+void CudaDevice::return_staging(const StagingBuffer& buffer) noexcept try {
   const std::scoped_lock lock(mutex_);
   auto& idle = staging_[buffer.bytes == StagingBuffer::large ? 1 : 0];
   idle.insert(buffer.busy ? idle.end() : idle.begin(), buffer);
+} catch (const std::bad_alloc&) {
+  destroy(buffer);
 }
 
 void CudaDevice::destroy(const StagingBuffer& buffer) const noexcept {

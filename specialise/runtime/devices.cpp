@@ -12,6 +12,7 @@
 #include <kiln/stream.hpp>
 
 #include "specialise/runtime/cuda_device.hpp"
+#include "specialise/runtime/shapes.hpp"
 
 namespace kiln::runtime {
 namespace {
@@ -60,6 +61,12 @@ std::vector<Device*> known_devices() {
   const std::scoped_lock lock(surveys().mutex);
   for (const Survey& found : surveys().all) devices.insert(devices.end(), found.gpus.begin(), found.gpus.end());
   return devices;
+}
+
+std::shared_ptr<Queue> new_queue(Target target, std::optional<int> ordinal) try {
+  return device_of(target, ordinal).make_queue();
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 }  // namespace
@@ -122,13 +129,15 @@ Device& owner_of(const void* address) {
   return ordinal ? gpu(*ordinal) : host();
 }
 
-std::shared_ptr<Queue> borrow_stream(CUstream_st* stream) {
+std::shared_ptr<Queue> borrow_stream(CUstream_st* stream) try {
   if (stream == nullptr) return (gpus().empty() ? host() : default_gpu()).default_queue().shared_from_this();
   gpu(0);  // Says why, if there is none.
   for (Device* device : gpus()) {
     if (auto queue = static_cast<CudaDevice&>(*device).try_borrow(stream)) return queue;
   }
   throw DeviceError("the stream does not belong to a GPU's primary context, which is the one that kiln uses");
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 std::string cuda_version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
@@ -144,9 +153,9 @@ std::string_view name_of(Target target) {
 
 std::ostream& operator<<(std::ostream& out, Target target) { return out << name_of(target); }
 
-Stream::Stream(Target target) : queue_(runtime::device_of(target).make_queue()) {}
+Stream::Stream(Target target) : queue_(runtime::new_queue(target, {})) {}
 
-Stream::Stream(Target target, int device) : queue_(runtime::device_of(target, device).make_queue()) {}
+Stream::Stream(Target target, int device) : queue_(runtime::new_queue(target, device)) {}
 
 Stream::Stream(CUstream_st* borrowed) : queue_(runtime::borrow_stream(borrowed)) {}
 

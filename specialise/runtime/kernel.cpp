@@ -13,8 +13,10 @@ const runtime::Executable& executable_of(const detail::ErasedKernel& kernel) {
 
 }  // namespace
 
-void detail::ErasedKernel::call(std::span<const Operand> arguments, std::span<const Operand> outputs) const {
+void detail::ErasedKernel::call(std::span<const Operand> arguments, std::span<const Operand> outputs) const try {
   executable_of(*this).call({arguments, outputs, queue.get(), origin});
+} catch (const std::bad_alloc&) {
+  runtime::throw_out_of_memory();
 }
 
 std::string detail::ErasedKernel::source() const { return executable_of(*this).source(); }

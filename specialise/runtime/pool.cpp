@@ -80,7 +80,13 @@ void MemoryPool::release(std::byte* address, std::size_t capacity, Queues users)
     trim();
     lock.lock();
   }
-  idle_.emplace(std::pair(capacity, address), std::move(users));
+  try {
+    idle_[{capacity, address}].swap(users);
+  } catch (const std::bad_alloc&) {
+    lock.unlock();
+    give_back(address, capacity, users);
+    return;
+  }
   idle_bytes_ += capacity;
   lock.unlock();
   if (capacity > limit_) trim();
@@ -93,10 +99,12 @@ void MemoryPool::trim() noexcept {
     blocks.swap(idle_);
     idle_bytes_ = 0;
   }
-  for (const auto& [block, users] : blocks) {
-    for (const auto& user : users) user->drain();
-    device_.free(block.second, block.first);
-  }
+  for (const auto& [block, users] : blocks) give_back(block.second, block.first, users);
+}
+
+void MemoryPool::give_back(std::byte* address, std::size_t capacity, const Queues& users) noexcept {
+  for (const auto& user : users) user->drain();
+  device_.free(address, capacity);
 }
 
 std::size_t MemoryPool::idle_bytes() const {

@@ -75,6 +75,7 @@ class MemoryPool {
 
   std::byte* reuse(std::size_t capacity, const Queue& queue);
   void release(std::byte* address, std::size_t capacity, Queues users) noexcept;
+  void give_back(std::byte* address, std::size_t capacity, const Queues& users) noexcept;
 
   Device& device_;
   std::size_t smallest_;

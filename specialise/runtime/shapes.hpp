@@ -20,6 +20,9 @@ std::string prefix_of(ir::Location location);
 /// Throws a `DeviceError` if no memory could hold so much.
 std::size_t checked_bytes(Index count, std::size_t stride);
 
+/// What the entry points throw for a `std::bad_alloc`: one in kiln's own records, whose size is not known.
+[[noreturn]] void throw_out_of_memory();
+
 /// The size of an operand that exists.
 inline std::size_t bytes_of(const detail::Operand& operand) {
   std::size_t bytes = operand.layout->stride;

@@ -1,7 +1,5 @@
 // Folds across ranks, k-means and heat. The expected values come from plain loops, and are the same for any count of
 // ranks.
-#include <cstdlib>
-
 #include "tests/cluster/fixture.hpp"
 
 namespace kiln::test {
@@ -19,15 +17,6 @@ constexpr auto then = [](Code<Affine> f, Code<Affine> g) {
 Affine plain_then(Affine f, Affine g) { return {f.first * g.first, f.second * g.first + g.second}; }
 
 Affine affine(Index seed) { return {2 * seed + 3, 7 * seed + 1}; }
-
-/// Has `Target::automatic` mean this target.
-class Preferring {
- public:
-  explicit Preferring(Target target) { setenv("KILN_TARGET", std::string(name_of(target)).c_str(), 1); }
-  Preferring(const Preferring&) = delete;
-  Preferring& operator=(const Preferring&) = delete;
-  ~Preferring() { unsetenv("KILN_TARGET"); }
-};
 
 constexpr Index clusters = 3;
 constexpr int steps = 6;
@@ -104,7 +93,7 @@ Matrix<double> scattered_numbers(Index rows, Index columns) {
 BOOST_FIXTURE_TEST_SUITE(applications, Ranks)
 
 BOOST_AUTO_TEST_CASE(values_and_arrays_are_folded_in_rank_order) {
-  const Preferring cpu(Target::cpu);
+  const Setting target("KILN_TARGET", "cpu");
   for (const Index count : {0, 3, 1000}) {
     Vector<Affine> own({count});
     Vector<Affine> expected({count});
@@ -122,8 +111,7 @@ BOOST_AUTO_TEST_CASE(values_and_arrays_are_folded_in_rank_order) {
 BOOST_AUTO_TEST_CASE(a_fold_of_the_whole_takes_init_once_and_skips_empty_shares) {
   const Vector<Affine> whole({5}, {affine(0), affine(1), affine(2), affine(3), affine(4)});
   using Deal = std::array<mpi::Share, 3>;
-  for_each(all_targets, [&](const Options& options) {
-    const Preferring target(options.target);
+  with_each_target([&](Target /*target*/) {
     for (const Deal& deal :
          {Deal{{{0, 2}, {2, 2}, {4, 1}}}, Deal{{{0, 0}, {0, 0}, {0, 5}}}, Deal{{{0, 1}, {1, 0}, {1, 4}}}, Deal{}}) {
       const Index rows = deal[2].first + deal[2].rows;

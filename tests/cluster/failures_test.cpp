@@ -77,46 +77,46 @@ BOOST_AUTO_TEST_CASE(a_rank_that_swallows_the_error_cannot_go_on_alone) {
     BOOST_CHECK_THROW(cluster.gather(two), ClusterError);
     BOOST_CHECK_THROW(cluster.gather(two), ClusterError);
   };
-  BOOST_CHECK_EXCEPTION(cluster.together(body), ClusterError, says(by_last("failed")));
+  BOOST_CHECK_EXCEPTION(cluster.together(body), ClusterError, says({by_last("failed")}));
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_in_a_call_that_did_not_wait_reaches_all) {
   const auto kernel = compile([](Code<Vector<int>> xs, Code<int> d) { return xs / d; }, {.target = Target::cuda});
   const auto quotients = kernel(to_device(two, Target::cuda), rank == last ? 0 : 1);
-  BOOST_CHECK_EXCEPTION(cluster.gather(quotients), ClusterError, says("by zero"));
+  BOOST_CHECK_EXCEPTION(cluster.gather(quotients), ClusterError, says({"by zero"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_that_is_out_of_memory_stops_all) {
-  BOOST_CHECK_EXCEPTION(cluster.with_halos(two, Index{1} << 45, boundary::wrap), ClusterError, says("out of memory"));
+  BOOST_CHECK_EXCEPTION(cluster.with_halos(two, Index{1} << 45, boundary::wrap), ClusterError, says({"out of memory"}));
 }
 
 BOOST_AUTO_TEST_CASE(bad_arguments_are_refused_on_all) {
-  BOOST_CHECK_EXCEPTION(cluster.gather(two, 3), ClusterError, says("the root is 3"));
-  BOOST_CHECK_EXCEPTION(cluster.scatter(two, 0, 5), ShapeError, says("but the root has 2"));
-  BOOST_CHECK_EXCEPTION(cluster.scatter(two, 0, rank == last ? -1 : 1), ShapeError, says(by_last("must ask")));
+  BOOST_CHECK_EXCEPTION(cluster.gather(two, 3), ClusterError, says({"the root is 3"}));
+  BOOST_CHECK_EXCEPTION(cluster.scatter(two, 0, 5), ShapeError, says({"but the root has 2"}));
+  BOOST_CHECK_EXCEPTION(cluster.scatter(two, 0, rank == last ? -1 : 1), ShapeError, says({by_last("must ask")}));
   BOOST_CHECK_THROW(cluster.with_halos(two, -1, boundary::wrap), ShapeError);
   std::vector<int> padded(rank == last ? 3 : 4);
-  BOOST_CHECK_EXCEPTION(cluster.exchange_halos(padded, 2, boundary::wrap), ShapeError, says("no room"));
-  BOOST_CHECK_EXCEPTION(mpi::Cluster(), Error, says("has a Cluster already"));
+  BOOST_CHECK_EXCEPTION(cluster.exchange_halos(padded, 2, boundary::wrap), ShapeError, says({"no room"}));
+  BOOST_CHECK_EXCEPTION(mpi::Cluster(), Error, says({"has a Cluster already"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_in_the_operator_reaches_all, *needs_several_ranks()) {
-  BOOST_CHECK_EXCEPTION(cluster.fold_ranks(rank == 1 ? 0 : 1, std::divides{}), ClusterError, says("by zero"));
+  BOOST_CHECK_EXCEPTION(cluster.fold_ranks(rank == 1 ? 0 : 1, std::divides{}), ClusterError, says({"by zero"}));
 }
 
 BOOST_AUTO_TEST_CASE(ranks_that_disagree_are_told_how, *needs_several_ranks()) {
   const bool odd = rank == last;
   BOOST_CHECK_EXCEPTION(odd ? cluster.gather(two) : cluster.scatter(two), ClusterError,
-                        says(by_last("called gather while rank 0 called scatter")));
-  BOOST_CHECK_EXCEPTION(cluster.gather(two, odd ? 1 : 0), ClusterError, says("another root"));
-  BOOST_CHECK_EXCEPTION(odd ? cluster.broadcast(1.0F) : cluster.broadcast(1), ClusterError, says("element type"));
+                        says({by_last("called gather while rank 0 called scatter")}));
+  BOOST_CHECK_EXCEPTION(cluster.gather(two, odd ? 1 : 0), ClusterError, says({"another root"}));
+  BOOST_CHECK_EXCEPTION(odd ? cluster.broadcast(1.0F) : cluster.broadcast(1), ClusterError, says({"element type"}));
   const Matrix<int> ragged({2, odd ? 4 : 3});
-  BOOST_CHECK_EXCEPTION(cluster.gather(ragged), ShapeError, says("[2, 4], but rank 0 has [2, 3]"));
-  BOOST_CHECK_EXCEPTION(cluster.fold_ranks(ragged, std::plus{}), ShapeError, says("[2, 4], but rank 0 has [2, 3]"));
+  BOOST_CHECK_EXCEPTION(cluster.gather(ragged), ShapeError, says({"[2, 4], but rank 0 has [2, 3]"}));
+  BOOST_CHECK_EXCEPTION(cluster.fold_ranks(ragged, std::plus{}), ShapeError, says({"[2, 4], but rank 0 has [2, 3]"}));
   const auto returns_early = [&] {
     if (!odd) cluster.gather(two);
   };
-  BOOST_CHECK_EXCEPTION(cluster.together(returns_early), ClusterError, says(by_last("left Cluster::together")));
+  BOOST_CHECK_EXCEPTION(cluster.together(returns_early), ClusterError, says({by_last("left Cluster::together")}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(a_cluster_spans_the_callers_communicator) {
     BOOST_TEST(agrees(members, cluster.size() == 2 ? Vector<int>({2}, {2, 0}) : Vector<int>({1}, {rank})));
   }
   MPI_Comm_free(&half);
-  BOOST_CHECK_EXCEPTION(mpi::Cluster{half}, Error, says("MPI_COMM_NULL"));
+  BOOST_CHECK_EXCEPTION(mpi::Cluster{half}, Error, says({"MPI_COMM_NULL"}));
 }
 
 }  // namespace kiln::test

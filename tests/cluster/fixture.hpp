@@ -3,7 +3,7 @@
 
 #include <kiln/mpi.hpp>
 
-#include "tests/support/targets.hpp"
+#include "tests/runtime/fixtures.hpp"
 
 namespace kiln::test {
 
@@ -26,13 +26,5 @@ struct Ranks {
   const int rank = cluster.rank();
   const int last = cluster.size() - 1;
 };
-
-/// A check that an exception's message has these words.
-inline auto says(std::string words) {
-  return [words](const std::exception& error) {
-    BOOST_TEST_INFO(error.what());
-    return std::string_view(error.what()).find(words) != std::string_view::npos;
-  };
-}
 
 }  // namespace kiln::test

@@ -1,0 +1,7 @@
+# The program replaces `operator new`, `posix_memalign` and `write`, so it is one of its own.
+suites += {
+  'trust': {
+    'sources': files('failures_test.cpp', 'growth_test.cpp', 'host.cpp', 'use_test.cpp'),
+    'cpp_args': '-DKILN_STAND_IN_COMPILER="@0@"'.format(meson.current_source_dir() / 'stand_in_compiler.sh'),
+  },
+}
