@@ -20,8 +20,9 @@ internals = declare_dependency(
 #   suites += {'NAME': {'sources': files('a.cpp', 'b.cpp')}}
 # It may also give 'dependencies', 'cpp_args', and 'depends' (targets that it runs or loads).
 suites = {}
-foreach folder : ['simt', 'support', 'language', 'compile_errors', 'planning', 'runtime', 'schedule', 'cpu', 'cuda',
-                  'cluster', 'trust', 'embedding', 'packaging', 'fuzz', 'interop', 'applications', 'benchmarks']
+foreach folder : ['simt', 'support', 'language', 'compile_errors', 'planning', 'runtime', 'libraries', 'schedule',
+                  'cpu', 'cuda', 'cluster', 'trust', 'embedding', 'packaging', 'fuzz', 'interop', 'applications',
+                  'benchmarks']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif

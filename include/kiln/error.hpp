@@ -40,6 +40,12 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
+/// A library that has no fallback cannot be used on the target.
+class LibraryUnavailable : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 /// kiln broke one of its own invariants. No program and no input should be able to cause this.
 class InternalError : public Error {
  public:

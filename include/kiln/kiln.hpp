@@ -3,4 +3,5 @@
 
 #include <kiln/kernel.hpp>
 #include <kiln/language.hpp>
+#include <kiln/library.hpp>
 #include <kiln/run.hpp>

@@ -11,6 +11,7 @@
 #include "specialise/cuda/backend.hpp"
 #include "specialise/jit/files.hpp"
 #include "specialise/plan/planner.hpp"
+#include "specialise/runtime/library.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/identity.hpp"
 #include "staging/ir/printer.hpp"
@@ -90,7 +91,8 @@ passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, 
   return given;
 }
 
-Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options) {
+Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
+                 runtime::Device* device) {
   Dump dump(program, options.target);
   const auto observe = [&](std::string_view pass, const ir::Program& stage) {
     dump.add(pass, stage);
@@ -99,7 +101,13 @@ Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const O
   observe("trace", program);
   const bool gpu = options.target == Target::cuda;
   const auto backend = (gpu ? cuda::make_backend : cpu::make_backend)(options.schedule, options.fast_math);
-  runtime::Plan plan = plan::make_plan(program, {sizes, options.checks, options.schedule, observe}, *backend);
+  passes::Request request = {sizes, options.checks, options.schedule, observe};
+  if (device != nullptr) {
+    request.obstacle = [&](const ir::LibraryName& x) {
+      return runtime::find_library(x.name, x.handle)->obstacle_on(*device);
+    };
+  }
+  runtime::Plan plan = plan::make_plan(program, request, *backend);
   Planned planned = {std::move(plan), backend->source()};
   dump.add(gpu ? "kernel.cu" : "kernel.cpp", planned.source);
   return planned;

@@ -5,7 +5,7 @@
 
 #include <kiln/options.hpp>
 
-#include "specialise/runtime/plan.hpp"
+#include "specialise/runtime/device.hpp"
 #include "staging/passes/pipeline.hpp"
 
 namespace kiln::jit {
@@ -21,8 +21,10 @@ passes::Sizes all_sizes(const ir::Signature& signature);
 /// Throws a `ShapeError` unless there is an entry of the right rank for each array parameter.
 passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, ir::Location origin);
 
-/// The target is `cpu` or `cuda`. Writes what `KILN_DUMP` asks for.
-Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options);
+/// The target is `cpu` or `cuda`. Writes what `KILN_DUMP` asks for. Without a device, libraries give way to their
+/// fallbacks.
+Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
+                 runtime::Device* device = nullptr);
 
 /// For tests: has `plan_for` verify the program after each pass.
 void verify_passes(bool on);

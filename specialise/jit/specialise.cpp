@@ -80,7 +80,7 @@ MemoryCache::Kernel make_kernel(const ir::Program& program, const passes::Sizes&
                                 Device* device, const std::string& origin) {
   Planned planned = [&] {
     const profile::Span span({.category = "plan", .name = "plan", .origin = origin});
-    return plan_for(program, sizes, options);
+    return plan_for(program, sizes, options, device);
   }();
   Builder builder(planned.source, options.fast_math, origin);
   Built first = device != nullptr ? builder.for_device(*device) : builder.for_arch(options.arch);
@@ -117,6 +117,15 @@ std::string setting_for(Target target, const Device* device) {
   return setting;
 }
 
+/// The cache would keep such a library from ever being deinitialised.
+bool calls_users_library(const ir::Graph& graph) {
+  for (std::size_t k = 0; k < graph.size(); ++k) {
+    const auto* call = std::get_if<ir::LibraryCall>(&graph[static_cast<ir::Value>(k)].kind);
+    if (call != nullptr && call->library.handle) return true;
+  }
+  return false;
+}
+
 }  // namespace
 }  // namespace kiln::jit
 
@@ -142,9 +151,10 @@ ErasedKernel make_kernel(std::shared_ptr<const ir::Program> program, const Sizes
 
   const bool for_arch = resolved.target == Target::cuda && !options.arch.empty();
   runtime::Device* const device = for_arch ? nullptr : &runtime::device_of(resolved.target);
+  const auto make = [&] { return jit::make_kernel(*program, bound, resolved, device, jit::text_of(origin)); };
+  if (jit::calls_users_library(program->graph)) return {.executable = make(), .origin = origin};
   const auto [kernel, was_there] = jit::memory_cache().find_or_make(
-      {ir::identity_of(*program), bound, resolved, jit::setting_for(resolved.target, device)},
-      [&] { return jit::make_kernel(*program, bound, resolved, device, jit::text_of(origin)); });
+      {ir::identity_of(*program), bound, resolved, jit::setting_for(resolved.target, device)}, make);
   return {.executable = kernel, .from_cache = was_there, .origin = origin};
 } catch (const std::bad_alloc&) {
   runtime::throw_out_of_memory();

@@ -26,7 +26,9 @@ Residence::Residence(const ir::Program& program) : graph_(program.graph), placem
     const Values& nodes = placement_[block].nodes;
     const Values& results = owner.regions[0].results;
     if (std::any_of(nodes.begin(), nodes.end(),
-                    [&](Value x) { return graph_[x].is_collective() || is_host_control(x); }) ||
+                    [&](Value x) {
+                      return graph_[x].is_collective() || graph_[x].is<ir::LibraryCall>() || is_host_control(x);
+                    }) ||
         std::any_of(results.begin(), results.end(), [&](Value x) { return graph_[x].type.rank > 0; })) {
       host_control_.insert(placement_[block].owner);
     }
@@ -66,7 +68,7 @@ class Grouper {
       if (residence_.is_host_control(value) && passes::has_initial_fields(node)) {
         for (const Value initial : std::span(node.operands).last(node.regions[0].results.size())) add_scalar(initial);
       }
-      if (node.is_collective() || node.is<ir::Cond, ir::For, ir::While, ir::Call>()) add_member(value);
+      if (node.is_collective() || node.is<ir::Cond, ir::For, ir::While, ir::Call, ir::LibraryCall>()) add_member(value);
     }
     Values unfinished(sizes.begin(), sizes.end());
     for (const Value result : results) {
@@ -186,9 +188,9 @@ class Grouper {
   void add_member(Value value) {
     const Node& node = graph_[value];
     const bool is_map_or_fold = node.is<ir::Generate, ir::Fold>();
-    const Makeup makeup = {is_map_or_fold || (!node.is_collective() && !residence_.is_host_control(value)),
-                           node.is<ir::Fold>(),
-                           node.is<ir::Generate>() && passes::has_long_fold(graph_, placement_, value)};
+    const Makeup makeup = {
+        is_map_or_fold || (node.is<ir::Cond, ir::For, ir::While, ir::Call>() && !residence_.is_host_control(value)),
+        node.is<ir::Fold>(), node.is<ir::Generate>() && passes::has_long_fold(graph_, placement_, value)};
     Values extents;
     if (is_map_or_fold || node.is<ir::Scan, ir::Sort, ir::SegmentedFold>()) {
       extents = passes::extents_of(graph_, node.regions[node.is<ir::SegmentedFold>() ? 2 : 0].parameters);

@@ -50,7 +50,7 @@ struct Use {
 using Uses = std::map<Datum, Use>;
 
 /// Either any number of `Generate`s and `Fold`s over one index space, and the scalar work that follows the folds; or
-/// one other collective, and the `Generate`s that map its results; or one loop or branch of the host.
+/// one other collective, and the `Generate`s that map its results; or one library call, or loop or branch of the host.
 struct Group {
   ir::Values members;
   ir::Values scalars;                  ///< Expressions to compute and keep on the device.

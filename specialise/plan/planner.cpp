@@ -9,6 +9,8 @@
 
 #include "specialise/plan/in_place.hpp"
 #include "specialise/plan/launch.hpp"
+#include "specialise/runtime/library.hpp"
+#include "staging/ir/library.hpp"
 #include "staging/ir/operations.hpp"
 #include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"
@@ -34,6 +36,10 @@ std::string_view reason_for_storing(const Node& node) {
   if (node.is<ir::SegmentedFold>()) return "it is a segmented fold, and is not just mapped";
   if (node.is<ir::Sort>()) return "it is a sort, and is not just mapped";
   return node.is<ir::Filter>() ? "it is a filter" : "it is the target of a permute";
+}
+
+Storage temporary(Slot slot, std::size_t stride, std::size_t offset = 0) {
+  return {slot, fmt::format("temporary{}", static_cast<std::size_t>(slot)), stride, offset, true};
 }
 
 class Planner {
@@ -103,6 +109,7 @@ class Planner {
       if (node.is<ir::Argument>() && node.type.rank == 0)
         places_.scalars[{value}] = scalars[node.as<ir::Argument>().position].value();
       if (node.is<ir::Literal>()) place_literal(value);
+      if (node.is<ir::LibraryCall>()) reserve_arguments(node);
       if (node.is<ir::Report>() && node.as<ir::Report>().check) checks.insert(*node.as<ir::Report>().check);
     }
     plan_.check_count = checks.size();
@@ -136,7 +143,8 @@ class Planner {
   }
 
   void allocate_result(std::size_t port, std::span<const Value> extents, bool exact) {
-    if (allocated_results_.insert(port).second) host_.add(step::AllocateResult{port, all_on_host(extents), exact});
+    if (allocated_.insert(plan_.results[port].memory).second)
+      host_.add(step::AllocateResult{port, all_on_host(extents), exact});
   }
 
   void bind_result(std::size_t port, const Grouping& grouping) {
@@ -214,6 +222,8 @@ class Planner {
     for (const Group& group : grouping.groups) {
       if (!group.members.empty() && residence_.is_host_control(group.members[0])) {
         run_control(group);
+      } else if (!group.members.empty() && graph_[group.members[0]].is<ir::LibraryCall>()) {
+        run_library(group);
       } else {
         run_kernel(group);
       }
@@ -252,9 +262,10 @@ class Planner {
       return;
     }
     const std::size_t bytes = ir::size_of(graph_.type_of(node.regions[0].results[datum.result]));
-    const Slot slot = host_.new_slot();
-    host_.allocate(slot, on_host(passes::product(graph_, extents)), bytes);
-    places_.arrays[datum] = {slot, fmt::format("temporary{}", static_cast<std::size_t>(slot)), bytes, 0, true};
+    if (!places_.arrays.contains(datum)) places_.arrays[datum] = temporary(host_.new_slot(), bytes);
+    const Storage& storage = places_.arrays.at(datum);
+    if (allocated_.insert(storage.slot).second)
+      host_.allocate(storage.slot, on_host(passes::product(graph_, extents)), storage.stride);
     if (explained_.insert(datum.node).second) {
       plan_.stored.push_back(
           fmt::format("{}:{}: stored because {}", node.location.file, node.location.line, reason_for_storing(node)));
@@ -296,6 +307,59 @@ class Planner {
       host_.add(step::Fetch{length.cell, ScalarType::i64});
       length.on_host = true;
     }
+  }
+
+  // ---- Libraries ----
+
+  /// A library takes compound elements in the host's layout, so their fields share one buffer.
+  void reserve_arguments(const Node& call) {
+    const std::vector<ir::PortValues> arguments = ir::library_ports(call).arguments;
+    for (std::size_t port = 0; port < arguments.size(); ++port) {
+      const ir::Port& layout = call.as<ir::LibraryCall>().signature.parameters[port];
+      if (layout.rank == 0 || passes::is_dense(layout)) continue;
+      const Slot slot = host_.new_slot();
+      for (std::size_t k = 0; k < layout.fields.size(); ++k) {
+        places_.arrays.try_emplace(datum_of(graph_, arguments[port].fields[k]),
+                                   temporary(slot, layout.stride, layout.fields[k].offset));
+      }
+    }
+  }
+
+  void run_library(const Group& group) {
+    const Value call = group.members[0];
+    const auto& [library, signature, has_fallback] = graph_[call].as<ir::LibraryCall>();
+    const ir::LibraryPorts ports = ir::library_ports(graph_[call]);
+    step::CallLibrary step = {runtime::find_library(library.name, library.handle), {}, {}};
+    for (const auto& [extents, fields] : ports.arguments) {
+      const Slot memory =
+          extents.empty() || fields.empty() ? nowhere_ : places_.arrays.at(datum_of(graph_, fields[0])).slot;
+      step.arguments.push_back(
+          {signature.parameters[step.arguments.size()], memory, all_on_host(extents.empty() ? fields : extents)});
+    }
+    std::vector<Slot> temporaries;
+    for (Datum field = {call}; const Values& extents : ports.result_extents) {
+      const ir::Port& layout = signature.results[step.results.size()];
+      const auto result = result_ports_.find(field);
+      if (result != result_ports_.end()) {
+        allocate_result(result->second, extents, true);
+        step.results.push_back({layout, plan_.results[result->second].memory, all_on_host(extents)});
+        field.result += layout.fields.size();
+        continue;
+      }
+      step.results.push_back({layout, temporaries.emplace_back(host_.new_slot()), all_on_host(extents)});
+      host_.allocate(temporaries.back(), on_host(passes::product(graph_, extents)), layout.stride);
+      // Each field has a share of its own, since they may be needed for different times.
+      for (const ir::Field& part : layout.fields) {
+        if (group.exports.contains(field)) {
+          const Storage& storage = places_.arrays[field] = temporary(host_.new_slot(), layout.stride, part.offset);
+          host_.share(storage.slot, temporaries.back());
+        }
+        ++field.result;
+      }
+    }
+    host_.add(std::move(step));
+    for (const Slot slot : temporaries) host_.release(slot);
+    ++plan_.kernel_count;
   }
 
   // ---- Loops and branches ----
@@ -406,7 +470,7 @@ class Planner {
   Places places_;
   std::vector<Datum> computed_scalars_;
   std::map<Datum, std::size_t> result_ports_;
-  std::set<std::size_t> allocated_results_;
+  std::set<Slot> allocated_;
   std::set<Value> explained_;
 };
 

@@ -1,7 +1,9 @@
 #include "specialise/runtime/executor.hpp"
 
 #include <algorithm>
+#include <deque>
 
+#include "specialise/runtime/library.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/operations.hpp"
 
@@ -254,6 +256,26 @@ class Executor {
     queue_.upload({table.address, words.data(), span_of(words).size_bytes()});
     enqueue({step.entry, blocks, step.threads, std::array{word_of(table.address)}});
     arena_.assign(table, {});
+  }
+
+  void perform(const step::CallLibrary& step) {
+    std::deque<Few<Index, ir::max_details>> shapes;
+    std::deque<std::vector<std::byte>> elements;
+    const auto describe = [&](const step::LibraryOperand& operand) -> LibraryArray {
+      if (operand.layout.rank > 0)
+        return {at(operand.memory).address, span_of(shapes.emplace_back(values_of(operand.values)))};
+      std::byte* const element = elements.emplace_back(operand.layout.stride).data();
+      for (auto value = operand.values.begin(); const auto [type, offset] : operand.layout.fields) {
+        ir::store_scalar(type, at(*value++), element + offset);
+      }
+      return {element, {}};
+    };
+    Few<LibraryArray> arguments;
+    Few<LibraryArray> results;
+    std::ranges::transform(step.arguments, std::back_inserter(arguments), describe);
+    std::ranges::transform(step.results, std::back_inserter(results), describe);
+    flush();
+    step.library->launch(queue_, span_of(arguments), span_of(results));
   }
 
   void perform(const step::Jump& step) { next_ = step.target; }

@@ -2,6 +2,7 @@ runtime_library = shared_library(
   'kiln-runtime',
   files(
     'arrays.cpp',
+    'blas.cpp',
     'call.cpp',
     'compiled.cpp',
     'cuda_device.cpp',
@@ -18,6 +19,7 @@ runtime_library = shared_library(
     'host_device.cpp',
     'kernel.cpp',
     'lending.cpp',
+    'library.cpp',
     'pool.cpp',
     'profile.cpp',
     'storage.cpp',

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <variant>
@@ -18,6 +19,8 @@
 #include "staging/ir/site.hpp"
 
 namespace kiln::runtime {
+
+class Library;
 
 enum class Register : std::uint32_t {};
 enum class Slot : std::uint32_t {};
@@ -110,6 +113,18 @@ struct Launch {
   bool indirect = false;      ///< CUDA only: the kernel's one parameter points to the arguments, a 64-bit word each.
 };
 
+struct LibraryOperand {
+  ir::Port layout;
+  Slot memory = {};              ///< Arrays only.
+  std::vector<Register> values;  ///< An array's extents, or an element's fields.
+};
+
+struct CallLibrary {
+  std::shared_ptr<Library> library;
+  std::vector<LibraryOperand> arguments;
+  std::vector<LibraryOperand> results;
+};
+
 struct Jump {
   std::size_t target = 0;  ///< A position in `Plan::steps`, or their count.
 };
@@ -122,7 +137,7 @@ struct JumpUnless {
 }  // namespace step
 
 using Step = std::variant<step::Compute, step::Copy, step::Fetch, step::Raise, step::Allocate, step::AllocateResult,
-                          step::Share, step::Release, step::Launch, step::Jump, step::JumpUnless>;
+                          step::Share, step::Release, step::Launch, step::CallLibrary, step::Jump, step::JumpUnless>;
 
 /// Where the executor puts an argument before the first step.
 struct ParameterBinding {
@@ -155,8 +170,8 @@ struct Plan {
   std::vector<ResultBinding> results;
   std::vector<ir::Bits> registers;  ///< Their values at the start.
   std::size_t slot_count = 0;
-  Register workers = {};            ///< Set by the executor: the GPU's multiprocessors, or the CPU's threads.
-  Slot literals = {};               ///< Set by the executor: a copy of `literal_bytes` on the device.
+  Register workers = {};  ///< Set by the executor: the GPU's multiprocessors, or the CPU's threads.
+  Slot literals = {};     ///< Set by the executor: a copy of `literal_bytes` on the device.
   std::vector<std::byte> literal_bytes;
   std::vector<Step> steps;
   std::vector<Entry> entries;

@@ -103,6 +103,14 @@ class Encoder {
   void attributes(const Load& kind) { word(kind.buffer); }
   void attributes(const Store& kind) { word(kind.buffer); }
 
+  void attributes(const Usable& kind) { text(kind.library.name); }
+
+  void attributes(const LibraryCall& kind) {
+    text(kind.library.name);
+    ports(kind.signature.parameters);
+    ports(kind.signature.results);
+  }
+
   void attributes(const Literal& kind) {
     const XXH128_hash_t hash = XXH3_128bits(kind.bytes->data(), kind.bytes->size());
     words(hash.high64, hash.low64);

@@ -28,9 +28,13 @@
 #include <variant>
 #include <vector>
 
-#include <kiln/detail/vocabulary.hpp>
+#include <kiln/detail/signature.hpp>
 
 #include "staging/ir/site.hpp"
+
+namespace kiln::runtime {
+class Library;
+}
 
 namespace kiln::ir {
 
@@ -196,6 +200,35 @@ struct Call {
   bool operator==(const Call&) const = default;
 };
 
+// ---- Functions from outside. One with a fallback is a `Cond` on `Usable`, which `bind_sizes` decides. ----
+
+struct LibraryName {
+  std::string name;
+  std::shared_ptr<runtime::Library> handle;  ///< Null for one of kiln's own, which the name stands for.
+  bool operator==(const LibraryName&) const = default;
+};
+
+/// Whether the library can be used on the target. It never can in the interpreter.
+struct Usable {
+  LibraryName library;
+  bool operator==(const Usable&) const = default;
+};
+
+/// Operands: each argument's extents and fields, then each result's extents. Results: the arrays of all results'
+/// fields. Only outside element functions. Any poison spoils all.
+struct LibraryCall {
+  LibraryName library;
+  Signature signature;
+  bool has_fallback = false;
+  bool operator==(const LibraryCall&) const = default;
+
+  [[nodiscard]] std::size_t result_count() const {
+    std::size_t count = 0;
+    for (const Port& port : signature.results) count += port.fields.size();
+    return count;
+  }
+};
+
 // ---- Made by the compiler ----
 
 /// Raises an error if `failed`, and gives `value`. Operands: failed, value, anchors (variables that keep it inside
@@ -218,9 +251,9 @@ struct Store {
   bool operator==(const Store&) const = default;
 };
 
-using Kind =
-    std::variant<Constant, Argument, Literal, Counter, Variable, Apply, Read, Check, Project, Generate, Fold, Scan,
-                 SegmentedFold, Permute, Filter, Sort, Cond, For, While, Function, Call, Report, Load, Store>;
+using Kind = std::variant<Constant, Argument, Literal, Counter, Variable, Apply, Read, Check, Project, Generate, Fold,
+                          Scan, SegmentedFold, Permute, Filter, Sort, Cond, For, While, Function, Call, Usable,
+                          LibraryCall, Report, Load, Store>;
 
 struct Node {
   Kind kind;

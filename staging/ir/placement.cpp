@@ -59,7 +59,8 @@ std::size_t Placement::hoisted(const Graph& graph, Value value, std::size_t late
     }
   }
   // A report's details are mere expressions: the host cannot plan work there.
-  const bool is_work = graph[value].is<Call>() || (!graph[value].regions.empty() && !graph[value].is<Report>());
+  const bool is_work =
+      graph[value].is<Call, LibraryCall>() || (!graph[value].regions.empty() && !graph[value].is<Report>());
   while (is_work && latest != outermost && graph[blocks_[latest].owner].is<Report>()) latest = blocks_[latest].parent;
   std::size_t best = latest;
   for (std::size_t block = latest; blocks_[block].depth > least_depth; block = blocks_[block].parent) {

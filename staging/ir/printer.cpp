@@ -12,10 +12,10 @@ namespace kiln::ir {
 namespace {
 
 /// In the order of `Kind`.
-constexpr std::array kind_names = {"constant",       "argument", "literal", "counter",  "variable", "apply",
-                                   "read",           "check",    "project", "generate", "fold",     "scan",
-                                   "segmented_fold", "permute",  "filter",  "sort",     "cond",     "for",
-                                   "while",          "function", "call",    "report",   "load",     "store"};
+constexpr std::array kind_names = {
+    "constant", "argument", "literal", "counter",        "variable",     "apply",  "read", "check", "project",
+    "generate", "fold",     "scan",    "segmented_fold", "permute",      "filter", "sort", "cond",  "for",
+    "while",    "function", "call",    "usable",         "library_call", "report", "load", "store"};
 static_assert(kind_names.size() == std::variant_size_v<Kind>);
 
 /// Keeps a user's text on one line.
@@ -38,6 +38,8 @@ std::string title_of(const Node& node) {
   if (node.is<Fold>() && node.as<Fold>().commutative) title += ".commutative";
   if (node.is<Check>() && node.as<Check>().site.kind == Site::Kind::shape) title += ".shape";
   if (node.is<Function>() && !node.as<Function>().foreign_name.empty()) title += "." + node.as<Function>().foreign_name;
+  if (node.is<Usable>()) title += "." + quoted(node.as<Usable>().library.name);
+  if (node.is<LibraryCall>()) title += "." + quoted(node.as<LibraryCall>().library.name);
   if (node.is<Scan>()) {
     const Scan& scan = node.as<Scan>();
     title += fmt::format(".{}{}{}", scan.axis, scan.exclusive ? ".exclusive" : "", scan.backward ? ".backward" : "");
@@ -71,7 +73,7 @@ class Printer {
     const std::string indent(2 * placement_[number].depth + 2, ' ');
     for (const Value value : placement_[number].nodes) {
       const Node& node = graph_[value];
-      const bool typed = node.regions.empty() ? !node.is<Call>() : node.is<Report>();
+      const bool typed = node.regions.empty() ? !node.is<Call, LibraryCall>() : node.is<Report>();
       out += indent + (typed ? declaration(value) : name(value));
       out += " = " + title_of(node);
       const auto operands = std::span(node.operands).first(node.operands.size() - node.extents().size());

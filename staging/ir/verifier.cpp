@@ -182,6 +182,25 @@ class NodeVerifier {
     return results_of(operands_[0]);
   }
 
+  Types operator()(const Usable& /*kind*/) const { return gives(boolean, {}); }
+
+  Types operator()(const LibraryCall& kind) const {
+    const auto fields = [](const Port& port) {
+      Types all;
+      for (const Field& field : port.fields) all.push_back({field.type, port.rank});
+      return all;
+    };
+    Types operands;
+    Types results;
+    for (const Port& port : kind.signature.parameters) operands = operands + indices(port.rank) + fields(port);
+    for (const Port& port : kind.signature.results) {
+      operands = operands + indices(port.rank);
+      results = results + fields(port);
+    }
+    expect(types(operands_) == operands, "a library call has the operands of its signature");
+    return results;
+  }
+
   Types operator()(const Report& /*kind*/) const {
     expect(operands_.size() >= 2 && types(operands_.first(2)) == Types{boolean, node_.type}, "a report has a value");
     expect(node_.regions.size() == 1, "a report has details");
@@ -304,7 +323,8 @@ void verify(const Program& program) {
     const Node& node = graph[value];
     try {
       Types types = std::visit(NodeVerifier(graph, node, results), node.kind);
-      if (node.is<Call>() || (!node.regions.empty() && !node.is<Report>())) results.emplace(value, std::move(types));
+      if (node.is<Call, LibraryCall>() || (!node.regions.empty() && !node.is<Report>()))
+        results.emplace(value, std::move(types));
       for (const Region& region : node.regions) {
         for (const Value parameter : region.parameters)
           expect(bound.insert(parameter).second, "a parameter has one region");

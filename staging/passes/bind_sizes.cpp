@@ -35,16 +35,18 @@ ValueSet find_preconditions(const ir::Program& program) {
 
 class Binder : public Rewriter {
  public:
-  Binder(const ir::Graph& source, ir::Graph& target, const ValueSet& preconditions, bool checks)
-      : Rewriter(source, target), preconditions_(preconditions), checks_(checks) {}
+  Binder(const ir::Graph& source, ir::Graph& target, const ValueSet& preconditions, const Request& request)
+      : Rewriter(source, target), preconditions_(preconditions), request_(request) {}
 
  private:
   std::optional<Value> rewrite(Scope scope, Value value) override {
     const Node& node = source()[value];
     if (node.is<ir::Check>()) {
-      const bool unwanted = !checks_ && node.as<ir::Check>().site.kind == ir::Site::Kind::fault;
+      const bool unwanted = !request_.checks && node.as<ir::Check>().site.kind == ir::Site::Kind::fault;
       if (unwanted || preconditions_.contains(value)) return need(scope, node.operands[1]);
     }
+    if (node.is<ir::Usable>())
+      return target().boolean(request_.obstacle && !request_.obstacle(node.as<ir::Usable>().library));
     if (node.is<ir::For, ir::While>()) return rewrite_loop(scope, value);
     if (node.is<ir::Project>() && source()[node.operands[0]].is<ir::For, ir::While>())
       return rewrite_state(scope, value);
@@ -107,7 +109,7 @@ class Binder : public Rewriter {
   }
 
   const ValueSet& preconditions_;
-  bool checks_;
+  const Request& request_;
   std::unordered_map<Value, std::vector<bool>> changing_state_;
 };
 
@@ -168,7 +170,7 @@ ir::Program bind_sizes(const ir::Program& program, const Request& request) {
   const ValueSet preconditions = find_preconditions(program);
 
   // The preconditions themselves must not assume what they check.
-  Binder checker(program.graph, graph, preconditions, request.checks);
+  Binder checker(program.graph, graph, preconditions, request);
   auto sizes = request.sizes.begin();
   for (const ir::PortValues& parameter : program.parameters) {
     for (std::size_t axis = 0; axis < parameter.extents.size(); ++axis) {
@@ -185,7 +187,7 @@ ir::Program bind_sizes(const ir::Program& program, const Request& request) {
     bound.requirements.push_back(simplified(graph, std::move(check)));
   }
 
-  Binder binder(program.graph, graph, preconditions, request.checks);
+  Binder binder(program.graph, graph, preconditions, request);
   for (const ir::PortValues& parameter : program.parameters) {
     for (const Value extent : parameter.extents) binder.replace(extent, equal.leader(checker(extent)));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "staging/ir/operations.hpp"
 #include "staging/passes/algebra.hpp"
 
 namespace kiln::passes {
@@ -48,6 +49,10 @@ Value Copies::add(ir::Node node) {
   if (node.is<ir::Counter>()) return target_.counter(node.operands[0]);
   if (node.is<ir::Variable>()) return target_.variable(node.type.scalar, std::move(node.operands));
   return simplified(target_, std::move(node));
+}
+
+bool is_dense(const ir::Port& port) {
+  return port.fields.size() == 1 && port.stride == ir::size_of(port.fields[0].type);
 }
 
 Value read(ir::Graph& graph, Value array, std::span<const Value> indices) {

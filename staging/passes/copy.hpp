@@ -33,6 +33,9 @@ class Copies {
   ir::Values copies_;
 };
 
+/// Whether an array of this layout is just its one field's scalars.
+bool is_dense(const ir::Port& port);
+
 ir::Value read(ir::Graph& graph, ir::Value array, std::span<const ir::Value> indices);
 
 /// An array for each value that `element` gives for the counters.

@@ -41,7 +41,7 @@ class Demand {
   [[nodiscard]] Use use_of(Value value) const {
     const Uses& uses = uses_[ir::index_of(value)];
     const Node& node = graph_[value];
-    const bool has_parts = node.type.rank > 0 || !node.regions.empty();
+    const bool has_parts = node.type.rank > 0 || !node.regions.empty() || node.is<ir::LibraryCall>();
     return uses.certain && uses.worst == Use::conditional && !has_parts ? Use::certain : uses.worst;
   }
 

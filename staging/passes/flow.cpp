@@ -17,6 +17,7 @@ bool gives_fields(const Node& node, std::size_t region) {
 
 std::size_t field_count(const ir::Graph& graph, const Node& node) {
   if (node.is_collective()) return node.field_count();
+  if (node.is<ir::LibraryCall>()) return node.as<ir::LibraryCall>().result_count();
   return (node.is<ir::Call>() ? graph[node.operands[0]] : node).regions[0].results.size();
 }
 

@@ -128,7 +128,7 @@ class FaultLowering {
     }
     if (eager_.contains(value)) {
       report_in_place(value, node);
-    } else if (!node.regions.empty() || node.is<ir::Call>()) {
+    } else if (!node.regions.empty() || node.is<ir::Call, ir::LibraryCall>()) {
       widen(value, node);
     }
     return copies_.add(std::move(node));
@@ -301,6 +301,8 @@ class FaultLowering {
       inside = tags_.first_over(copies_(region.parameters), each);
       outside.pop_back();
     }
+    for (const Value operand : outside)
+      inside = tags_.either(inside, tags_.first_in(poison_of(operand), graph_[copies_[operand]].extents()));
     return tags_.either(poison_of(outside), inside);
   }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "staging/ir/library.hpp"
 #include "staging/passes/passes.hpp"
 
 namespace kiln::passes {
@@ -23,6 +24,17 @@ constexpr std::array pipeline = {
 };
 // clang-format on
 
+/// The calls that are left are of usable libraries, or have no fallback.
+void require_libraries(const ir::Program& program, const Request& request) {
+  for (const ir::Value value : program.graph.reachable(program.roots())) {
+    const ir::Node& node = program.graph[value];
+    if (!node.is<ir::LibraryCall>()) continue;
+    if (!request.obstacle) ir::raise_unavailable(node, "this kernel is made without a device at hand");
+    if (const auto obstacle = request.obstacle(node.as<ir::LibraryCall>().library))
+      ir::raise_unavailable(node, *obstacle);
+  }
+}
+
 }  // namespace
 
 ir::Program optimise(const ir::Program& program, const Request& request) {
@@ -33,6 +45,7 @@ ir::Program optimise(const ir::Program& program, const Request& request) {
     input = &latest;
     if (request.observer) request.observer(pass.name, latest);
   }
+  require_libraries(latest, request);
   return latest;
 }
 

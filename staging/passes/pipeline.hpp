@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +22,8 @@ struct Request {
   Schedule schedule = {};
   /// If set, sees the program after each pass: to verify it, or to dump it.
   std::function<void(std::string_view pass, const ir::Program& program)> observer = {};
+  /// Why a library cannot be used on the target, if it cannot. If this is not set, none can.
+  std::function<std::optional<std::string>(const ir::LibraryName& library)> obstacle = {};
 };
 
 /// Binds sizes, simplifies, makes faults explicit and fuses. Throws a `ShapeError` that the sizes make certain.

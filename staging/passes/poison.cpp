@@ -91,6 +91,13 @@ Poison Tags::first_over(const Values& counters, const Poison& poison) {
   return from_tag(std::move(tag), has_fault(poison));
 }
 
+Poison Tags::first_in(const Poison& array, std::span<const Value> extents) {
+  if (array.elements.empty()) return {};
+  Values counters;
+  for (const Value extent : extents) counters.push_back(graph_.counter(extent));
+  return first_over(counters, of_element({{}, array.elements}, graph_.boolean(true), counters));
+}
+
 Value Tags::reported(Value value, const Poison& poison, const Values& anchors) {
   for (const std::size_t number : poison.causes) {
     const Cause& cause = causes_[number];

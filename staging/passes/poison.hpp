@@ -46,6 +46,9 @@ class Tags {
   /// The poison of the first point of these counters that has any.
   Poison first_over(const ir::Values& counters, const Poison& poison);
 
+  /// The poison of the first element that has any of its own.
+  Poison first_in(const Poison& array, std::span<const ir::Value> extents);
+
   /// A scalar, after reporting its poison.
   ir::Value reported(ir::Value value, const Poison& poison, const ir::Values& anchors);
 

@@ -236,7 +236,7 @@ class StorageChooser {
   }
 
   std::string_view reason_to_store(Value producer, const Instances& instances) {
-    if (escaping_.contains(producer)) return "a loop or a branch passes it on";
+    if (escaping_.contains(producer)) return "a loop, a branch or a library takes it whole";
     if (placement_[placement_.home(producer)].in_element) return {};
     if (instances.size() > most_instances) return "it is read in too many places";
     if (own_costs_[producer] <= view_cost * static_cast<Index>(graph_[producer].field_count())) return {};

@@ -18,6 +18,7 @@ bool is_given(const ir::Node& node) { return node.is<ir::Constant, ir::Argument,
 
 std::size_t result_count(const ir::Graph& graph, const ir::Node& node) {
   if (node.is<ir::Call>()) return graph[node.operands[0]].regions[0].results.size();
+  if (node.is<ir::LibraryCall>()) return node.as<ir::LibraryCall>().result_count();
   if (node.is<ir::Scan>()) return 2 * node.field_count();
   return node.regions.empty() ? 0 : node.regions[0].results.size();
 }

@@ -3,6 +3,8 @@
 
 #include <kiln/error.hpp>
 
+#include "staging/ir/library.hpp"
+
 namespace kiln::reference {
 
 using ir::index_of;
@@ -87,6 +89,10 @@ void Machine::execute(const Instruction& step) {
     loop(step);
   } else if (node.is<ir::Call>()) {
     call(step);
+  } else if (node.is<ir::Usable>()) {
+    scalars_[step.target] = {};
+  } else if (node.is<ir::LibraryCall>()) {
+    if (!node.as<ir::LibraryCall>().has_fallback) ir::raise_unavailable(node, "the interpreter calls no libraries");
   } else if (node.is_collective()) {
     run_collective(step);
   } else if (!node.is<ir::Function>()) {

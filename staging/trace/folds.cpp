@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "staging/trace/combine.hpp"
+#include "staging/trace/library.hpp"
 #include "staging/trace/scalars.hpp"
 #include "staging/trace/shapes.hpp"
 
@@ -85,6 +86,15 @@ Folder position_of_extreme(const Builder& b, Op op, const Values& like) {
   return {.init = init, .op = better, .commutative = true, .with_position = true};
 }
 
+/// The routine of BLAS for a real element, of one field, or a complex one.
+ir::LibraryCall gemm(ScalarType type, std::size_t fields) {
+  const bool single = type == ScalarType::f32;
+  ir::Port matrix = {2, fields * ir::size_of(type), {{type, 0}}};
+  if (fields == 2) matrix.fields.push_back({type, ir::size_of(type)});
+  const char* const name = fields == 1 ? (single ? "sgemm" : "dgemm") : (single ? "cgemm" : "zgemm");
+  return {{name, nullptr}, {{matrix, matrix}, {matrix}}};
+}
+
 struct BuiltIn {
   std::string_view name;
   Op op;
@@ -127,12 +137,17 @@ Staged matmul(const Staged& a, const Staged& b, Location where) {
   const Values inner = equate(product, {left.extents[1]}, {right.extents[0]},
                               "shapes {} and {} differ in their inner extents", {left.extents, right.extents});
   const Folder sum = built_in(product, Op::add, left.fields, 0);
-  return product.wrap(product.generate(validate(product, {left.extents[0], right.extents[1]}), [&](const Values& at) {
+  const Values extents = validate(product, {left.extents[0], right.extents[1]});
+  const PortValues staged = product.generate(extents, [&](const Values& at) {
     return fold_over(product, inner, sum, [&](const Values& k) {
       return apply_to_elements(product, Op::multiply,
                                {product.read(left, {at[0], k[0]}), product.read(right, {k[0], at[1]})});
     });
-  }));
+  });
+  const ScalarType type = product.type_of(left.fields[0]);
+  if (!ir::is_floating(type)) return product.wrap(staged);
+  const Ports factors = {{{extents[0], inner[0]}, left.fields}, {{inner[0], extents[1]}, right.fields}};
+  return product.wrap(call_or_fall_back(product, gemm(type, left.fields.size()), factors, {extents}, Ports{staged}));
 }
 
 }  // namespace kiln::trace

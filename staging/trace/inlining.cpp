@@ -59,6 +59,7 @@ class Inliner {
     node.operands = copied(node.operands);
     for (ir::Region& region : node.regions) region = {copied(region.parameters), copied(region.results)};
     if (node.is<ir::Counter>()) return b_.graph().counter(node.operands[0]);
+    if (node.is<ir::Usable>() && b_.scope().in_element) return b_.boolean(false);
     if (node.is<ir::Variable>()) return b_.graph().variable(node.type.scalar, node.operands);
     if (node.is<ir::Project>() && b_.scope().in_element && gives_arrays(b_.graph()[node.operands[0]])) {
       return as_selection(node);
@@ -84,6 +85,7 @@ class Inliner {
     const Value choice = cond.operands[0];
     const PortValues first = {{}, {cond.regions[0].results[project.as<ir::Project>().result]}};
     const PortValues second = {{}, {cond.regions[1].results[project.as<ir::Project>().result]}};
+    if (b_.graph().known(choice) == 0) return second.fields.front();
     const Values extents(project.extents().begin(), project.extents().end());
     return select_over(b_, extents, choice, first, second).fields.front();
   }

@@ -8,6 +8,7 @@ staging_sources += files(
   'functions.cpp',
   'index_space.cpp',
   'inlining.cpp',
+  'library.cpp',
   'ordering.cpp',
   'permute.cpp',
   'reify.cpp',

@@ -79,6 +79,8 @@ void transfer(T& value, const Move& move) {
     } else {
       for (auto& item : value) transfer(item, move);
     }
+  } else if constexpr (std::is_same_v<T, step::CallLibrary>) {
+    throw InternalError("a plan made without a device calls a library");
   } else if constexpr (!std::is_empty_v<T>) {
     std::apply([&](auto&... member) { (transfer(member, move), ...); }, members(value));
   }
