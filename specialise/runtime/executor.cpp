@@ -262,8 +262,11 @@ class Executor {
     std::deque<Few<Index, ir::max_details>> shapes;
     std::deque<std::vector<std::byte>> elements;
     const auto describe = [&](const step::LibraryOperand& operand) -> LibraryArray {
-      if (operand.layout.rank > 0)
-        return {at(operand.memory).address, span_of(shapes.emplace_back(values_of(operand.values)))};
+      if (operand.layout.rank > 0) {
+        auto& shape = shapes.emplace_back();
+        for (const Register extent : operand.values) shape.push_back(static_cast<Index>(at(extent)));
+        return {at(operand.memory).address, span_of(shape)};
+      }
       std::byte* const element = elements.emplace_back(operand.layout.stride).data();
       for (auto value = operand.values.begin(); const auto [type, offset] : operand.layout.fields) {
         ir::store_scalar(type, at(*value++), element + offset);

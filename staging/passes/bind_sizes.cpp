@@ -155,7 +155,7 @@ void throw_if_it_fails(const ir::Graph& graph, Value requirement) {
     if (const auto known = graph.known(detail)) {
       details.push_back(*known);
     } else {
-      site.message.replace(place, 2, "?");
+      site.message.replace(place, 2, 1, '?');
     }
     place = site.message.find("{}", place + 1);
   }

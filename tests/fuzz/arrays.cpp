@@ -95,7 +95,8 @@ Array any_literal(Dice dice, const Context& /*context*/) {
   std::vector<std::int16_t> values(dice.below(9));
   for (std::int16_t& value : values) value = static_cast<std::int16_t>(dice.below(20));
   const Index count = std::ssize(values);
-  return {trace::constant({1, sizeof(std::int16_t), {{i16, 0}}}, {&count, 1}, values.data()), {{count, count}}};
+  const ir::Field field = {i16, 0};
+  return {trace::constant({1, sizeof(std::int16_t), &field, 1}, {&count, 1}, values.data()), {{count, count}}};
 }
 
 Array any_map(Dice dice, const Context& context) {

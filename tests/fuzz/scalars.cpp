@@ -147,7 +147,8 @@ Staged any_subroutine(Dice dice, const Context& context) {
   const auto body = [&, own = dice.part()](const List& parameters) {
     // It sees no variable but its own, and one constant array.
     const std::array<int, 3> table = {4, -1, 7};
-    const Array constant = {trace::constant({1, sizeof(int), {{i32, 0}}}, std::array<Index, 1>{3}, table.data()),
+    const ir::Field field = {i32, 0};
+    const Array constant = {trace::constant({1, sizeof(int), &field, 1}, std::array<Index, 1>{3}, table.data()),
                             {{3, 3}}};
     Context inner = {
         .scalars = fields_of(parameters[0]), .arrays = {constant}, .work = 4, .may_fail = context.may_fail};
