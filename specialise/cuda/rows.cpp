@@ -202,7 +202,8 @@ class RowLowering {
     const Index most = most_threads(across);
     const Size size = team_size(across, most);
     const Index threads = threads_for(size, most);
-    launch(across ? "columns" : "rows", {across, threads, size, parts_for(size, threads)}, when,
+    // The loads in flight along a row take all the registers that the compiler would allow itself.
+    launch(across ? "columns" : "rows", {across, threads, size, parts_for(size, threads), !across}, when,
            [&](Writer& writer) { write_streaming(writer); });
   }
 

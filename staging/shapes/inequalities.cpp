@@ -32,7 +32,7 @@ bool product_is_exact(const Polynomial& a, const Polynomial& b) {
 
 class Prover {
  public:
-  explicit Prover(const ir::Graph& graph) : graph_(graph) {}
+  Prover(const ir::Graph& graph, const Polynomial& question) : graph_(graph), question_(question) {}
 
   bool prove(const Polynomial& goal) {
     const ir::Interval bounds = goal.bounds(graph_);
@@ -44,7 +44,7 @@ class Prover {
     const ir::Interval slope = parts->first.bounds(graph_);
     if (slope.low < 0 && slope.high > 0) return false;
     const Goal linear = {parts->first, parts->second, slope.low >= 0};
-    const ir::Wide extreme = linear.rising ? graph_.bounds(atom).low : graph_.bounds(atom).high;
+    const ir::Wide extreme = linear.rising ? least(atom) : graph_.bounds(atom).high;
     return prove_by_definition(linear, graph_[atom]) || prove_at(linear, Polynomial(static_cast<Index>(extreme)));
   }
 
@@ -55,6 +55,14 @@ class Prover {
     Polynomial rest;
     bool rising = false;
   };
+
+  /// The extent of a counter that is in range is at least 1, also after the counter has left the goal.
+  [[nodiscard]] ir::Wide least(Value atom) const {
+    const auto counts_it = [&](Value x) { return graph_[x].is<ir::Counter>() && graph_.extent_of(x) == atom; };
+    const auto is_within = [&](Value x) { return std::ranges::any_of(graph_.free_variables(x), counts_it); };
+    const ir::Wide low = graph_.bounds(atom).low;
+    return low < 1 && std::ranges::any_of(question_.atoms(), is_within) ? 1 : low;
+  }
 
   bool prove_at(const Goal& goal, const Polynomial& bound) {
     return product_is_exact(goal.slope, bound) && prove((goal.slope * bound) + goal.rest);
@@ -83,6 +91,7 @@ class Prover {
   }
 
   const ir::Graph& graph_;
+  const Polynomial& question_;
   int budget_ = 32;
 };
 
@@ -109,7 +118,9 @@ Polynomial exactly(const ir::Graph& graph, Value value) {
   return exact ? polynomial : Polynomial({value}, 1);
 }
 
-bool is_non_negative(const ir::Graph& graph, const Polynomial& polynomial) { return Prover(graph).prove(polynomial); }
+bool is_non_negative(const ir::Graph& graph, const Polynomial& polynomial) {
+  return Prover(graph, polynomial).prove(polynomial);
+}
 
 bool is_at_most(const ir::Graph& graph, Value a, Value b, Index gap) {
   if (graph.bounds(a).high + gap <= graph.bounds(b).low || (a == b && gap <= 0)) return true;

@@ -69,8 +69,8 @@ const std::map<std::string_view, std::string_view> shapes = {{"saxpy", "flat"},
                                                              {"kmeans_step", "bins"},
                                                              {"cg_step", "rows"}};
 
-/// These read one word for each lane, or nothing.
-const std::set<std::string_view> narrow_readers = {"transpose", "column_sums", "nbody", "mandelbrot"};
+/// These read one word for each lane, or nothing. A tile of a segmented fold starts at any element.
+const std::set<std::string_view> narrow_readers = {"spmv_even", "transpose", "column_sums", "nbody", "mandelbrot"};
 
 /// How often each may read its arguments, the caches' hits included. All write their results once.
 const std::map<std::string_view, double> most_reads = {
