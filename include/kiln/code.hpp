@@ -81,6 +81,19 @@ class Code {
     requires(detail::Scalar<E> && detail::Scalar<detail::ElementOf<U>>)
   Code(const Code<U>& /*other*/) : staged_(detail::mismatch<T, Code<U>>()) {}
 
+  Code(const Code&) = default;
+  Code& operator=(const Code&) & = default;
+  ~Code() = default;
+
+  /// Never compiles. `xs[i] = x` would otherwise rebind a temporary, and silently do nothing.
+  template <class X>
+  Code& operator=(const X& /*x*/) && {
+    static_assert(detail::never<X>,
+                  "kiln: an element or a part cannot be assigned to; make a new value with generate, select, permute, "
+                  "with or make");
+    return *this;
+  }
+
   explicit Code(const trace::Staged& staged) : staged_(staged) {}
   [[nodiscard]] const trace::Staged& staged() const { return staged_; }
 

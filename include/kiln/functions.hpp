@@ -27,8 +27,9 @@ class ScalarFunction {
   Code<Result<Ts...>> operator()(const Emit& emit, const Code<Ts>&... arguments) const {
     static_assert((Element<Result<Ts...>> && ... && Element<Ts>),
                   "kiln: a subroutine takes and gives elements; for arrays, call a plain function or a Program");
-    static_assert(!requires { emit.cuda_source; } || (Scalar<Result<Ts...>> && ... && Scalar<Ts>),
-                  "kiln: a foreign function takes and gives scalars; pass a compound's parts one by one");
+    static_assert(
+        !requires { emit.cuda_source; } || (Scalar<Result<Ts...>> && ... && Scalar<Ts>),
+        "kiln: a foreign function takes and gives scalars; pass a compound's parts one by one");
     const auto body = [&](const trace::List& x) {
       return with_positions<sizeof...(Ts)>(
           [&]<class... I>(I...) { return stage<Result<Ts...>>(detail::call(f_, Code<Ts>(x[I::value])...), where_); });
@@ -100,7 +101,8 @@ constexpr auto subroutine(F f, trace::Location where = trace::here()) {
 /// On CUDA, the `__device__` function `name` that `cuda_source` defines; on other targets, `fallback`.
 template <class F>
 auto foreign(std::string_view name, std::string_view cuda_source, F fallback, trace::Location where = trace::here()) {
-  return detail::make_callee(std::move(fallback), detail::EmitForeign<std::string>{std::string(name), std::string(cuda_source)}, where);
+  return detail::make_callee(std::move(fallback),
+                             detail::EmitForeign<std::string>{std::string(name), std::string(cuda_source)}, where);
 }
 
 /// The same for string literals, as a constant expression.

@@ -73,6 +73,12 @@ Code<T> clamp(const Code<T>& x, const Code<T>& low, const Code<T>& high, trace::
   return detail::uniform<detail::Domain::scalar>(trace::Derived::clamp, where, x, low, high);
 }
 
+/// On plain numbers. `std::clamp` would bring all of <algorithm> into the user's file.
+template <detail::Scalar T>
+constexpr const T& clamp(const T& x, const T& low, const T& high) {
+  return std::min(std::max(x, low), high);
+}
+
 namespace detail {
 
 template <ir::Op Operation>
@@ -103,6 +109,11 @@ inline constexpr detail::Extreme<ir::Op::max> max;
 template <class T>
 Code<T> sign(const Code<T>& x, trace::Location where = trace::here()) {
   return detail::uniform<detail::Domain::real>(trace::Derived::sign, where, x);
+}
+
+template <detail::Scalar T>
+constexpr T sign(T x) {
+  return x > T{} ? T{1} : x < T{} ? static_cast<T>(-1) : x;
 }
 
 /// Division that rounds down, and its remainder, which has the divisor's sign.

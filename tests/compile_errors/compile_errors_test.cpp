@@ -63,6 +63,10 @@ BOOST_AUTO_TEST_CASE(wrong_arity) {
           "kiln: a staged function has fixed parameters; declare each as a Code<T>");
 }
 
+BOOST_AUTO_TEST_CASE(assigning_to_an_element) {
+  refuses("xs[k] = x;", "kiln: an element or a part cannot be assigned to; make a new value with generate, select");
+}
+
 BOOST_AUTO_TEST_CASE(if_on_a_staged_condition) {
   refuses("if (x > 0) x = 0;", "so if, while and ?: cannot test it; use kiln::select, kiln::cond or kiln::while_loop");
 }
