@@ -1,15 +1,25 @@
+reference_examples = custom_target(
+  input: ['extract_examples.py', meson.project_source_root() / 'docs/reference.md'],
+  output: 'reference_examples.cpp',
+  command: [python, '@INPUT@', '@OUTPUT@'],
+)
+
 suites += {
   'language': {
-    'sources': files(
-      'collectives_test.cpp',
-      'control_test.cpp',
-      'elements_test.cpp',
-      'errors_test.cpp',
-      'everywhere.cpp',
-      'index_space_test.cpp',
-      'pitfalls_test.cpp',
-      'programs_test.cpp',
-      'scalars_test.cpp',
-    ),
+    'sources': [
+      reference_examples,
+      files(
+        'collectives_test.cpp',
+        'control_test.cpp',
+        'elements_test.cpp',
+        'errors_test.cpp',
+        'everywhere.cpp',
+        'index_space_test.cpp',
+        'pitfalls_test.cpp',
+        'programs_test.cpp',
+        'scalars_test.cpp',
+        'spellings_test.cpp',
+      ),
+    ],
   },
 }
