@@ -26,8 +26,9 @@ int main(int argc, char** argv) {
   line.number("--volatility", market.volatility, 1e-4, 10, "The yearly volatility");
   line.number("--steps", steps, 1, 100'000, "The levels of the tree");
   return line.run(argc, argv, [&] {
-    const Table table = input.empty() ? Table{{}, kiln::Matrix<double>({1, 3}, {given.spot, given.strike, given.years}), {0}}
-                                      : read_csv(input, {"spot", "strike", "years"});
+    const Table table = input.empty()
+                            ? Table{{}, kiln::Matrix<double>({1, 3}, {given.spot, given.strike, given.years}), {0}}
+                            : read_csv(input, {"spot", "strike", "years"});
     const auto kernel = kiln::compile(price);
     std::vector<double> cells;
     Progress progress;

@@ -1,5 +1,7 @@
 #include "canny.hpp"
 
+#include <algorithm>
+
 #include "support/command_line.hpp"
 #include "support/files.hpp"
 

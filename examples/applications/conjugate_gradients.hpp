@@ -1,6 +1,8 @@
 // Solves A x = b for a sparse, symmetric and positive definite A, by conjugate gradients scaled by A's diagonal.
 #pragma once
 
+#include <algorithm>
+
 #include <kiln/kiln.hpp>
 
 #include "support/files.hpp"

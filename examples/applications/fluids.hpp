@@ -35,9 +35,8 @@ inline Code<Field> advect(Code<Field> field, Code<Field> u, Code<Field> v) {
 
 /// Finds the pressure that leaves the flow without sources or sinks, from a guess, and gives all three.
 inline auto project(Code<Field> u, Code<Field> v, Code<Field> guess, int sweeps) {
-  const auto divergence = kiln::stencil2<3, 3>(u, wrap, v, wrap, [](auto right, auto down) {
-    return right(0, 0) - right(0, -1) + down(0, 0) - down(-1, 0);
-  });
+  const auto divergence = kiln::stencil2<3, 3>(
+      u, wrap, v, wrap, [](auto right, auto down) { return right(0, 0) - right(0, -1) + down(0, 0) - down(-1, 0); });
   // Jacobi's method. Without the centre's share, a chequered error would never fade.
   const auto pressure = kiln::for_loop(sweeps, guess, [&](Code<Index> /*sweep*/, Code<Field> before) {
     const auto around = [](auto p) { return p(-1, 0) + p(0, -1) + p(0, 0) + p(0, 1) + p(1, 0); };

@@ -1,6 +1,7 @@
 // k-means: Lloyd's algorithm from the start of k-means++. Points and centres are the rows of matrices.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <random>
 
@@ -21,9 +22,8 @@ inline Code<double> squared_distance(Code<Points> a, Code<Index> i, Code<Points>
 
 /// Takes one more centre into the squared distances, and draws the next with a chance in proportion to them.
 inline auto draw_centre(Code<Points> points, Code<Vector<double>> distances, Code<Index> centre, Code<double> chance) {
-  const auto nearer = kiln::generate(distances.size(), [&](Code<Index> i) {
-    return min(distances[i], squared_distance(points, i, points, centre));
-  });
+  const auto nearer = kiln::generate(
+      distances.size(), [&](Code<Index> i) { return min(distances[i], squared_distance(points, i, points, centre)); });
   const auto [before, total] = scanl(nearer, 0, std::plus{});
   const auto next = maximum(select(nearer > 0 && before <= chance * total, iota(nearer.size()), 0));
   return std::tuple(nearer, next, total);
@@ -35,10 +35,12 @@ inline auto step(Code<Points> points, Code<Points> centres, Code<Vector<int>> ol
     const auto distance = [&](Code<Index> centre) { return squared_distance(points, i, centres, centre); };
     return kiln::cast<int>(argmin(kiln::generate(centres.extent(0), distance)));
   });
-  const auto counts = permute(kiln::fill(centres.extent(0), 0), kiln::fill(labels.size(), 1),
-                              [&](Code<Index> i) { return labels[i]; }, std::plus{});
-  const auto sums = permute(kiln::fill(centres.shape(), 0.0), points,
-                            [&](Code<Index> i, Code<Index> axis) { return std::tuple(labels[i], axis); }, std::plus{});
+  const auto counts = permute(
+      kiln::fill(centres.extent(0), 0), kiln::fill(labels.size(), 1), [&](Code<Index> i) { return labels[i]; },
+      std::plus{});
+  const auto sums = permute(
+      kiln::fill(centres.shape(), 0.0), points,
+      [&](Code<Index> i, Code<Index> axis) { return std::tuple(labels[i], axis); }, std::plus{});
   const auto means = kiln::generate(centres.shape(), [&](Code<Index> k, Code<Index> axis) {
     return select(counts[k] > 0, sums(k, axis) / kiln::cast<double>(counts[k]), centres(k, axis));
   });

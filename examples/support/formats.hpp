@@ -1,4 +1,4 @@
-// Pictures through stb, sparse matrices through CHOLMOD, and tables through the Fast C++ CSV Parser.
+// Pictures through stb and libexif, sparse matrices through CHOLMOD, and tables through the Fast C++ CSV Parser.
 // A file that cannot be used is a `std::runtime_error` that gives its name and the cause.
 #pragma once
 
@@ -15,7 +15,7 @@ namespace examples {
 using Grey = std::uint8_t;
 using Rgb = std::array<std::uint8_t, 3>;
 
-/// The brightness of a PNG or JPEG, as it looks on white.
+/// The brightness of a PNG or JPEG, as it looks upright and on white.
 kiln::Matrix<Grey> read_image(const std::string& path);
 void write_png(const std::string& path, const kiln::Matrix<Grey>& image);
 void write_png(const std::string& path, const kiln::Matrix<Rgb>& image);

@@ -3,6 +3,7 @@ cholmod = declare_dependency(
   dependencies: meson.get_compiler('cpp').find_library('cholmod'),
   include_directories: include_directories('/usr/include/suitesparse', is_system: true),
 )
+exif = dependency('libexif', include_type: 'system')
 stb = dependency('stb', include_type: 'system')
 
 support_headers = include_directories('..')
@@ -17,7 +18,8 @@ formats = static_library(
   'formats',
   files('images.cpp', 'matrix_market.cpp', 'tables.cpp'),
   include_directories: support_headers,
-  dependencies: [runtime_dependency, cholmod, fmt, stb],
+  cpp_args: csv_flags,
+  dependencies: [runtime_dependency, cholmod, exif, fmt, stb],
 )
 example_support = declare_dependency(
   include_directories: support_headers,

@@ -45,7 +45,8 @@ Matrix<Grey> plain_canny(const Matrix<Grey>& image, double low, double high) {
   const auto blurred = tabulate(m, n, [&](int i, int j) {
     constexpr std::array weights = {1, 4, 6, 4, 1};
     int total = 0;
-    for (int k = 0; k < 25; ++k) total += weights[k / 5] * weights[k % 5] * clamped(image, i + k / 5 - 2, j + k % 5 - 2);
+    for (int k = 0; k < 25; ++k)
+      total += weights[k / 5] * weights[k % 5] * clamped(image, i + k / 5 - 2, j + k % 5 - 2);
     return total / 16;
   });
   const auto slopes = tabulate(m, n, [&](int i, int j) {
@@ -105,14 +106,14 @@ BOOST_AUTO_TEST_CASE(canny_follows_weak_edges_only_from_strong_ones) {
   const Matrix<Grey> expected = plain_canny(image, 3, 12);
   BOOST_TEST(expected(18, 34) + expected(18, 35) == 255);
   BOOST_TEST(expected(18, 55) + expected(18, 56) == 0);
-  for_each(all_targets, [&](const Options& options) {
-    BOOST_TEST(agrees(canny::find_edges(image, 3, 12, options), expected));
-  });
+  for_each(all_targets,
+           [&](const Options& options) { BOOST_TEST(agrees(canny::find_edges(image, 3, 12, options), expected)); });
 }
 
 BOOST_AUTO_TEST_CASE(mandelbrot_is_black_where_a_plain_loop_stays) {
   // The pixels are 1/64 wide, so that each point is exact; 130 rows are more than one band.
-  const mandelbrot::Scene scene = {.centre = {-0.25, 0.125}, .span = 19 / 64.0, .width = 19, .height = 130, .limit = 30};
+  const mandelbrot::Scene scene = {
+      .centre = {-0.25, 0.125}, .span = 19 / 64.0, .width = 19, .height = 130, .limit = 30};
   const auto stays = tabulate(scene.height, scene.width, [&](int i, int j) {
     const auto c = scene.centre + std::complex(j - 9.0, 64.5 - i) / 64.0;
     std::complex<double> z;
@@ -130,9 +131,8 @@ BOOST_AUTO_TEST_CASE(a_fluid_carries_its_dye_and_loses_its_sources) {
   const auto field = [](auto f) { return tabulate(6, 8, [&](int i, int j) { return static_cast<float>(f(i, j)); }); };
   const auto even = [&](float value) { return field([=](int /*i*/, int /*j*/) { return value; }); };
   const auto dye = field([](int i, int j) { return i * i + j; });
-  const auto carried = field([&](int i, int j) {
-    return 0.75F * dye((i + 2) % 6, (j + 7) % 8) + 0.25F * dye((i + 2) % 6, (j + 6) % 8);
-  });
+  const auto carried = field(
+      [&](int i, int j) { return 0.75F * dye((i + 2) % 6, (j + 7) % 8) + 0.25F * dye((i + 2) % 6, (j + 6) % 8); });
   // A shear has no sources. With the gradient of a bump added to it, the pressure must be that bump.
   const auto bump = field([](int i, int j) { return (i == 2 && j == 7) - 1 / 48.0; });
   const auto shear = field([](int i, int /*j*/) { return i % 3; });
