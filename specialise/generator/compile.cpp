@@ -23,9 +23,13 @@ std::vector<PackedBuild> plan_variants(const ir::Program& program, const Request
   Options options = request.options;
   options.target = target;
   std::vector<PackedBuild> builds;
-  for (const passes::Sizes& sizes : request.variants) {
-    jit::Planned planned = jit::plan_for(program, sizes, options);
-    builds.push_back({std::move(planned.plan), std::move(planned.source), {}});
+  for (std::size_t variant = 0; variant < request.variants.size(); ++variant) {
+    const auto add = [&](jit::Planned planned) {
+      builds.push_back({variant, std::move(planned.plan), std::move(planned.source), {}});
+    };
+    add(jit::plan_with_blas(program, request.variants[variant], options));
+    // The user's machine may have no BLAS.
+    if (!libraries_of(builds.back().plan).empty()) add(jit::plan_for(program, request.variants[variant], options));
   }
   return builds;
 }

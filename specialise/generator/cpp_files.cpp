@@ -86,15 +86,23 @@ std::string shapes(const std::string& name, const std::vector<Binding>& bindings
                             each.size(), name, fmt::join(each, ", "));
 }
 
+std::size_t most_scratch(const runtime::Package& package, std::size_t variant) {
+  std::size_t most = 0;
+  for (const auto* builds : {&package.cpu, &package.cuda}) {
+    for (const runtime::PackedBuild& build : *builds) {
+      if (build.variant == variant) most = std::max(most, build.plan.scratch_bytes);
+    }
+  }
+  return most;
+}
+
 std::string variants(const runtime::Package& package) {
   std::string text;
   std::vector<std::string> each;
-  for (std::size_t k = 0; k < package.cpu.size(); ++k) {
-    const runtime::Plan& plan = package.cpu[k].plan;
-    const std::size_t scratch =
-        std::max(plan.scratch_bytes, package.cuda.empty() ? 0 : package.cuda[k].plan.scratch_bytes);
+  for (std::size_t k = 0; k <= package.cpu.back().variant; ++k) {
+    const runtime::Plan& plan = std::ranges::find(package.cpu, k, &runtime::PackedBuild::variant)->plan;
     text += shapes(fmt::format("sizes{}", k), plan.parameters) + shapes(fmt::format("results{}", k), plan.results);
-    each.push_back(fmt::format("{{sizes{0}, results{0}, {1}U}}", k, scratch));
+    each.push_back(fmt::format("{{sizes{0}, results{0}, {1}U}}", k, most_scratch(package, k)));
   }
   return text + fmt::format("inline constexpr ::kiln::Variant variants[] = {{{}}};\n", fmt::join(each, ", "));
 }

@@ -55,6 +55,23 @@ class Dump {
   int count_ = 0;
 };
 
+Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
+                   decltype(passes::Request::obstacle) obstacle) {
+  Dump dump(program, options.target);
+  const auto observe = [&](std::string_view pass, const ir::Program& stage) {
+    dump.add(pass, stage);
+    if (verifying) ir::verify(stage);
+  };
+  observe("trace", program);
+  const bool gpu = options.target == Target::cuda;
+  const auto backend = (gpu ? cuda::make_backend : cpu::make_backend)(options.schedule, options.fast_math);
+  runtime::Plan plan =
+      plan::make_plan(program, {sizes, options.checks, options.schedule, observe, std::move(obstacle)}, *backend);
+  Planned planned = {std::move(plan), backend->source()};
+  dump.add(gpu ? "kernel.cu" : "kernel.cpp", planned.source);
+  return planned;
+}
+
 }  // namespace
 
 passes::Sizes all_sizes(const ir::Signature& signature) {
@@ -93,24 +110,16 @@ passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, 
 
 Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
                  runtime::Device* device) {
-  Dump dump(program, options.target);
-  const auto observe = [&](std::string_view pass, const ir::Program& stage) {
-    dump.add(pass, stage);
-    if (verifying) ir::verify(stage);
-  };
-  observe("trace", program);
-  const bool gpu = options.target == Target::cuda;
-  const auto backend = (gpu ? cuda::make_backend : cpu::make_backend)(options.schedule, options.fast_math);
-  passes::Request request = {sizes, options.checks, options.schedule, observe};
-  if (device != nullptr) {
-    request.obstacle = [&](const ir::LibraryName& x) {
-      return runtime::find_library(x.name, x.handle)->obstacle_on(*device);
-    };
-  }
-  runtime::Plan plan = plan::make_plan(program, request, *backend);
-  Planned planned = {std::move(plan), backend->source()};
-  dump.add(gpu ? "kernel.cu" : "kernel.cpp", planned.source);
-  return planned;
+  if (device == nullptr) return plan_given(program, sizes, options, {});
+  return plan_given(program, sizes, options, [&](const ir::LibraryName& library) {
+    return runtime::find_library(library.name, library.handle)->obstacle_on(*device);
+  });
+}
+
+Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options) {
+  return plan_given(program, sizes, options, [](const ir::LibraryName& library) {
+    return library.handle ? std::optional<std::string>("a build-time kernel calls no library but BLAS") : std::nullopt;
+  });
 }
 
 void verify_passes(bool on) { verifying = on; }

@@ -26,6 +26,9 @@ passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, 
 Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
                  runtime::Device* device = nullptr);
 
+/// Like `plan_for` without a device, but for one that has BLAS.
+Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options);
+
 /// For tests: has `plan_for` verify the program after each pass.
 void verify_passes(bool on);
 

@@ -126,7 +126,8 @@ std::shared_ptr<Library> blas() {
     if (const Product<T> product(call); product.m > 0 && product.n > 0)
       static_cast<Gemm<T>*>(call.state)->run(product, call.stream);
   };
-  static const auto* const library = new std::shared_ptr(detail::make_library("blas", {init, {}, launch}));
+  static const auto* const library =
+      new std::shared_ptr(detail::make_library(fmt::format("{:c}gemm", Letter - 'A' + 'a'), {init, {}, launch}));
   return *library;
 }
 

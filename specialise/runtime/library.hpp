@@ -19,6 +19,8 @@ class Library {
   Library& operator=(const Library&) = delete;
   ~Library();
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+
   /// Why it cannot be used on this device, if it cannot. The first question about a device runs `init`.
   std::optional<std::string> obstacle_on(Device& device);
 

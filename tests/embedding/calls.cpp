@@ -44,6 +44,30 @@ BOOST_AUTO_TEST_CASE(every_kind_of_operation_agrees_with_the_interpreter) {
   check_on_both(covered::reorderings, functions::reorderings, numbers(5000));
   check_on_both(covered::control, functions::control, xs, 4);
   check_on_both(covered::control, functions::control, xs, 3);
+  check_on_both(covered::remaining, functions::remaining, xs);
+}
+
+BOOST_AUTO_TEST_CASE(matmul_goes_to_blas_where_the_users_machine_has_it) {
+  setenv("KILN_CUBLAS", "no-such-library", 1);
+  const Matrix<float> m({2, 2}, {1, 2, 3, 4});
+  for (const auto& [target, has_blas] : {std::pair{"cpu", true}, {"cuda", false}}) {
+    setenv("KILN_TARGET", target, 1);
+    BOOST_TEST(covered::square(m) == Matrix<float>({2, 2}, {7, 10, 15, 22}));
+    const bool has_kernel = covered::square.source().find("result0") != std::string::npos;
+    BOOST_TEST(has_kernel != has_blas, target);
+  }
+  static_assert(covered::square.variants.size() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_device_view_need_not_be_aligned) {
+  const std::vector<int> values = numbers(1 + 4 * 300);
+  for_each(compiled_targets, [&](const Options& options) {
+    const auto there = to_device(values, options.target);
+    BOOST_TEST(to_host(covered::row_sums(device_view(there.data() + 1, 300, 4))) ==
+               evaluate(functions::row_sums, view(values.data() + 1, 300, 4)));
+    BOOST_TEST(agrees(to_host(covered::remaining(device_view(there.data() + 1, 1200))),
+                      evaluate(functions::remaining, std::span(values).subspan(1))));
+  });
 }
 
 BOOST_AUTO_TEST_CASE(structs_and_tuples_pass_both_ways) {

@@ -35,7 +35,7 @@ constexpr auto scans = [](Ints xs, Ints lengths) {
 
 constexpr auto reorderings = [](Ints xs) {
   const auto bin = [&](Code<Index> i) { return select(xs[i] < 0, ignore, xs[i] % 8); };
-  return std::tuple(sort(filter(xs, [](Code<int> x) { return x % 3 != 0; })),
+  return std::tuple(sort_by(filter(xs, [](Code<int> x) { return x % 3 != 0; }), [](Code<int> x) { return x + 1; }),
                     permute(fill(8, 0), xs, bin, std::plus{}));
 };
 
@@ -61,6 +61,18 @@ constexpr auto drift = [](Code<Vector<Particle>> particles, Code<std::pair<short
                    })));
 };
 
+constexpr auto remaining = [](Ints xs) {
+  const auto [negated, bits] = unzip(zip(-xs, popcount(rotl(xs, 3) ^ xs)));
+  const auto pairs = backpermute(bits, shape(xs.size() / 2, 2), [](Code<Index> i, Code<Index> j) { return 2 * i + j; });
+  const auto less = [](auto v, auto w) { return v(-1) - w(1); };
+  const Library<Vector<int>(Vector<int>)> doubling(
+      {.name = "doubling", .fallback = reify([](Ints ys) { return 2 * ys; })});
+  return std::tuple(flatten(inclusive_scan(pairs, 0, std::plus{})), scanl(negated, 0, std::plus{}),
+                    stencil2<3>(xs, boundary::wrap, bits, boundary::constant(5), less),
+                    library_call(doubling, xs.size(), xs));
+};
+
+constexpr auto square = [](Code<Matrix<float>> m) { return matmul(m, m); };
 constexpr auto row_sums = [](Grid m) { return sum(m, 1); };
 constexpr auto pick = [](Ints xs, Code<Index> i) { return xs[i]; };
 inline constexpr int line_of_pick = __LINE__ - 1;

@@ -7,6 +7,7 @@
 #include <kiln/detail/embedding.hpp>
 
 #include "specialise/runtime/devices.hpp"
+#include "specialise/runtime/library.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "specialise/runtime/storage.hpp"
 
@@ -61,23 +62,25 @@ const PackedImage* image_for_gpu(std::span<const PackedImage> images, int nvrtc_
 
 Embedded::Embedded(Package package, int level) : package_(std::move(package)) {
   const auto compiled = [](PackedBuild& build, Target target, auto image_for) {
-    return std::make_unique<Compiled>(
-        Compiled::Parts{std::move(build.plan), target, std::move(build.source), image_for, true});
+    std::vector<Library*> libraries = libraries_of(build.plan);
+    return Build{std::make_unique<Compiled>(
+                     Compiled::Parts{std::move(build.plan), target, std::move(build.source), image_for, true}),
+                 std::move(libraries)};
   };
   for (PackedBuild& build : package_.cpu) {
     const PackedImage& image = build.images[std::min<std::size_t>(level, build.images.size() - 1)];
     cpu_.push_back(compiled(build, Target::cpu, [&image](const Device& /*host*/) { return Image{image.bytes}; }));
   }
   for (PackedBuild& build : package_.cuda) {
-    const auto image_for = [this, variant = cuda_.size()](const Device& gpu) {
-      return gpu_image(variant, gpu.properties());
+    const auto image_for = [this, position = cuda_.size()](const Device& gpu) {
+      return gpu_image(position, gpu.properties());
     };
     cuda_.push_back(compiled(build, Target::cuda, image_for));
   }
 }
 
-Image Embedded::gpu_image(std::size_t variant, const Device::Properties& gpu) const {
-  const std::vector<PackedImage>& images = package_.cuda[variant].images;
+Image Embedded::gpu_image(std::size_t build, const Device::Properties& gpu) const {
+  const std::vector<PackedImage>& images = package_.cuda[build].images;
   if (const PackedImage* image = image_for_gpu(images, package_.nvrtc_version, gpu)) return {image->bytes};
   throw DeviceError(fmt::format(
       "{} was built with CUDA {} for sm_{} and later, but {} is an sm_{} with a driver for CUDA {}: update the driver, "
@@ -88,18 +91,30 @@ Image Embedded::gpu_image(std::size_t variant, const Device::Properties& gpu) co
 
 bool Embedded::needs_only_extents() const {
   return std::ranges::all_of(signature().results, [](const ir::Port& port) { return port.rank == 0; }) &&
-         std::ranges::all_of(cpu_, [](const auto& variant) { return variant->plan().entries.empty(); });
+         std::ranges::all_of(
+             cpu_, [](const Build& build) { return build.code->plan().entries.empty() && build.libraries.empty(); });
+}
+
+bool Embedded::Build::has_libraries_for(const Invocation& invocation) const {
+  if (libraries.empty()) return true;
+  Device& device = code->target() == Target::cuda ? choose_queue(Target::cuda, invocation).device() : host();
+  return std::ranges::none_of(libraries, [&](Library* library) { return library->obstacle_on(device).has_value(); });
+}
+
+bool Embedded::has_code_for(const Device& device) const {
+  if (device.is_host()) return true;
+  return !cuda_.empty() &&
+         image_for_gpu(package_.cuda.front().images, package_.nvrtc_version, device.properties()) != nullptr;
 }
 
 bool Embedded::runs_on(Target other) const {
   if (other != Target::cuda) return other == Target::cpu;
-  return !cuda_.empty() && !gpus().empty() &&
-         image_for_gpu(package_.cuda.front().images, package_.nvrtc_version, gpu(0).properties()) != nullptr;
+  return !cuda_.empty() && !gpus().empty() && has_code_for(default_gpu());
 }
 
 Target Embedded::target() const {
   if (const Target named = requested(Target::automatic); named != Target::automatic) return named;
-  return runs_on(Target::cuda) ? Target::cuda : Target::cpu;
+  return runs_on(Target::cuda) ? resolve(Target::automatic) : Target::cpu;
 }
 
 Target Embedded::target_for(const Invocation& invocation) const {
@@ -108,12 +123,13 @@ Target Embedded::target_for(const Invocation& invocation) const {
   for (const Operand& argument : invocation.arguments) {
     if (place == nullptr && argument.storage != nullptr) place = &argument.storage->device();
   }
+  if (place == nullptr) return target();
+  if (has_code_for(*place)) return place->properties().target;
   // A CPU kernel can take a GPU's arrays too, by copying them.
-  if (place != nullptr && runs_on(place->properties().target)) return place->properties().target;
-  return target();
+  return requested(Target::automatic) == Target::cuda ? Target::cuda : Target::cpu;
 }
 
-const Embedded::Variants& Embedded::variants(Target target) const {
+const Embedded::Builds& Embedded::builds(Target target) const {
   if (target == Target::reference) {
     throw DeviceError(fmt::format("{} is an embedded kernel, which has no interpreter: set KILN_TARGET to cpu or cuda",
                                   package_.name));
@@ -123,6 +139,10 @@ const Embedded::Variants& Embedded::variants(Target target) const {
         fmt::format("{} was built for the CPU alone: run its generator where NVRTC is installed", package_.name));
   }
   return target == Target::cuda ? cuda_ : cpu_;
+}
+
+const Compiled& Embedded::first_build() const {
+  return *std::ranges::find_if(builds(target()), [](const Build& build) { return build.has_libraries_for({}); })->code;
 }
 
 // The caller's structs are only declared in the generated header, so they may not be those that the generator saw.
@@ -149,13 +169,17 @@ void Embedded::check_layouts(std::span<const ir::Port> ports, std::span<const Op
 void Embedded::call(const Invocation& invocation) const {
   check_layouts(signature().parameters, invocation.arguments);
   check_layouts(signature().results, invocation.outputs);
-  const Variants& candidates = variants(target_for(invocation));
-  for (const auto& variant : candidates) {
-    if (accepts(variant->plan(), invocation.arguments)) return variant->call(invocation);
+  const Builds& candidates = builds(target_for(invocation));
+  for (const Build& build : candidates) {
+    if (accepts(build.code->plan(), invocation.arguments) && build.has_libraries_for(invocation)) {
+      build.code->call(invocation);
+      return;
+    }
   }
   std::string built;
-  for (const auto& variant : candidates) {
-    built += (built.empty() ? "" : " or ") + shapes_text(variant->plan().parameters, &ParameterBinding::sizes);
+  for (const auto& [code, libraries] : candidates) {
+    if (!libraries.empty()) continue;
+    built += (built.empty() ? "" : " or ") + shapes_text(code->plan().parameters, &ParameterBinding::sizes);
   }
   throw ShapeError(fmt::format("{}: called with the shapes {}, but built for {}", package_.name,
                                shapes_text(invocation.arguments, &Operand::shape), built));

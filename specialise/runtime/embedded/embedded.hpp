@@ -19,28 +19,36 @@ class Embedded final : public Executable {
  public:
   explicit Embedded(Package package, int level = cpu_level());
 
-  [[nodiscard]] const ir::Signature& signature() const { return cpu_.front()->plan().signature; }
+  [[nodiscard]] const ir::Signature& signature() const { return cpu_.front().code->plan().signature; }
 
   /// Whether every variant gives scalars alone, and without a kernel: so that it reads no array's elements.
   [[nodiscard]] bool needs_only_extents() const;
 
   void call(const Invocation& invocation) const override;
-  [[nodiscard]] std::string source() const override { return variants(target()).front()->source(); }
+  [[nodiscard]] std::string source() const override { return first_build().source(); }
   [[nodiscard]] Target target() const override;
   [[nodiscard]] bool runs_on(Target other) const override;
-  [[nodiscard]] Report report() const override { return variants(target()).front()->report(); }
+  [[nodiscard]] Report report() const override { return first_build().report(); }
 
  private:
-  using Variants = std::vector<std::unique_ptr<Compiled>>;
+  struct Build {
+    std::unique_ptr<Compiled> code;
+    std::vector<Library*> libraries;
 
+    [[nodiscard]] bool has_libraries_for(const Invocation& invocation) const;
+  };
+  using Builds = std::vector<Build>;
+
+  [[nodiscard]] bool has_code_for(const Device& device) const;
+  [[nodiscard]] const Compiled& first_build() const;
   [[nodiscard]] Target target_for(const Invocation& invocation) const;
-  [[nodiscard]] const Variants& variants(Target target) const;
-  [[nodiscard]] Image gpu_image(std::size_t variant, const Device::Properties& gpu) const;
+  [[nodiscard]] const Builds& builds(Target target) const;
+  [[nodiscard]] Image gpu_image(std::size_t build, const Device::Properties& gpu) const;
   void check_layouts(std::span<const ir::Port> ports, std::span<const detail::Operand> operands) const;
 
-  Package package_;  ///< Its plans and sources have moved to the variants.
-  Variants cpu_;
-  Variants cuda_;
+  Package package_;  ///< Its plans and sources have moved to the builds.
+  Builds cpu_;
+  Builds cuda_;
 };
 
 }  // namespace kiln::runtime

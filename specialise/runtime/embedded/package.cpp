@@ -10,6 +10,8 @@
 #include <kiln/detail/embedding.hpp>
 #include <kiln/error.hpp>
 
+#include "specialise/runtime/library.hpp"
+
 namespace kiln::runtime {
 namespace {
 
@@ -36,6 +38,8 @@ KILN_MEMBERS(step::AllocateResult, port, extents, exact)
 KILN_MEMBERS(step::Share, to, from)
 KILN_MEMBERS(step::Release, slot)
 KILN_MEMBERS(step::Launch, entry, arguments, blocks, threads, indirect)
+KILN_MEMBERS(step::LibraryOperand, layout, memory, values)
+KILN_MEMBERS(step::CallLibrary, library, arguments, results)
 KILN_MEMBERS(step::Jump, target)
 KILN_MEMBERS(step::JumpUnless, condition, target)
 KILN_MEMBERS(ParameterBinding, sizes, extents, memory, fields)
@@ -44,7 +48,7 @@ KILN_MEMBERS(Entry, symbol, origin)
 KILN_MEMBERS(Plan, signature, parameters, results, registers, slot_count, workers, literals, literal_bytes, steps,
              entries, sites, kernel_count, check_count, scratch_bytes, stored)
 KILN_MEMBERS(PackedImage, level, is_ptx, bytes)
-KILN_MEMBERS(PackedBuild, plan, source, images)
+KILN_MEMBERS(PackedBuild, variant, plan, source, images)
 KILN_MEMBERS(Package, name, cpu, cuda, nvrtc_version)
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -79,8 +83,10 @@ void transfer(T& value, const Move& move) {
     } else {
       for (auto& item : value) transfer(item, move);
     }
-  } else if constexpr (std::is_same_v<T, step::CallLibrary>) {
-    throw InternalError("a plan made without a device calls a library");
+  } else if constexpr (std::is_same_v<T, std::shared_ptr<Library>>) {
+    std::string routine = value ? value->name() : "";  // A package calls none but those of BLAS.
+    transfer(routine, move);
+    value = find_library(routine, nullptr);
   } else if constexpr (!std::is_empty_v<T>) {
     std::apply([&](auto&... member) { (transfer(member, move), ...); }, members(value));
   }
@@ -99,6 +105,14 @@ std::string_view take_line(std::string_view& bytes) {
 }
 
 }  // namespace
+
+std::vector<Library*> libraries_of(const Plan& plan) {
+  std::vector<Library*> libraries;
+  for (const Step& step : plan.steps) {
+    if (const auto* call = std::get_if<step::CallLibrary>(&step)) libraries.push_back(call->library.get());
+  }
+  return libraries;
+}
 
 std::string pack(Package package) {
   std::string body;

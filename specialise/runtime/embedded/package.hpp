@@ -25,6 +25,7 @@ struct PackedImage {
 
 /// A function at one choice of sizes, on one target.
 struct PackedBuild {
+  std::size_t variant = 0;  ///< Which choice of sizes.
   Plan plan;
   std::string source;
   std::vector<PackedImage> images;  ///< By ascending level, and PTX last.
@@ -32,10 +33,14 @@ struct PackedBuild {
 
 struct Package {
   std::string name;
-  std::vector<PackedBuild> cpu;   ///< One for each variant.
+  /// By variant. Where a build calls BLAS, one that does not comes after it.
+  std::vector<PackedBuild> cpu;
   std::vector<PackedBuild> cuda;  ///< The same, or none.
   int nvrtc_version = 0;          ///< Of the compiler that built them, as 12040 for 12.4.
 };
+
+/// The libraries that a plan calls.
+std::vector<Library*> libraries_of(const Plan& plan);
 
 /// Equal packages give equal bytes.
 std::string pack(Package package);
