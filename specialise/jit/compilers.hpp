@@ -38,7 +38,7 @@ int nvrtc_version();
 /// The compute capabilities that NVRTC knows, ascending, as 90 for sm_90.
 std::vector<int> supported_capabilities();
 
-/// The GPU's own arch, or that of the newest PTX if it is newer than NVRTC. Throws an error with both versions if the
+/// The GPU's own arch, else its generation's, else that of the newest PTX. Throws an error with both versions if the
 /// GPU or its driver is too old for NVRTC.
 std::string arch_for(const runtime::Device::Properties& gpu);
 

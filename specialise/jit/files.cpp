@@ -18,6 +18,7 @@ std::string environment(const char* name) {
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces;
   std::istringstream stream{std::string(text)};
+  stream.exceptions(std::ios::badbit);  // Else a lack of memory would pass for the end.
   for (std::string piece; std::getline(stream, piece, separator);) {
     if (!piece.empty()) pieces.push_back(piece);
   }
@@ -25,9 +26,10 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 std::string read_file(const fs::path& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return std::move(bytes).str();
+  std::error_code failure;
+  const std::uintmax_t size = fs::file_size(path, failure);
+  std::string bytes(failure ? 0 : size, '\0');
+  return std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)) ? bytes : "";
 }
 
 bool write_file(const fs::path& path, std::string_view bytes) {

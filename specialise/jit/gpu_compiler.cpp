@@ -98,15 +98,20 @@ std::string arch_for(const runtime::Device::Properties& gpu) {
     throw CompileError(fmt::format("{} is an sm_{}, but NVRTC {} starts at sm_{}: install an older CUDA toolkit",
                                    gpu.name, gpu.capability, compiler, known.at(0)));
   }
+  // Machine code runs on the later GPUs of its generation. The first is the safe choice: the others may be embedded
+  // boards, whose code is theirs alone.
+  const int first_of_generation = gpu.capability / 10 * 10;
+  const bool inherits = newer[-1] != gpu.capability && std::ranges::binary_search(known, first_of_generation);
+  const int chosen = inherits ? first_of_generation : newer[-1];
+  const bool native = inherits || chosen == gpu.capability;
   // A driver runs machine code from any toolkit of its major version, but no PTX from one that is newer at all.
-  const bool native = newer[-1] == gpu.capability;
   if (native ? version / 1000 > gpu.driver_version / 1000 : version > gpu.driver_version) {
     throw DeviceError(
         fmt::format("NVRTC {} is too new for the driver, which supports CUDA {}: update the driver, or "
                     "set KILN_NVRTC to an older libnvrtc.so",
                     compiler, runtime::cuda_version_text(gpu.driver_version)));
   }
-  return fmt::format("{}_{}", native ? "sm" : "compute", newer[-1]);
+  return fmt::format("{}_{}", native ? "sm" : "compute", chosen);
 }
 
 }  // namespace kiln::jit

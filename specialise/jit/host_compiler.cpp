@@ -1,3 +1,4 @@
+#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <spawn.h>
@@ -65,8 +66,10 @@ class Workshop {
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
   ~Workshop() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
+    try {
+      fs::remove_all(path_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): only a temporary folder is left behind.
+    }
   }
 
   [[nodiscard]] const fs::path& path() const { return path_; }
@@ -100,6 +103,11 @@ int run_in(const fs::path& folder, std::vector<std::string> command) {
   return status;
 }
 
+std::string failure_text(int status) {
+  if (WIFSIGNALED(status)) return fmt::format("was ended by signal {}", WTERMSIG(status));
+  return status == 0 ? "wrote no shared object" : fmt::format("failed with status {}", WEXITSTATUS(status));
+}
+
 }  // namespace
 
 HostCompiler::HostCompiler() : command_(find_compiler()) {}
@@ -123,10 +131,9 @@ std::string HostCompiler::compile(std::string_view source, std::span<const std::
   command.insert(command.end(), flags.begin(), flags.end());
   const int status = run_in(workshop.path(), std::move(command));
   std::string image = read_file(workshop.path() / "kernel.so");
-  if (status == 0 && !image.empty()) return image;
-  const std::string ending = WIFSIGNALED(status) ? fmt::format("was ended by signal {}", WTERMSIG(status))
-                                                 : fmt::format("failed with status {}", WEXITSTATUS(status));
-  throw CompileError(fmt::format("{} {}:\n{}", command_.front(), ending, read_file(workshop.path() / "log")));
+  if (status == 0 && image.starts_with(ELFMAG)) return image;
+  throw CompileError(
+      fmt::format("{} {}:\n{}", command_.front(), failure_text(status), read_file(workshop.path() / "log")));
 }
 
 const std::string& cpu_model() {

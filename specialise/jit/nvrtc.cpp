@@ -14,7 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array names = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"};
+constexpr std::array names = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"};
+
+/// The first that compiles C++20.
+constexpr int oldest_major = 12;
 
 std::atomic<const Library*> installed = nullptr;
 
@@ -49,7 +52,7 @@ Library load_library() {
   void* const handle = open_library();
   Library table;
 #define KILN_LOAD(member, symbol, ...) \
-  runtime::find_symbol<CompileError>(table.member, handle, #symbol, "kiln needs NVRTC 11.2 or later");
+  runtime::find_symbol<CompileError>(table.member, handle, #symbol, "kiln needs NVRTC 12.0 or later");
   KILN_NVRTC_FUNCTIONS(KILN_LOAD)
 #undef KILN_LOAD
 
@@ -58,10 +61,17 @@ Library load_library() {
   const fs::path path = where.dli_fname;
   table.identity = jit::fingerprint(path);
 
-  // NVRTC opens its second half by name, which fails where the loader does not know the folder.
   int major = 0;
   int minor = 0;
   table.version(&major, &minor);
+  if (major < oldest_major) {
+    throw CompileError(
+        fmt::format("{} is NVRTC {}.{}, but kiln needs 12.0 or later: install a newer CUDA toolkit, or set KILN_NVRTC "
+                    "to its libnvrtc.so",
+                    path.string(), major, minor));
+  }
+
+  // NVRTC opens its second half by name, which fails where the loader does not know the folder.
   dlopen((path.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_LAZY);
   return table;
 }

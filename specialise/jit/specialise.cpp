@@ -1,6 +1,8 @@
 // From a program to a kernel: through the cache in memory, the planner, the cache on disk and a compiler.
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include <kiln/detail/jit.hpp>
 
 #include "specialise/cpu/backend.hpp"
@@ -97,13 +99,18 @@ MemoryCache::Kernel make_kernel(const ir::Program& program, const passes::Sizes&
   return kernel;
 }
 
-/// Unless it was asked for, a GPU is of no use without NVRTC.
+/// Holding NVRTC against the GPU loads it, which a hit in the disk cache need not. So it waits for a first failure.
+std::atomic<bool> gpu_has_failed = false;
+
+/// Unless it was asked for, a GPU is of no use without an NVRTC that suits it and its driver.
 Target target_for(Target target) {
-  if (runtime::requested(target) != Target::automatic || runtime::gpus().empty()) return runtime::resolve(target);
+  const Target resolved = runtime::resolve(target);
+  if (resolved != Target::cuda || runtime::requested(target) != Target::automatic) return resolved;
   try {
     nvrtc::identity();
+    if (gpu_has_failed) arch_for(runtime::default_gpu().properties());
     return Target::cuda;
-  } catch (const CompileError&) {
+  } catch (const Error&) {
     return Target::cpu;
   }
 }
@@ -124,6 +131,18 @@ bool calls_users_library(const ir::Graph& graph) {
     if (call != nullptr && call->library.handle) return true;
   }
   return false;
+}
+
+/// The target is `cpu` or `cuda`.
+detail::ErasedKernel find_or_make(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
+                                  ir::Location origin) {
+  const bool for_arch = options.target == Target::cuda && !options.arch.empty();
+  Device* const device = for_arch ? nullptr : &runtime::device_of(options.target);
+  const auto make = [&] { return make_kernel(program, sizes, options, device, text_of(origin)); };
+  if (calls_users_library(program.graph)) return {.executable = make(), .origin = origin};
+  const auto [kernel, was_there] = memory_cache().find_or_make(
+      {ir::identity_of(program), sizes, options, setting_for(options.target, device)}, make);
+  return {.executable = kernel, .from_cache = was_there, .origin = origin};
 }
 
 }  // namespace
@@ -149,13 +168,15 @@ ErasedKernel make_kernel(std::shared_ptr<const ir::Program> program, const Sizes
     return {.executable = jit::make_interpreted(std::move(program), std::move(bound)), .origin = origin};
   }
 
-  const bool for_arch = resolved.target == Target::cuda && !options.arch.empty();
-  runtime::Device* const device = for_arch ? nullptr : &runtime::device_of(resolved.target);
-  const auto make = [&] { return jit::make_kernel(*program, bound, resolved, device, jit::text_of(origin)); };
-  if (jit::calls_users_library(program->graph)) return {.executable = make(), .origin = origin};
-  const auto [kernel, was_there] = jit::memory_cache().find_or_make(
-      {ir::identity_of(*program), bound, resolved, jit::setting_for(resolved.target, device)}, make);
-  return {.executable = kernel, .from_cache = was_there, .origin = origin};
+  try {
+    return jit::find_or_make(*program, bound, resolved, origin);
+  } catch (const Error&) {
+    if (resolved.target != Target::cuda) throw;
+    jit::gpu_has_failed = true;
+    resolved.target = jit::target_for(options.target);
+    if (resolved.target == Target::cuda) throw;
+  }
+  return jit::find_or_make(*program, bound, resolved, origin);
 } catch (const std::bad_alloc&) {
   runtime::throw_out_of_memory();
 }

@@ -12,11 +12,11 @@ CudaDevice::Scope::Scope(CudaDevice& device) : driver_(device.driver()) {
   device.check(driver_.ctx_get_current(&current), "asking for the current context");
   if (current == own) return;
   device.check(driver_.ctx_set_current(own), "entering the GPU's context");
-  restore_ = current;
+  if (device.must_restore(current)) restore_ = current;
 }
 
 CudaDevice::Scope::~Scope() {
-  if (restore_ != nullptr) driver_.ctx_set_current(restore_);
+  if (restore_) driver_.ctx_set_current(*restore_);
 }
 
 CudaDevice::CudaDevice(const cu::Driver& driver, int handle, const Properties& properties, int multiprocessors)
@@ -37,6 +37,20 @@ cu::Context CudaDevice::context() {
   return context_;
 }
 
+// Trying takes long, so only those who insist on the GPU try again.
+bool CudaDevice::starts() try {
+  if (!failed_to_start_) context();
+  return context_ != nullptr;
+} catch (const DeviceError&) {
+  failed_to_start_ = true;
+  return false;
+}
+
+bool CudaDevice::is_current() const {
+  int current = 0;
+  return driver_.ctx_get_device(&current) == cu::Result::success && current == handle_;
+}
+
 std::shared_ptr<Queue> CudaDevice::make_queue() { return make_cuda_queue(*this, StreamKind::owned); }
 
 std::unique_ptr<Module> CudaDevice::load(const Image& image, std::span<const Entry> entries) {
@@ -48,11 +62,12 @@ std::byte* CudaDevice::allocate(std::size_t bytes) {
   cu::Address address = 0;
   const cu::Result result = driver_.mem_alloc(&address, bytes);
   if (result == cu::Result::out_of_memory) return nullptr;
-  check(result, fmt::format("allocating {} bytes", bytes));
+  if (result != cu::Result::success) check(result, fmt::format("allocating {} bytes", bytes));
   return reinterpret_cast<std::byte*>(address);
 }
 
 void CudaDevice::free(std::byte* address, std::size_t /*bytes*/) noexcept {
+  ++free_count_;
   clean_up([&] { driver_.mem_free(device_address(address)); });
 }
 

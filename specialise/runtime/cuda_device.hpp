@@ -28,7 +28,8 @@ struct StagingBuffer {
 
 class CudaDevice final : public Device {
  public:
-  /// Makes the device's context current. A thread that had another gets it back; one that had none keeps this one.
+  /// Makes the device's context current. A thread that had another gets it back. One that had none keeps only GPU 0's,
+  /// which the CUDA runtime would have given it too.
   class Scope {
    public:
     explicit Scope(CudaDevice& device);
@@ -38,7 +39,7 @@ class CudaDevice final : public Device {
 
    private:
     const cu::Driver& driver_;
-    cu::Context restore_ = nullptr;
+    std::optional<cu::Context> restore_;
   };
 
   CudaDevice(const cu::Driver& driver, int handle, const Properties& properties, int multiprocessors);
@@ -57,8 +58,25 @@ class CudaDevice final : public Device {
     if (result != cu::Result::success) cu::check(driver_, result, doing);
   }
 
+  /// Gives `f()`, a call to the driver that may need memory on the device. The pool makes room for it if it must.
+  template <class F>
+  cu::Result with_room(F f) {
+    if (const cu::Result result = f(); result != cu::Result::out_of_memory) return result;
+    pool().trim();
+    return f();
+  }
+
+  /// How many blocks have gone back to the driver.
+  [[nodiscard]] std::size_t free_count() const { return free_count_; }
+
   /// It is retained on first use, which takes long.
   cu::Context context();
+
+  /// Whether there is a context to be had. There is none on a GPU that is full, or reserved for another process.
+  bool starts();
+
+  /// Whether the calling thread's context is on this GPU.
+  [[nodiscard]] bool is_current() const;
 
   /// Runs `f` in the context, for those who cannot throw. At exit the driver may be gone, and then so is all it held.
   template <class F>
@@ -69,7 +87,7 @@ class CudaDevice final : public Device {
     if (own == nullptr) return;
     if (before != own) driver_.ctx_set_current(own);
     f();
-    if (before != own && before != nullptr) driver_.ctx_set_current(before);
+    if (before != own && must_restore(before)) driver_.ctx_set_current(before);
   }
 
   /// Null if the stream is another context's.
@@ -86,12 +104,15 @@ class CudaDevice final : public Device {
   void return_staging(const StagingBuffer& buffer) noexcept;
 
  private:
+  [[nodiscard]] bool must_restore(cu::Context before) const { return before != nullptr || properties().ordinal != 0; }
   void destroy(const StagingBuffer& buffer) const noexcept;
 
   const cu::Driver& driver_;
   int handle_;
   int multiprocessors_;
   std::atomic<cu::Context> context_ = nullptr;
+  std::atomic<bool> failed_to_start_ = false;
+  std::atomic<std::size_t> free_count_ = 0;
   std::shared_ptr<Queue> default_queue_;
 
   mutable std::mutex mutex_;

@@ -1,5 +1,7 @@
 #include "specialise/runtime/cuda_driver.hpp"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 
 #include <kiln/error.hpp>
@@ -23,6 +25,12 @@ Driver load_driver() {
   return table;
 }
 
+/// The errors of which cuda.h says that all further work in the process will fail too.
+bool is_sticky(Result result) {
+  constexpr std::array codes = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+  return std::ranges::find(codes, static_cast<int>(result)) != codes.end();
+}
+
 }  // namespace
 
 const Driver& driver() {
@@ -40,7 +48,8 @@ void check(const Driver& table, Result result, std::string_view doing) {
   if (result == Result::success) return;
   const char* text = nullptr;
   if (table.get_error_string(result, &text) != Result::success || text == nullptr) text = "unknown error";
-  throw DeviceError(fmt::format("CUDA failed while {}: {} (error {})", doing, text, static_cast<int>(result)));
+  throw DeviceError(fmt::format("CUDA failed while {}: {} (error {}){}", doing, text, static_cast<int>(result),
+                                is_sticky(result) ? "; the driver allows this process no more work on that GPU" : ""));
 }
 
 }  // namespace kiln::cu

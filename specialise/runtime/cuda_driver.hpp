@@ -103,6 +103,7 @@ struct MemsetNode {
   X(device_total_mem, cuDeviceTotalMem_v2, std::size_t* bytes, int device)                                            \
   X(device_primary_ctx_retain, cuDevicePrimaryCtxRetain, Context* context, int device)                                \
   X(ctx_get_current, cuCtxGetCurrent, Context* context)                                                               \
+  X(ctx_get_device, cuCtxGetDevice, int* device)                                                                      \
   X(ctx_set_current, cuCtxSetCurrent, Context context)                                                                \
   X(ctx_synchronize, cuCtxSynchronize, void)                                                                          \
   X(module_load_data, cuModuleLoadData, Module* module, const void* image)                                            \

@@ -49,13 +49,15 @@ class CudaModule final : public Module {
     const CudaDevice::Scope scope(gpu_);
     const Device::Properties& gpu = gpu_.properties();
     cu::Module loaded = nullptr;
-    gpu_.check(driver_.module_load_data(&loaded, image.bytes.c_str()),
+    gpu_.check(gpu_.with_room([&] { return driver_.module_load_data(&loaded, image.bytes.c_str()); }),
                fmt::format("loading a kernel on {}, an sm_{} with a driver for CUDA {}", gpu.name, gpu.capability,
                            cuda_version_text(gpu.driver_version)));
     module_ = loaded;
     for (const Entry& entry : entries_) {
-      gpu_.check(driver_.module_get_function(&functions_.emplace_back(), module_, entry.symbol.c_str()),
-                 "looking for " + entry.symbol);
+      // The driver may put off loading a function until now.
+      cu::Function& function = functions_.emplace_back();
+      gpu_.check(gpu_.with_room([&] { return driver_.module_get_function(&function, module_, entry.symbol.c_str()); }),
+                 "loading " + entry.symbol);
     }
   }
 
@@ -81,9 +83,11 @@ class CudaModule final : public Module {
       gpu_.check(driver_.memset_d8_async(command.arguments[0], 0, command.arguments[1], stream), "clearing memory");
       return;
     }
-    const cu::Result result =
-        driver_.launch_kernel(functions_[command.entry], blocks_of(command), 1, 1, command.threads, 1, 1, 0, stream,
-                              pointers_to(command.arguments).data(), nullptr);
+    // A launch reserves its threads' local memory.
+    const cu::Result result = gpu_.with_room([&] {
+      return driver_.launch_kernel(functions_[command.entry], blocks_of(command), 1, 1, command.threads, 1, 1, 0,
+                                   stream, pointers_to(command.arguments).data(), nullptr);
+    });
     if (result != cu::Result::success) gpu_.check(result, "launching " + entries_[command.entry].symbol);
   }
 
@@ -120,6 +124,8 @@ class CudaModule final : public Module {
   bool replay(const Batch& batch, cu::Stream stream) {
     const std::string_view key(reinterpret_cast<const char*>(batch.words().data()), batch.words().size_bytes());
     const std::scoped_lock lock(mutex_);  // A graph is not safe for two threads, even to launch.
+    // A graph's memory must outlive it, even if a later allocation has the same address.
+    if (const std::size_t now = gpu_.free_count(); std::exchange(free_count_, now) != now) forget_batches();
     const auto known = batches_.find(key);
     if (known == batches_.end()) {
       if (batches_.size() == most_known_batches) forget_batches();
@@ -127,7 +133,7 @@ class CudaModule final : public Module {
       return false;
     }
     if (known->second == nullptr) known->second = build_graph(batch);
-    gpu_.check(driver_.graph_launch(known->second, stream), "launching a graph");
+    gpu_.check(gpu_.with_room([&] { return driver_.graph_launch(known->second, stream); }), "launching a graph");
     return true;
   }
 
@@ -155,7 +161,7 @@ class CudaModule final : public Module {
       }
     });
     cu::GraphExec executable = nullptr;
-    gpu_.check(driver_.graph_instantiate(&executable, created, 0), doing);
+    gpu_.check(gpu_.with_room([&] { return driver_.graph_instantiate(&executable, created, 0); }), doing);
     return executable;
   }
 
@@ -173,6 +179,7 @@ class CudaModule final : public Module {
   cu::Module module_ = nullptr;
   std::vector<cu::Function> functions_;
   std::mutex mutex_;
+  std::size_t free_count_ = 0;                                 ///< The device's, when `batches_` was last used.
   std::map<std::string, cu::GraphExec, std::less<>> batches_;  ///< Null for one that has been seen once.
 };
 

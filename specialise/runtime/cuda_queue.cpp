@@ -1,6 +1,9 @@
 // A CUDA stream as a queue. A call on a stream of kiln's own records no event: whoever needs to follow it does.
 #include <algorithm>
 #include <cstring>
+#include <thread>
+
+#include <kiln/error.hpp>
 
 #include "specialise/runtime/cuda_device.hpp"
 #include "specialise/runtime/devices.hpp"
@@ -82,13 +85,17 @@ class CudaQueue final : public Queue {
     });
   }
 
-  [[nodiscard]] CUstream_st* native() const override { return stream_; }
+  [[nodiscard]] CUstream_st* native() const override {
+    if (is_another_threads())
+      throw DeviceError("a Stream made of cudaStreamPerThread serves only the thread that made it");
+    return stream_;
+  }
 
   void upload(const Transfer& transfer) override {
     const profile::Span span({.category = "copy", .name = "upload", .bytes = transfer.bytes});
     const CudaDevice::Scope scope(gpu_);
     for (std::size_t done = 0; done < transfer.bytes;) {
-      Staged staged(gpu_, stream_, transfer.bytes);
+      Staged staged(gpu_, native(), transfer.bytes);
       const std::size_t bytes = std::min(staged.room(), transfer.bytes - done);
       staged.send(device_address(transfer.to) + done, static_cast<const std::byte*>(transfer.from) + done, bytes);
       staged.mark();
@@ -106,14 +113,14 @@ class CudaQueue final : public Queue {
     std::array<std::optional<Staged>, 2> buffers;
     std::optional<Staged>* filling = buffers.data();
     std::optional<Staged>* full = filling + 1;
-    filling->emplace(gpu_, stream_, total);
+    filling->emplace(gpu_, native(), total);
     for (const Transfer& transfer : transfers) {
       for (std::size_t done = 0; done < transfer.bytes;) {
         if ((*filling)->room() == 0) {
           (*filling)->mark();
           if (*full) (*full)->deliver();
           std::swap(filling, full);
-          filling->emplace(gpu_, stream_, total);
+          filling->emplace(gpu_, native(), total);
         }
         const std::size_t bytes = std::min((*filling)->room(), transfer.bytes - done);
         (*filling)->request(static_cast<std::byte*>(transfer.to) + done, device_address(transfer.from) + done, bytes);
@@ -129,25 +136,25 @@ class CudaQueue final : public Queue {
     const profile::Span span({.category = "copy", .name = "copy", .bytes = transfer.bytes});
     const CudaDevice::Scope scope(gpu_);
     gpu_.check(
-        driver_.memcpy_dtod_async(device_address(transfer.to), device_address(transfer.from), transfer.bytes, stream_),
+        driver_.memcpy_dtod_async(device_address(transfer.to), device_address(transfer.from), transfer.bytes, native()),
         "copying within the GPU");
   }
 
   void zero(std::byte* address, std::size_t bytes) override {
     if (bytes == 0) return;
     const CudaDevice::Scope scope(gpu_);
-    gpu_.check(driver_.memset_d8_async(device_address(address), 0, bytes, stream_), "clearing memory");
+    gpu_.check(driver_.memset_d8_async(device_address(address), 0, bytes, native()), "clearing memory");
   }
 
   void follow(Queue& earlier) override {
     if (&earlier == this || earlier.device().is_host()) return;
     cu::Event end = static_cast<CudaQueue&>(earlier).end_of_work();
     const CudaDevice::Scope scope(gpu_);
-    gpu_.check(driver_.stream_wait_event(stream_, end, 0), "ordering two streams");
+    gpu_.check(driver_.stream_wait_event(native(), end, 0), "ordering two streams");
   }
 
   void seal() noexcept override {
-    if (kind_ != StreamKind::borrowed) return;
+    if (kind_ != StreamKind::borrowed || is_another_threads()) return;
     gpu_.clean_up([&] {
       if (driver_.event_record(event_, stream_) != cu::Result::success) driver_.stream_synchronize(stream_);
     });
@@ -176,6 +183,12 @@ class CudaQueue final : public Queue {
   }
 
  private:
+  /// `CU_STREAM_PER_THREAD` is one handle for as many streams as there are threads, and a queue must be a single one.
+  [[nodiscard]] bool is_another_threads() const {
+    constexpr std::uintptr_t per_thread = 2;
+    return reinterpret_cast<std::uintptr_t>(stream_) == per_thread && std::this_thread::get_id() != maker_;
+  }
+
   cu::Result synchronise() {
     return kind_ == StreamKind::borrowed ? driver_.event_synchronize(event_) : driver_.stream_synchronize(stream_);
   }
@@ -199,6 +212,7 @@ class CudaQueue final : public Queue {
   const cu::Driver& driver_;
   StreamKind kind_;
   cu::Stream stream_;
+  std::thread::id maker_ = std::this_thread::get_id();
   std::mutex mutex_;
   cu::Event event_ = nullptr;
 };

@@ -63,6 +63,17 @@ std::vector<Device*> known_devices() {
   return devices;
 }
 
+CudaDevice& as_gpu(Device& device) { return static_cast<CudaDevice&>(device); }
+
+/// The GPU that the caller's own CUDA code is using, else the default one. Asking any other would start a context
+/// there, which takes hundreds of megabytes.
+CudaDevice& callers_gpu() {
+  for (Device* device : gpus()) {
+    if (as_gpu(*device).is_current()) return as_gpu(*device);
+  }
+  return as_gpu(default_gpu());
+}
+
 std::shared_ptr<Queue> new_queue(Target target, std::optional<int> ordinal) try {
   return device_of(target, ordinal).make_queue();
 } catch (const std::bad_alloc&) {
@@ -113,7 +124,7 @@ Target requested(Target target) {
 Target resolve(Target target) {
   target = requested(target);
   if (target != Target::automatic) return target;
-  return gpus().empty() ? Target::cpu : Target::cuda;
+  return !gpus().empty() && as_gpu(default_gpu()).starts() ? Target::cuda : Target::cpu;
 }
 
 Device& device_of(Target target, std::optional<int> ordinal) {
@@ -125,15 +136,15 @@ Device& device_of(Target target, std::optional<int> ordinal) {
 
 Device& owner_of(const void* address) {
   if (address == nullptr || gpus().empty()) return host();
-  const std::optional<int> ordinal = static_cast<CudaDevice&>(*gpus().front()).ordinal_of(address);
+  const std::optional<int> ordinal = callers_gpu().ordinal_of(address);
   return ordinal ? gpu(*ordinal) : host();
 }
 
 std::shared_ptr<Queue> borrow_stream(CUstream_st* stream) try {
-  if (stream == nullptr) return (gpus().empty() ? host() : default_gpu()).default_queue().shared_from_this();
-  gpu(0);  // Says why, if there is none.
+  if (stream == nullptr) return (gpus().empty() ? host() : callers_gpu()).default_queue().shared_from_this();
+  if (auto queue = callers_gpu().try_borrow(stream)) return queue;
   for (Device* device : gpus()) {
-    if (auto queue = static_cast<CudaDevice&>(*device).try_borrow(stream)) return queue;
+    if (auto queue = as_gpu(*device).try_borrow(stream)) return queue;
   }
   throw DeviceError("the stream does not belong to a GPU's primary context, which is the one that kiln uses");
 } catch (const std::bad_alloc&) {

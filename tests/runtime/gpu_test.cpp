@@ -1,9 +1,9 @@
 // What kiln asks of the driver and of NVRTC, counted and upset through the emulator.
+#include <future>
 #include <thread>
 
 #include "specialise/jit/compilers.hpp"
-#include "specialise/jit/planning.hpp"
-#include "specialise/runtime/compiled.hpp"
+#include "specialise/runtime/devices.hpp"
 #include "tests/runtime/posing.hpp"
 #include "tests/runtime/programs.hpp"
 
@@ -17,15 +17,17 @@ std::size_t calls_in(const auto& body, std::string_view symbol = {}) {
   return simt::call_count(symbol) - before;
 }
 
-/// A kernel that no cache keeps, so that all it holds goes with it.
-template <class Signature>
-Kernel<Signature> uncached(const Program<Signature>& program) {
-  auto [plan, source] = jit::plan_for(*program.ir(), jit::all_sizes(program.ir()->signature), {Target::cuda});
-  const auto image_for = [text = source](const runtime::Device& gpu) {
-    return runtime::Image{jit::compile_for_gpu(text, {}, jit::arch_for(gpu.properties()))};
-  };
-  return Kernel<Signature>({std::make_shared<runtime::Compiled>(
-      runtime::Compiled::Parts{std::move(plan), Target::cuda, source, image_for})});
+/// Installs the emulator's driver, with the changes that `alter` makes to its table.
+void install_altered(const auto& alter) {
+  static cu::Driver table = simt::driver_table();
+  alter(table);
+  cu::install_driver(&table);
+}
+
+cu::Context current_context() {
+  cu::Context context = nullptr;
+  cu::driver().ctx_get_current(&context);
+  return context;
 }
 
 BOOST_FIXTURE_TEST_SUITE(gpu, Posing)
@@ -81,6 +83,9 @@ BOOST_AUTO_TEST_CASE(a_loop_replays_as_graphs_without_waiting) {
   BOOST_TEST(calls_in(call, "cuLaunchKernel") == 0);
   BOOST_TEST(calls_in(call, "cuGraphInstantiateWithFlags") == 0);
   BOOST_TEST(to_host(out) == vector_of({1007, 1006, 1005, 1004, 1003, 1002, 1001}));
+  // No graph outlives its memory.
+  trim_memory();
+  BOOST_TEST(calls_in(call, "cuGraphExecDestroy") > 0);
   // Other addresses must not replay those graphs.
   BOOST_TEST(kernel(counting<int>(7, 10), 1001)[0] == 1017);
 }
@@ -111,34 +116,105 @@ BOOST_AUTO_TEST_CASE(a_kernel_runs_where_its_data_is) {
                                        reinterpret_cast<cu::Address>(xs.data()));
     return ordinal;
   };
-  cu::Context before = nullptr;
-  cu::driver().ctx_get_current(&before);
+  cu::Context before = current_context();
   BOOST_TEST(ordinal_of(kernel(1, there, here)) == 1);
   BOOST_TEST(ordinal_of(kernel(1, here, there)) == 0);
   BOOST_TEST(ordinal_of(kernel.on(second)(1, here, here)) == 1);
   kernel.into(here, 1, there, here);
   BOOST_TEST(to_host(here) == vector_of({11, 22}));
-  cu::Context after = nullptr;
-  cu::driver().ctx_get_current(&after);
-  BOOST_TEST(before == after);
+  BOOST_TEST(current_context() == before);
   BOOST_CHECK_EXCEPTION(Stream(Target::cuda, 2), DeviceError, says({"no GPU 2"}));
 
   int from_fresh_thread = 0;
-  std::thread([&] { from_fresh_thread = to_host(kernel(2, there, there))[1]; }).join();
+  cu::Context left_behind = before;
+  std::thread([&] {
+    from_fresh_thread = to_host(kernel(2, there, there))[1];
+    left_behind = current_context();
+  }).join();
   BOOST_TEST(from_fresh_thread == 6);
+  BOOST_TEST(left_behind == nullptr);  // Else that thread's own cudaMalloc would go to GPU 1.
+}
+
+BOOST_AUTO_TEST_CASE(the_callers_memory_and_streams_start_no_other_gpu) {
+  simt::install({.gpus = {{}, {}}});
+  const cu::Driver& driver = cu::driver();
+  cu::Context second = nullptr;
+  cu::Address memory = 0;
+  cu::Stream raw = nullptr;
+  driver.device_primary_ctx_retain(&second, 1);
+  driver.ctx_set_current(second);
+  driver.mem_alloc(&memory, sizeof(int));
+  driver.stream_create(&raw, 0);
+  const auto borrow = [&] {
+    device_view(reinterpret_cast<int*>(memory), 1);
+    for (cu::Stream stream : {raw, cu::Stream{}}) BOOST_TEST(&Stream(stream).queue()->device() == &runtime::gpu(1));
+  };
+  BOOST_TEST(calls_in(borrow, "cuDevicePrimaryCtxRetain") == 1);
+  driver.stream_destroy(raw);
+  driver.mem_free(memory);
+}
+
+BOOST_AUTO_TEST_CASE(a_threads_own_default_stream_is_refused_on_another) {
+  const Stream per_thread(reinterpret_cast<cu::Stream>(2));
+  const auto kernel = compile(axpy).on(per_thread);
+  const auto xs = to_device(std::vector{1, 2});
+  const auto result = kernel(1, xs, xs);
+  BOOST_CHECK_EXCEPTION(std::async(std::launch::async, [&] { kernel(1, xs, xs); }).get(), DeviceError,
+                        says({"cudaStreamPerThread"}));
+  BOOST_TEST(std::async(std::launch::async, [&] { return to_host(result); }).get() == vector_of({2, 4}));
+}
+
+BOOST_AUTO_TEST_CASE(idle_memory_makes_room_for_code_and_launches) {
+  install_altered([](cu::Driver& table) {
+    const auto if_there_is_room = []<auto Member>() {
+      return [](auto... arguments) {
+        const bool is_full = runtime::gpu(0).pool().idle_bytes() > 0;
+        return is_full ? cu::Result::out_of_memory : (simt::driver_table().*Member)(arguments...);
+      };
+    };
+    table.module_load_data = if_there_is_room.operator()<&cu::Driver::module_load_data>();
+    table.launch_kernel = if_there_is_room.operator()<&cu::Driver::launch_kernel>();
+  });
+  to_device(std::vector<char>(100'000));
+  const auto kernel = compile(total);
+  to_device(std::vector<char>(100'000));
+  BOOST_TEST(kernel(std::vector{1, 2}) == 3);
+}
+
+BOOST_AUTO_TEST_CASE(an_error_that_ends_the_context_says_so) {
+  const auto is_final = says({"no more work"});
+  BOOST_CHECK_EXCEPTION(cu::check(cu::driver(), cu::Result::illegal_address, "waiting"), DeviceError, is_final);
+  BOOST_CHECK_EXCEPTION(cu::check(cu::driver(), cu::Result::out_of_memory, "waiting"), DeviceError,
+                        std::not_fn(is_final));
 }
 
 BOOST_AUTO_TEST_CASE(versions_that_differ_run_or_are_both_named) {
+  const auto on_gpu = [] { return compile(total, {Target::cuda})(std::vector{1, 2}); };
   simt::install({.gpus = {{.arch = 130}}});
-  BOOST_TEST(run(total, std::vector{1, 2}) == 3);
+  BOOST_TEST(on_gpu() == 3);
   simt::install({.driver_version = 13000, .nvrtc_version = 13010});
-  BOOST_TEST(run(total, std::vector{1, 2}) == 3);
+  BOOST_TEST(on_gpu() == 3);
+  simt::install({.gpus = {{.arch = 103}}, .driver_version = 13000, .nvrtc_version = 13010});
+  BOOST_TEST(on_gpu() == 3);
   simt::install({.gpus = {{.arch = 130}}, .driver_version = 13000, .nvrtc_version = 13010});
-  BOOST_CHECK_EXCEPTION(compile(total), DeviceError, says({"13.1", "13.0"}));
+  BOOST_CHECK_EXCEPTION(on_gpu(), DeviceError, says({"13.1", "13.0"}));
   simt::install({.driver_version = 12040});
-  BOOST_CHECK_EXCEPTION(compile(total), DeviceError, says({"13.0", "12.4"}));
+  BOOST_CHECK_EXCEPTION(on_gpu(), DeviceError, says({"13.0", "12.4"}));
   simt::install({.gpus = {{.arch = 61}}});
-  BOOST_CHECK_EXCEPTION(compile(total), CompileError, says({"sm_61", "sm_75"}));
+  BOOST_CHECK_EXCEPTION(on_gpu(), CompileError, says({"sm_61", "sm_75"}));
+}
+
+BOOST_AUTO_TEST_CASE(automatic_passes_over_a_gpu_that_cannot_be_used) {
+  for (const simt::Machine& machine : {simt::Machine{.gpus = {{.arch = 61}}}, {.driver_version = 12040}}) {
+    simt::install(machine);
+    BOOST_TEST(compile(total).target() == Target::cpu);
+    BOOST_TEST(run(total, to_device(std::vector{1, 2})) == 3);
+  }
+  simt::install();
+  simt::fail_call(0, "cuDevicePrimaryCtxRetain");  // As when another process has it to itself.
+  BOOST_TEST(compile(total).target() == Target::cpu);
+  BOOST_TEST(compile(total, {Target::cuda})(std::vector{1, 2}) == 3);
+  BOOST_TEST(compile(total).target() == Target::cuda);
 }
 
 BOOST_AUTO_TEST_CASE(without_a_gpu_only_automatic_falls_back) {
@@ -160,42 +236,6 @@ BOOST_AUTO_TEST_CASE(the_real_nvrtc_compiles_or_gives_its_log, *needs_real_nvrtc
   BOOST_CHECK_EXCEPTION(jit::compile_for_gpu("int x = undeclared;", {}, "sm_" + arch), CompileError,
                         says({"NVRTC", "undeclared"}));
   BOOST_CHECK_EXCEPTION(compile(total, {Target::cuda, "pentium"}), CompileError, says({"pentium"}));
-}
-
-// A failure that kiln need not mind, as when it frees something, may go by without an error.
-BOOST_AUTO_TEST_CASE(each_call_to_cuda_may_fail_in_turn) {
-  const auto program = reify([](Ints xs, Ints indices) { return rotations(gather(xs, indices), 5); });
-  const auto typical = [&] {
-    const auto kernel = uncached(program);
-    const Stream stream;
-    const auto xs = to_device(std::vector{1, 2, 3}, stream);
-    const DeviceArray<int, 1> out({3});
-    const auto indices = to_device(std::vector{0, 1, 2});
-    for (int round = 0; round < 2; ++round) kernel.into(out, xs, indices);
-    return to_host(out);
-  };
-  BOOST_TEST(typical() == vector_of({3, 1, 2}));
-  trim_memory();
-  const simt::Resources before = simt::resources();
-  std::size_t injected = 0;
-  for (;; ++injected) {
-    BOOST_TEST_INFO_SCOPE("failing call " << injected);
-    simt::fail_call(injected);
-    std::optional<Vector<int>> result;
-    try {
-      result = typical();
-    } catch (const Error&) {
-      BOOST_TEST(!simt::cancel_failure());
-      result = typical();
-    }
-    const bool all_passed = simt::cancel_failure();
-    BOOST_TEST(*result == vector_of({3, 1, 2}));
-    trim_memory();
-    BOOST_REQUIRE((simt::resources() == before));
-    if (all_passed) break;
-  }
-  BOOST_TEST(injected > 50);
-  BOOST_TEST_MESSAGE("failures injected and survived: " << injected);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -102,8 +102,9 @@ Device& device_at(int ordinal) {
   return *(state().devices.end() - count + ordinal);
 }
 
+/// The default stream stands in for each thread's own, too.
 Stream stream_of(cu::Stream handle) {
-  const bool is_legacy = reinterpret_cast<std::uintptr_t>(handle) <= 1;
+  const bool is_legacy = reinterpret_cast<std::uintptr_t>(handle) <= 2;
   return is_legacy ? Stream{&current(), current().default_queue} : object<Stream>(handle);
 }
 
@@ -282,6 +283,7 @@ void device_primary_ctx_retain(cu::Context* context, int device) {
 }
 
 void ctx_get_current(cu::Context* context) { *context = reinterpret_cast<cu::Context>(current_context); }
+void ctx_get_device(int* device) { *device = current().ordinal; }
 void ctx_set_current(cu::Context context) { current_context = reinterpret_cast<Device*>(context); }
 
 void ctx_synchronize() {
