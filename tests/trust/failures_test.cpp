@@ -131,10 +131,18 @@ BOOST_FIXTURE_TEST_CASE(each_call_to_the_driver_and_to_nvrtc_from_a_cold_start, 
 
 BOOST_FIXTURE_TEST_CASE(each_allocation_of_a_call, Sheltered) {
   for (const Target target : all_targets) {
-    const Typical typical(target);
+    std::optional<Typical> typical(target);
     for (const host::Memory kind : {host::Memory::arrays, host::Memory::objects}) {
       const char* what = kind == host::Memory::arrays ? "arrays" : "objects";
-      Trial trial = allocation_trial(fmt::format("{} of calls on {}", what, name_of(target)), kind, std::ref(typical));
+      Trial trial =
+          allocation_trial(fmt::format("{} of calls on {}", what, name_of(target)), kind, [&] { return (*typical)(); });
+      // A module remembers some batches of launches, with addresses that differ from round to round.
+      trial.reset = [&] {
+        typical.reset();
+        forget_everything();
+        typical.emplace(target);
+        trim_memory();
+      };
       BOOST_TEST(fail_in_turn(trial) > 0);
     }
   }
@@ -145,7 +153,7 @@ BOOST_FIXTURE_TEST_CASE(allocations_while_planning_and_loading, Sheltered) {
   for (const Target target : compiled_targets) {
     Trial trial = allocation_trial(fmt::format("objects of compiling for {}", name_of(target)), host::Memory::objects,
                                    [&] { return compile(program, {.target = target})(std::array{3, 4}); });
-    trial.stride = is_large_run() ? 1 : 61;
+    trial.stride = is_large_run() ? 1 : 7;
     BOOST_TEST(fail_in_turn(trial) > 10);
   }
 }
@@ -169,7 +177,7 @@ BOOST_FIXTURE_TEST_CASE(each_run_of_the_host_compiler_in_each_way, StandIn) {
       forget_everything();
       for (const fs::path& entry : cache.files()) fs::remove(entry);
     };
-    const auto arm = [&](std::size_t runs) { jit::write_file(plan, fmt::format("{} {}\n", runs, how)); };
+    const auto arm = [&](std::size_t runs) { BOOST_REQUIRE(jit::write_file(plan, fmt::format("{} {}\n", runs, how))); };
     BOOST_TEST(fail_in_turn({fmt::format("a compiler that {}", how), arm, [&] { return fs::remove(plan); },
                              [] { return Typical(Target::cpu)(); }, reset}) == 2);
     BOOST_TEST(fs::is_empty(scratch.path()));

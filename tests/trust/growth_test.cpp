@@ -1,4 +1,4 @@
-// What long runs and large programs cost. `./dev test --large` runs the full counts.
+// What long runs and large programs cost.
 #include <fmt/core.h>
 
 #include "specialise/jit/planning.hpp"
@@ -49,7 +49,7 @@ BOOST_AUTO_TEST_CASE(memory_is_flat_over_many_calls) {
     const auto kernel = compile(look_up, options);
     const auto table = to_device(counting<int>(9), options.target);
     int wrong = 0;
-    require_flat(200, is_large_run() ? 100'000 : 3000, [&](int k) {
+    require_flat(200, 100'000, [&](int k) {
       // Lengths vary, and every tenth call faults.
       const std::vector<int> indices(k % 7 + 1, k % 10);
       try {
@@ -66,7 +66,7 @@ BOOST_AUTO_TEST_CASE(memory_is_flat_over_many_calls) {
 BOOST_AUTO_TEST_CASE(memory_is_flat_over_many_different_kernels) {
   for_each(compiled_targets, [](const Options& options) {
     int wrong = 0;
-    require_flat(260, is_large_run() ? 1000 : 400, [&](int k) {
+    require_flat(260, 1260, [&](int k) {
       const int factor = is_large_run() ? 1000 + k : 1000;
       const Vector<int> offsets({100}, counting<int>(100, k));
       const auto kernel = compile([&](Code<Index> i) { return use(offsets)[i] * factor; }, options);
@@ -87,6 +87,51 @@ BOOST_AUTO_TEST_CASE(ten_times_the_program_takes_about_ten_times_the_allocations
     };
     const std::size_t operations = is_large_run() ? 10'000 : 300;
     BOOST_TEST(cost(10 * operations) <= 12 * cost(operations));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(more_rows_than_a_grid_has_along_y) {
+  constexpr int rows = 600'000;
+  const Matrix<int> ones({rows, 2}, std::vector<int>(2 * std::size_t{rows}, 1));
+  const auto row_sums = [](Code<Matrix<int>> xs) { return sum(xs, 1); };
+  for_each(compiled_targets, [&](const Options& options) {
+    BOOST_TEST(std::ranges::count(compile(row_sums, options)(ones), 2) == rows);
+    BOOST_TEST(std::ranges::count(specialise(row_sums, {{rows, 2}}, options)(ones), 2) == rows);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(more_constant_arrays_than_a_launch_has_parameters) {
+  for (const int count : {600, 5000}) {
+    const auto added = [count] {
+      Ints all = use(vector_of({0, 0, 1}));
+      for (int k = 1; k < count; ++k) all = all + use(vector_of({k, -k, 1}));
+      return all;
+    };
+    const int expected = count * (count - 1) / 2;
+    for_each(all_targets, [&](const Options& options) {
+      BOOST_TEST(compile(added, options)() == vector_of({expected, -expected, count}));
+    });
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_scan_of_tuples_of_sixteen_doubles) {
+  using Quarter = std::tuple<double, double, double, double>;
+  using Wide = decltype(std::tuple_cat(Quarter(), Quarter(), Quarter(), Quarter()));
+  const auto of_fields = [](auto field) {
+    return detail::with_positions<16>([&](auto... k) { return std::tuple(field(k)...); });
+  };
+  const auto add = [&](Code<Wide> a, Code<Wide> b) {
+    return of_fields([&](auto k) { return get<k.value>(a) + get<k.value>(b); });
+  };
+  const auto times = [&](int factor) {
+    return of_fields([&](auto k) { return static_cast<double>(factor * (k + 1)); });
+  };
+  const std::vector<Wide> xs(3000, times(1));
+  std::vector<Wide> expected(xs.size());
+  for (int i = 0; i < std::ssize(xs); ++i) expected[i] = times(i + 1);
+  for_each(all_targets, [&](const Options& options) {
+    const auto kernel = compile([&](Code<Vector<Wide>> ys) { return inclusive_scan(ys, add); }, options);
+    BOOST_TEST(std::ranges::equal(kernel(xs), expected));
   });
 }
 

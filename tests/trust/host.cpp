@@ -35,11 +35,12 @@ struct Failure {
 };
 
 thread_local std::optional<Failure> failure;
+thread_local bool is_sheltered = false;
 thread_local std::size_t allocations = 0;
 std::atomic<std::ptrdiff_t> object_bytes = 0;
 
 bool must_fail(Memory kind) {
-  if (!failure || failure->kind != kind) return false;
+  if (is_sheltered || !failure || failure->kind != kind) return false;
   if (failure->happened) return kind == Memory::arrays;
   failure->happened = failure->skipped-- == 0;
   return failure->happened;
@@ -47,9 +48,9 @@ bool must_fail(Memory kind) {
 
 template <class F>
 auto sheltered(F f) {
-  const std::optional<Failure> pending = std::exchange(failure, std::nullopt);
+  is_sheltered = true;
   const auto result = f();
-  failure = pending;
+  is_sheltered = false;
   return result;
 }
 
@@ -144,7 +145,7 @@ std::ptrdiff_t heap_bytes() {
 
 namespace host = kiln::test::host;
 
-// Each block starts with the size that was asked for, since the size that `malloc` gives varies.
+// Each block starts with the size that it counts for, since the size that `malloc` gives varies.
 constexpr std::size_t header_bytes = alignof(std::max_align_t);
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
@@ -152,8 +153,9 @@ void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   if (bytes > PTRDIFF_MAX || host::must_fail(host::Memory::objects)) return nullptr;
   void* block = std::malloc(header_bytes + bytes);
   if (block == nullptr) return nullptr;
-  *static_cast<std::size_t*>(block) = bytes;
-  host::object_bytes.fetch_add(static_cast<std::ptrdiff_t>(bytes), std::memory_order_relaxed);
+  const std::ptrdiff_t counted = host::is_sheltered ? 0 : static_cast<std::ptrdiff_t>(bytes);
+  *static_cast<std::ptrdiff_t*>(block) = counted;
+  host::object_bytes.fetch_add(counted, std::memory_order_relaxed);
   return static_cast<std::byte*>(block) + header_bytes;
 }
 

@@ -30,7 +30,7 @@ bool cancel_failure();
 /// This thread's calls of `operator new` so far.
 std::size_t allocation_count();
 
-/// The emulator's tables, within which no allocation fails: the real libraries are C, and do not throw.
+/// The emulator's tables, within which no allocation fails or counts: the real libraries are C.
 const cu::Driver& sheltered_driver();
 const nvrtc::Library& sheltered_nvrtc();
 
