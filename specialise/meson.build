@@ -1,4 +1,5 @@
-# Defines `runtime_library`, which links `core_library` alone.
+# These define `runtime_library`, which links `core_library` alone.
+subdir('schedule')
 subdir('runtime')
 runtime_libraries = [core_library, runtime_library]
 
@@ -40,8 +41,5 @@ runtime_dependency = declare_dependency(
 )
 kiln_dependency = declare_dependency(dependencies: runtime_dependency, link_with: [kiln_library, staging_library])
 
-if fs.exists('schedule/meson.build')
-  subdir('schedule')
-endif
 subdir('generator')
 subdir('cluster')

@@ -7,5 +7,6 @@ specialise_sources += files(
   'memory_cache.cpp',
   'nvrtc.cpp',
   'planning.cpp',
+  'routine.cpp',
   'specialise.cpp',
 )

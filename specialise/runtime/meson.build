@@ -25,6 +25,7 @@ runtime_library = shared_library(
     'storage.cpp',
     'verdict.cpp',
   ),
+  schedule_sources,
   include_directories: internal_headers,
   dependencies: [boost, dl, fmt, json, range_v3, threads, xxhash, dependency('openmp')],
   link_with: core_library,

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <bit>
 
-#include <kiln/error.hpp>
-
 #include "specialise/runtime/device.hpp"
+#include "specialise/runtime/out_of_memory.hpp"
 
 namespace kiln::runtime {
 namespace {
@@ -45,7 +44,7 @@ Block MemoryPool::allocate(std::size_t bytes, Queue& queue) {
     }
   }
   if (address == nullptr) {
-    throw DeviceError(fmt::format("out of memory on {}: {} bytes were asked for", device_.properties().name, bytes));
+    throw OutOfMemory(fmt::format("out of memory on {}: {} bytes were asked for", device_.properties().name, bytes));
   }
   Block block(this, address, capacity);
   if (!device_.is_host()) block.users().push_back(queue.shared_from_this());

@@ -1,0 +1,198 @@
+// From the arguments of `Scheduler::submit` to a job without types.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <kiln/embedded.hpp>
+#include <kiln/run.hpp>
+
+namespace kiln::detail {
+
+enum class Direction : std::uint8_t { in, out, inout };
+
+/// What `in`, `out` and `inout` give. It refers to a variable, and owns a temporary or a device array's handle.
+template <Direction Way, class T>
+struct Access {
+  std::conditional_t<is_device_array<std::remove_cvref_t<T>>, std::remove_cvref_t<T>, T> value;
+  ir::Location where;
+};
+
+template <class A>
+inline constexpr bool is_access = false;
+template <Direction Way, class T>
+inline constexpr bool is_access<Access<Way, T>> = true;
+
+/// What a job runs: a kernel, or else a program and the way to compile it.
+struct Routine {
+  std::array<std::uint64_t, 2> identity = {};  ///< Jobs for which it is equal run the same code.
+  ErasedKernel kernel = {};
+  std::span<const Variant> variants = {};  ///< An embedded kernel's.
+  std::shared_ptr<const ir::Program> program = {};
+  decltype(&make_kernel) compile = nullptr;
+};
+
+/// The one function that a job needs beyond the runtime, and only if it is staged.
+Routine staged_routine(std::shared_ptr<const ir::Program> program);
+
+struct Submission {
+  Routine routine;
+  std::span<const Operand> arguments;
+  std::span<const Operand> outputs;
+  std::shared_ptr<void> owned;  ///< The temporaries to which operands point.
+  ir::Location origin;
+};
+
+template <class F>
+concept CompiledFunction = requires(const F& f) { f.erased(); };
+
+template <class F>
+constexpr auto job_signature() {
+  if constexpr (CompiledFunction<F>) {
+    return std::type_identity<typename F::signature>{};
+  } else {
+    return std::type_identity<SignatureOf<F>>{};
+  }
+}
+
+template <class F>
+Routine routine_of(F& f, ir::Location origin) {
+  if constexpr (CompiledFunction<F>) {
+    Routine routine = {.kernel = f.erased()};
+    routine.identity[0] = reinterpret_cast<std::uintptr_t>(routine.kernel.executable.get());
+    if constexpr (requires { f.variants; }) routine.variants = f.variants;
+    return routine;
+  } else {
+    return staged_routine(trace_timed(f, origin));
+  }
+}
+
+/// Where the first `in`, `out` or `inout` was written.
+template <class... Arguments>
+ir::Location origin_of(const Arguments&... arguments) {
+  ir::Location origin;
+  [[maybe_unused]] const auto look = [&]<class A>(const A& argument) {
+    if constexpr (is_access<A>) {
+      if (origin.line == 0) origin = argument.where;
+    }
+  };
+  (look(arguments), ...);
+  return origin;
+}
+
+// For `tuple_cat`: the argument if the function takes it, and its memory if a result goes there.
+template <class A>
+std::tuple<A&> as_input(A& argument) {
+  return {argument};
+}
+template <class T>
+std::tuple<> as_input(Access<Direction::out, T>& /*access*/) {
+  return {};
+}
+template <class A>
+std::tuple<> as_output(A& /*argument*/) {
+  return {};
+}
+template <Direction Way, class T>
+  requires(Way != Direction::in)
+auto as_output(Access<Way, T>& access) {
+  return std::tie(access.value);
+}
+
+/// Like `prepare_argument`, but an element stays where it is, since an earlier job may have yet to write it.
+template <class P, class A>
+decltype(auto) prepare_variable(A& variable) {
+  using Plain = std::remove_cv_t<A>;
+  if constexpr (is_tuple<P> && is_tuple<Plain>) {
+    return prepare_parts<P>(
+        variable, []<class I>(I, auto& part) -> decltype(auto) { return prepare_variable<Part<P, I::value>>(part); });
+  } else if constexpr (rank_of<P> == 0 && !is_device_array<Plain>) {
+    static_assert(std::is_same_v<Plain, P>,
+                  "kiln: in(x) needs a variable of the parameter's type; pass a plain x to have it converted");
+    return View<A, 0>(&variable, {});
+  } else {
+    return prepare_argument<P>(variable);
+  }
+}
+
+template <class P, class A>
+decltype(auto) prepare_input(A& plain) {
+  static_assert(Element<P>, "kiln: a job must know how it uses an array; pass in(xs) or inout(xs)");
+  return prepare_argument<P>(plain);
+}
+
+template <class P, Direction Way, class T>
+decltype(auto) prepare_input(Access<Way, T>& access) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return prepare_argument<P>(access.value);
+  } else {
+    return prepare_variable<P>(access.value);
+  }
+}
+
+template <class... Parameters, class... Arguments>
+auto prepare_inputs(std::tuple<Arguments...>& given) {
+  auto inputs = std::apply([](auto&... argument) { return std::tuple_cat(as_input(argument)...); }, given);
+  constexpr bool counts_agree = std::tuple_size_v<decltype(inputs)> == sizeof...(Parameters);
+  static_assert(counts_agree, "kiln: wrong number of arguments; give each parameter an in, an inout or a scalar");
+  if constexpr (counts_agree) {
+    const auto prepare = [](auto&... input) {
+      return std::tuple<decltype(prepare_input<Parameters>(input))...>(prepare_input<Parameters>(input)...);
+    };
+    return std::apply(prepare, inputs);
+  } else {
+    return std::tuple<>();
+  }
+}
+
+/// One `out` or `inout` for the whole result, or one for each part of a pair or tuple.
+template <class R, class... Outputs>
+auto prepare_outputs(std::tuple<Outputs&...> outputs) {
+  constexpr std::size_t count = sizeof...(Outputs);
+  if constexpr (count == 1 && (!is_tuple<R> || (is_tuple<std::remove_cv_t<Outputs>> && ...))) {
+    auto& output = std::get<0>(outputs);
+    return std::tuple<decltype(prepare_output<R>(output))>(prepare_output<R>(output));
+  } else if constexpr (is_tuple<R> && requires { requires std::tuple_size<R>::value == count; }) {
+    return prepare_output<R>(outputs);
+  } else {
+    static_assert(never<R>, "kiln: wrong number of outputs; give each result an out or an inout");
+    return std::tuple<>();
+  }
+}
+
+/// A job's arguments, and what had to be converted or collected from them.
+template <class Signature, class... Arguments>
+class Given;
+
+template <class R, class... Parameters, class... Arguments>
+class Given<R(Parameters...), Arguments...> {
+ public:
+  explicit Given(std::tuple<Arguments...> arguments)
+      : arguments_(std::move(arguments)), inputs_(prepare_inputs<Parameters...>(arguments_)) {}
+  Given(const Given&) = delete;
+  Given& operator=(const Given&) = delete;
+  ~Given() = default;
+
+  auto inputs() { return detail::bind(inputs_); }
+
+  auto outputs() {
+    auto prepared = prepare_outputs<R>(
+        std::apply([](auto&... argument) { return std::tuple_cat(as_output(argument)...); }, arguments_));
+    for_each_leaf(prepared, [](auto& leaf) {
+      static_assert(
+          !requires { leaf.range; }, "kiln: a job writes to contiguous memory; give out a vector or an Array");
+    });
+    return detail::bind(prepared);
+  }
+
+ private:
+  std::tuple<Arguments...> arguments_;
+  decltype(prepare_inputs<Parameters...>(std::declval<std::tuple<Arguments...>&>())) inputs_;
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,2 @@
+# These are part of the runtime's library, so that a program without a compiler can schedule its embedded kernels.
+schedule_sources = files('dispatcher.cpp', 'engine.cpp', 'residency.cpp', 'runner.cpp', 'scheduler.cpp')
