@@ -57,6 +57,7 @@ class Extractor : public passes::Rewriter {
   std::optional<Value> rewrite(Scope scope, Value value) override {
     const Node& node = source()[value];
     if (node.is<ir::Read>() && !places_.registers.contains(value)) return rewrite_read(scope, node);
+    if (scope != Scope::outermost && node.is<ir::Report>()) return rewrite_report(scope, value);
     if (scope != Scope::outermost || node.is<ir::Constant, ir::Apply>()) return Rewriter::rewrite(scope, value);
     const Datum datum = datum_of(source(), value);
     if (const auto folded = fold_results_.find(datum); folded != fold_results_.end()) return folded->second;
@@ -84,7 +85,18 @@ class Extractor : public passes::Rewriter {
     append(shape, *extents);
     const Value position = passes::flatten(target(), std::span(*operands).subspan(1), shape);
     const FieldPlace place = place_of(places_.arrays.at(array), read.type.scalar, false);
-    return passes::simplified(target(), {ir::Load{place.buffer}, read.type, {guard, offset_of(place, position)}});
+    Values address = {guard, offset_of(place, position)};
+    address[0] = access_guard(scope, read, address);
+    return passes::simplified(target(), {ir::Load{place.buffer}, read.type, std::move(address)});
+  }
+
+  /// An anchor that the host binds would be an argument that nothing uses, and differs between steps of a loop.
+  std::optional<Value> rewrite_report(Scope scope, Value value) {
+    Node report = source()[value];
+    const auto is_outside = [&](Value anchor) { return owner(scope, anchor) == Scope::outermost; };
+    const auto anchors = std::span(report.operands).subspan(2);
+    report.operands.resize(report.operands.size() - std::ranges::remove_if(anchors, is_outside).size());
+    return rebuild(scope, value, report);
   }
 
   [[nodiscard]] bool is_member(Value node) const {

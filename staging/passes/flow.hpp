@@ -31,7 +31,7 @@ bool gives_fields(const ir::Node& node, std::size_t region);
 ir::Values field_sources(const ir::Graph& graph, Field field);
 
 /// What decides all of a node's fields: extents, conditions, positions and keys.
-ir::Values control_sources(const ir::Graph& graph, ir::Value node);
+ir::Values control_sources(const ir::Graph& graph, ir::Value value);
 
 /// The variables that stand for this field in the node's regions.
 ir::Values field_variables(const ir::Graph& graph, Field field);

@@ -103,7 +103,30 @@ std::optional<Value> Rewriter::rebuild(Scope scope, Value value, const Node& nod
   }
   Node copy = {node.kind, node.type, std::move(*operands), std::move(regions), node.location};
   apply_guard(scope, copy);
+  if (node.is<ir::Read, ir::Load>()) {
+    const auto address = std::span(copy.operands).subspan(node.is<ir::Read>() ? 1 : 0);
+    address[0] = access_guard(scope, node, address);
+  }
   return simplified(target_, std::move(copy));
+}
+
+Value Rewriter::access_guard(Scope scope, const Node& access, std::span<const Value> copies) {
+  Value guard = copies[0];
+  const auto keep = [&](Value variable) {
+    if (!target_[variable].is<ir::Counter>()) return;
+    const Value extent = target_.extent_of(variable);
+    const auto uses_it = [&](Value copy) { return target_.depends_on(copy, variable); };
+    if (target_.bounds(extent).high > 0 && std::ranges::any_of(copies, uses_it)) return;
+    guard = apply(target_, Op::logical_and, {guard, apply(target_, Op::less, {target_.index(0), extent})});
+  };
+  for (const Value operand : std::span(access.operands).subspan(access.is<ir::Read>() ? 1 : 0)) {
+    for (const Value variable : source_.free_variables(operand)) {
+      const auto& made = at(owner(scope, variable)).copies;
+      const auto copy = made.find(variable);
+      if (copy != made.end()) std::ranges::for_each(target_.free_variables(copy->second), keep);
+    }
+  }
+  return guard;
 }
 
 void Rewriter::apply_guard(Scope scope, Node& copy) {
@@ -130,7 +153,7 @@ std::optional<Value> Rewriter::inline_read(Scope scope, const Node& read) {
   if (!operands) return std::nullopt;
   const Node& project = source_[read.operands[0]];
   const Value generate = project.operands[0];
-  const Value guard = apply(target_, Op::logical_and, {at(scope).guard, operands->front()});
+  const Value guard = apply(target_, Op::logical_and, {at(scope).guard, access_guard(scope, read, *operands)});
   const Scope body = enter(scope, generate, 0, {operands->begin() + 1, operands->end()}, guard);
   const auto element = need(body, source_[generate].regions[0].results[project.as<ir::Project>().result]);
   if (!element) return std::nullopt;

@@ -64,6 +64,13 @@ class Rewriter {
 
   ir::Value guard_of(Scope scope) { return at(scope).guard; }
 
+  /// The outermost scope in which a value can be computed.
+  Scope owner(Scope scope, ir::Value value);
+
+  /// The guard for the copy of a `Read` or a `Load`, given its copied guard and position. An access is in range only
+  /// while its counters are. A copy that has lost one could leave that loop, so it asks whether the loop runs at all.
+  ir::Value access_guard(Scope scope, const ir::Node& access, std::span<const ir::Value> copies);
+
   [[nodiscard]] const ir::Graph& source() const { return source_; }
   [[nodiscard]] ir::Graph& target() const { return target_; }
 
@@ -76,7 +83,6 @@ class Rewriter {
   };
 
   Bindings& at(Scope scope) { return scopes_[static_cast<std::size_t>(scope)]; }
-  Scope owner(Scope scope, ir::Value value);
   ir::Values finish(Scope scope, std::span<const ir::Value> values);
   void apply_guard(Scope scope, ir::Node& copy);
   ir::Value guarded_count(Scope scope, ir::Value original, ir::Value copy);

@@ -2,6 +2,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "tests/planning/planned.hpp"
+#include "tests/support/targets.hpp"
 
 namespace kiln::test {
 namespace {
@@ -38,6 +39,15 @@ BOOST_AUTO_TEST_CASE(all_others_keep_theirs) {
   EXPECT_CHECKS(1, xs.size(), select(i > 0, xs[i - 2], 0.0F));
   EXPECT_CHECKS(1, xs.size(), xs[cast<int>(xs[i])]);
   EXPECT_CHECKS(1, xs.size(), 7 / i);
+}
+
+BOOST_AUTO_TEST_CASE(a_read_whose_index_turns_out_constant_stays_in_its_empty_loop) {
+  BOOST_TEST(testing::matches_interpreter([](Table a) { return sum(a); }, Matrix<float>({1, 0})));
+  const auto first_again = [](Floats xs) {
+    return sum(take(generate(xs.size(), [&](Code<Index> i) { return xs[i / 1000]; }), 5));
+  };
+  BOOST_TEST(testing::matches_interpreter(first_again, std::vector<float>{}));
+  BOOST_TEST(testing::matches_interpreter(first_again, std::vector<float>{2, 7, 7}));
 }
 
 BOOST_AUTO_TEST_CASE(turning_checks_off_removes_them) {
