@@ -96,6 +96,12 @@ def latency_rows(device: Json) -> list[tuple[str, str, str]]:
     rows.append(("Memory gained over 10^5 calls", f"{figures['grown_bytes']} bytes", "None"))
     for length in (3, 32):
         rows.append((f"Sizes gain for sums of rows of {length}", f"{figures[f'rows_of_{length}']:.2f}", "At least 1.3"))
+    embedded = figures["embedded"]
+    calls = f"{duration(embedded['first'])}, then {duration(embedded['second'])}"
+    compiler = "a compiler ran" if embedded["compiled"] else "no compiler"
+    rows.append(("The first call of an embedded `dot`", f"{calls}; {compiler}", "No compiler"))
+    for name, ratio in embedded["ratios"].items():
+        rows.append((f"Embedded `{name}` at -O0, to specialised", f"{ratio:.2f}", "1"))
     return rows
 
 

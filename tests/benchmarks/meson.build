@@ -27,7 +27,18 @@ cpu_peers = static_library(
   build_by_default: false,
 )
 
+# These two are built as Meson builds a user's programs by default.
+as_a_user = {'build_by_default': false, 'override_options': ['optimization=0']}
+embedded_kernels = custom_target(
+  output: ['embedded_kernels.kiln.hpp', 'embedded_kernels.kiln.cpp'],
+  command: [
+    executable('kernels-generator', 'embedded_kernels.cpp', dependencies: [internals, generator_dependency], kwargs: as_a_user),
+    ['--header', '@OUTPUT0@', '--source', '@OUTPUT1@'],
+  ],
+)
+
 benchmark_programs = [
+  executable('bench-embedded', 'embedded.cpp', embedded_kernels, dependencies: [internals, json], kwargs: as_a_user),
   executable('bench-cpu', link_whole: cpu_peers, dependencies: [bench_harness, openmp], kwargs: bench_options),
   executable('bench-latency', 'latency.cpp', dependencies: [internals, json], kwargs: bench_options),
 ]

@@ -78,6 +78,8 @@ def measure_latency(program: Path, target: str) -> Json:
     latency: Json = ask([program, target, "growth"])
     for key, runs, field in (("cold", cold, "first"), ("disk", warm, "first"), ("again", warm, "again")):
         latency[key] = statistics.median(run[field] for run in runs)
+    with tempfile.TemporaryDirectory(prefix="kiln-bench-") as cache:
+        latency["embedded"] = ask([program.with_name("bench-embedded"), target], cache=cache)
     readme = ROOT / "README.md"
     if first := readme.exists() and re.search(r"```cpp\n(.*?)```", readme.read_text(encoding="utf-8"), re.DOTALL):
         latency["readme"] = compile_seconds(first[1])
