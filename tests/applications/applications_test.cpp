@@ -100,7 +100,7 @@ auto mentions(const std::string& cause) {
 BOOST_AUTO_TEST_CASE(canny_follows_weak_edges_only_from_strong_ones) {
   // A disc that fades from left to right, and a faint one by itself.
   const auto image = tabulate(37, 61, [](int i, int j) -> Grey {
-    if (std::hypot(i - 18, j - 20) < 15) return j < 9 ? 160 : 70;
+    if (std::hypot(i - 18, j - 20) < 15) return 140 - 2 * j;
     return std::hypot(i - 18, j - 49) < 7 ? 70 : 50;
   });
   const Matrix<Grey> expected = plain_canny(image, 3, 12);
