@@ -67,7 +67,10 @@ class Demand {
     for (const std::size_t home = placement_.home(value); block != home && block != ir::Placement::outermost;
          block = placement_[block].parent) {
       const Node& owner = graph_[placement_[block].owner];
-      if (!owner.is_collective()) use = std::max(use, could_spin(owner) ? Use::by_while : Use::conditional);
+      const bool is_sure_to_run =
+          owner.is<ir::For>() && !placement_[block].in_element && graph_.bounds(owner.operands[0]).low > 0;
+      if (owner.is_collective() || is_sure_to_run) continue;
+      use = std::max(use, could_spin(owner) ? Use::by_while : Use::conditional);
     }
     note(value, use);
   }

@@ -21,9 +21,9 @@ Value mask(const Builder& b, const Values& x) { return apply_to_scalars(b, Op::s
 
 /// Whether a truncated division with this remainder came out above the floor.
 Value rounded_up(const Builder& b, Value rest, Value divisor) {
-  const Value inexact = is_nonzero(b, rest);
+  const Value positive = b.less(b.number(rest, 0), rest);
   const Value negative = is_negative(b, rest);
-  return b.both(inexact, differs(b, negative, is_negative(b, divisor)));
+  return b.select(is_negative(b, divisor), positive, negative);
 }
 
 Values sign(const Builder& b, const Values& x) {
@@ -44,7 +44,13 @@ Values floor_mod(const Builder& b, const Values& x) {
   const bool floating = ir::is_floating(b.type_of(x[0]));
   const Value rest = b.apply(floating ? Op::fmod : Op::modulo, x);
   const Value result = b.select(rounded_up(b, rest, x[1]), b.plus(rest, x[1]), rest);
-  return {floating ? b.apply(Op::copysign, {result, x[1]}) : check_divisor(b, x[1], result)};
+  if (floating) return {b.apply(Op::copysign, {result, x[1]})};
+  if (!ir::is_signed_integer(b.type_of(rest))) return {check_divisor(b, x[1], rest)};
+  // Clamping changes nothing, but shows the range to the passes, so that an index that wraps round needs no check.
+  const Value zero = b.number(rest, 0);
+  const Value one = b.number(rest, 1);
+  const Value raised = b.apply(Op::max, {result, b.apply(Op::min, {b.plus(x[1], one), zero})});
+  return {check_divisor(b, x[1], b.apply(Op::min, {raised, b.apply(Op::max, {b.minus(x[1], one), zero})}))};
 }
 
 Values shift(const Builder& b, const Values& x) {

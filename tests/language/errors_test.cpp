@@ -67,6 +67,19 @@ BOOST_AUTO_TEST_CASE(faults_that_no_result_needs_are_not_reported) {
   }).gives({vec({4, 0, 0}), false, true, 1, -1, -1, 1, 102, 0, 1}, vec({4, 0}), 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_that_is_sure_to_run_stores_no_faults) {
+  const auto repeated = [](int steps) {
+    return [steps](Ints xs) {
+      const auto quotients = inclusive_scan(12 / xs, std::plus{});
+      return for_loop(steps, xs, [&](auto /*i*/, auto state) { return state + quotients; });
+    };
+  };
+  everywhere(repeated(2)).throws<EvaluationError>("by zero", vec({3, 0}));
+  everywhere(repeated(0)).gives(vec({3, 0}), vec({3, 0}));
+  constexpr std::size_t n = 1 << 20;
+  BOOST_TEST(specialise(repeated(2), {n}, {.target = Target::cpu}).report().scratch_bytes < 4 * n * sizeof(int));
+}
+
 BOOST_AUTO_TEST_CASE(a_shape_error_names_the_operation_both_shapes_and_the_line) {
   const std::string where = place(1);
   const auto added = [](Code<Matrix<int>> a, Code<Matrix<int>> b) { return (a + b).extent(0); };

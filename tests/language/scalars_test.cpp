@@ -73,6 +73,8 @@ BOOST_AUTO_TEST_CASE(division_and_its_edges) {
   program.gives({-3, 1, -4, -1, 7, 1, 3}, 7, -2);
   program.gives({0, 0, 0, 0, 0, 0, 0}, 0, -2);
   program.gives({int_min, 0, int_min, 0, int_min, -1, -3}, int_min, -1);
+  program.gives({0, -1, -1, int_max - 1, 1, -1, -1}, -1, int_max);
+  program.gives({0, 1, -1, int_min + 1, 1, 1, 1}, 1, int_min);
   program.throws<EvaluationError>("division by zero", 1, 0);
 
   auto floating =
@@ -138,7 +140,8 @@ BOOST_AUTO_TEST_CASE(math_functions_agree_with_cmath) {
                    cosh(x),   tanh(x),  asinh(x),  acosh(y), atanh(x), erf(x),       erfc(x), lgamma(x), tgamma(x),
                    floor(-y), ceil(-y), trunc(-y), fabs(-y), abs(-y),  nearbyint(y), whole},
         std::array{pow(x, y), atan2(x, y), hypot(x, y), fmod(y, x), remainder(y, x), copysign(x, -y), fdim(y, x),
-                   nextafter(x, y), ldexp(x, 3), scalbn(x, -2), fma(x, y, x), min(x, y), max(x, y), clamp(y, -x, x), sign(-x)},
+                   nextafter(x, y), ldexp(x, 3), scalbn(x, -2), fma(x, y, x), min(x, y), max(x, y), clamp(y, -x, x),
+                   sign(-x)},
         parts, std::tuple{ilogb(y), exponent, quotient & 7, lround(y), llround(y), lrint(y), llrint(y)}};
   };
   const auto both_widths = [&](auto x, auto y, auto u, auto v) {

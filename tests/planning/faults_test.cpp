@@ -32,6 +32,11 @@ BOOST_AUTO_TEST_CASE(indices_that_are_proved_in_range_have_none) {
   EXPECT_CHECKS(0, xs.size(), use(std::vector<float>(256))[cast<int>(xs[i]) & 255]);
 }
 
+BOOST_AUTO_TEST_CASE(an_index_that_wraps_round_a_known_extent_has_none) {
+  const auto program = reify([](Floats xs, Integers at) { return gather(xs, floor_mod(cast<Index>(at), xs.size())); });
+  BOOST_TEST(plan_for(Target::cpu, *program.ir(), {{1000}, {9}}).check_count == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(all_others_keep_theirs) {
   EXPECT_CHECKS(1, xs.size(), xs[i + 1]);
   EXPECT_CHECKS(1, xs.size(), xs[i - 1]);
