@@ -1,5 +1,10 @@
 // Each application on every target, against a plain loop or a known answer.
+#include <stb_image_write.h>
+#include <unistd.h>
+
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <numbers>
 #include <random>
 
@@ -108,6 +113,29 @@ BOOST_AUTO_TEST_CASE(canny_follows_weak_edges_only_from_strong_ones) {
   BOOST_TEST(expected(18, 55) + expected(18, 56) == 0);
   for_each(all_targets,
            [&](const Options& options) { BOOST_TEST(agrees(canny::find_edges(image, 3, 12, options), expected)); });
+}
+
+BOOST_AUTO_TEST_CASE(a_photograph_is_read_upright) {
+  using namespace std::string_literals;
+  const auto stored = tabulate(16, 24, [](int i, int j) -> Grey { return i < 8 && j < 8 ? 255 : 0; });
+  std::string jpeg;
+  const auto append = [](void* to, void* bytes, int count) {
+    static_cast<std::string*>(to)->append(static_cast<const char*>(bytes), count);
+  };
+  BOOST_REQUIRE(stbi_write_jpg_to_func(append, &jpeg, 24, 16, 1, stored.data(), 100));
+  const auto path = std::filesystem::temp_directory_path() / fmt::format("kiln-photograph-{}.jpg", getpid());
+  for (char orientation = 1; orientation <= 8; ++orientation) {
+    // A segment of EXIF data with that one tag goes after the file's first marker.
+    std::ofstream(path) << "\xff\xd8\xff\xe1\0\42Exif\0\0MM\0*\0\0\0\10\0\1\1\22\0\3\0\0\0\1\0"s << orientation
+                        << std::string(6, '\0') << jpeg.substr(2);
+    const Matrix<Grey> image = read_image(path);
+    // The first pixel goes clockwise round the corners, twice.
+    const auto [m, n] = image.shape();
+    const std::array corners = {image(0, 0), image(0, n - 1), image(m - 1, n - 1), image(m - 1, 0)};
+    BOOST_TEST(m == (orientation <= 4 ? 16 : 24));
+    BOOST_TEST(corners.at((orientation - 1) % 4) > 200);
+  }
+  std::filesystem::remove(path);
 }
 
 BOOST_AUTO_TEST_CASE(mandelbrot_is_black_where_a_plain_loop_stays) {

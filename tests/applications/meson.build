@@ -1,7 +1,7 @@
 suites += {
   'applications': {
     'sources': files('applications_test.cpp'),
-    'dependencies': example_support,
+    'dependencies': [example_support, stb],
     'cpp_args': '-DKILN_SAMPLES="@0@"'.format(meson.current_source_dir() / 'data'),
   },
 }
