@@ -14,5 +14,6 @@ demo = executable(
   'main.cpp',
   'table.cpp',
   embed.process('pricing.cpp'),
+  cpp_args: csv_flags,
   dependencies: [kiln_dependency, cli11, fmt],
 )
