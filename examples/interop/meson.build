@@ -25,3 +25,20 @@ if nvcc.found()
     ),
   }
 endif
+
+# Without a GPU this program checks its fallback, and then says that it was skipped.
+if nvcc.found()
+  toolkit = fs.parent(fs.parent(nvcc.full_path()))
+  cufft = meson.get_compiler('cpp').find_library('cufft', dirs: toolkit / 'lib64', required: false)
+  if cufft.found()
+    checked_examples += {
+      'cufft-example': executable(
+        'cufft',
+        'cufft.cpp',
+        include_directories: include_directories(toolkit / 'include', is_system: true),
+        dependencies: [kiln_dependency, cufft],
+        override_options: asserting,
+      ),
+    }
+  endif
+endif

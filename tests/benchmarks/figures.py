@@ -105,12 +105,35 @@ def latency_rows(device: Json) -> list[tuple[str, str, str]]:
     return rows
 
 
+def scheduling_rows(device: Json) -> list[tuple[str, str, str]]:
+    """Like `latency_rows`, for jobs and `matmul`."""
+    figures = device["scheduling"]
+    on_gpu = device["target"] == "cuda"
+    bare = figures["job"]["bare"]
+    rows = [("A bare launch" if on_gpu else "A bare call of `saxpy_4096`", duration(bare), "")]
+    for what, key, target in (
+        ("A job of a `Kernel`, in a chain", "kernel", "Under 20"),
+        ("A job of a staged function, in a chain", "staged", ""),
+        ("A job of a `Kernel`, and its `wait`", "alone", ""),
+    ):
+        rows.append((what, f"{duration(figures['job'][key])}, {figures['job'][key] / bare:.1f} times bare", target))
+    if stream := figures.get("stream"):
+        gain = f"{duration(stream['scheduled'])}, {stream['one_by_one'] / stream['scheduled']:.2f} times as fast"
+        rows.append(("Host-to-host jobs, against one by one", gain, "At least 1.5"))
+    for product in figures["matmul"]:
+        speed = f"{product['direct'] / product['seconds']:.2f} of {'cuBLAS' if on_gpu else 'OpenBLAS'}'s speed"
+        rows.append((f"`matmul` of {product['side']}²", f"{duration(product['seconds'])}, {speed}", "At least 0.95"))
+    return rows
+
+
 def section(device: Json) -> str:
     rows = [cells(workload, device["copy_bandwidth"]) for workload in device["workloads"]]
     parts = [machine(device), markdown(HEADINGS, [[f"`{row[0]}`", *row[1:]] for row in rows]), summary(device)]
     parts.append("![kiln's speed over its peers'](performance.svg)")
     if "latency" in device:
         parts.append(markdown(("Latency and growth", "Measured", "Target"), latency_rows(device)))
+    if "scheduling" in device:
+        parts.append(markdown(("Jobs and libraries", "Measured", "Target"), scheduling_rows(device)))
     return "\n\n".join(parts)
 
 

@@ -41,6 +41,7 @@ benchmark_programs = [
   executable('bench-embedded', 'embedded.cpp', embedded_kernels, dependencies: [internals, json], kwargs: as_a_user),
   executable('bench-cpu', link_whole: cpu_peers, dependencies: [bench_harness, openmp], kwargs: bench_options),
   executable('bench-latency', 'latency.cpp', dependencies: [internals, json], kwargs: bench_options),
+  executable('bench-scheduling', 'scheduling.cpp', dependencies: [internals, json], kwargs: bench_options),
 ]
 if fs.exists('gpu/meson.build')
   subdir('gpu')

@@ -115,14 +115,18 @@ def measure_device(target: str, options: argparse.Namespace) -> Json | None:
         device["latency"] = measure_latency(latency, target)
         for what, value, aim in figures.latency_rows(device):
             print(f"{what:45}{value:45}{aim}")
-    elif not names:
+    if re.search(options.filter, "scheduling") and (scheduling := find_program(options.build, "bench-scheduling")):
+        device["scheduling"] = ask([scheduling, target, "--shrink", options.shrink])
+        for what, value, aim in figures.scheduling_rows(device):
+            print(f"{what:45}{value:45}{aim}")
+    if not names and not {"latency", "scheduling"} & device.keys():
         sys.exit(f"No workload matches {options.filter!r}.")
     return device
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", type=re.compile, help="a pattern for workloads, or 'latency'")
+    parser.add_argument("filter", nargs="?", default="", type=re.compile, help="workloads, 'latency' or 'scheduling'")
     parser.add_argument("--build", type=Path, required=True, help="the folder with the benchmark programs")
     parser.add_argument("--target", choices=["cpu", "cuda"], help="measure only this one")
     parser.add_argument("--shrink", type=int, default=0, help="quarter the sizes this many times")

@@ -6,7 +6,7 @@
 #include <kiln/kiln.hpp>
 
 #include "tests/libraries/transfers.hpp"
-#include "tests/support/targets.hpp"
+#include "tests/runtime/posing.hpp"
 
 namespace kiln::test {
 namespace {
@@ -130,6 +130,59 @@ BOOST_AUTO_TEST_CASE(a_fault_in_an_argument_counts_only_if_the_result_is_chosen)
   });
 }
 
+BOOST_AUTO_TEST_CASE(each_gpu_has_its_own_state_and_gives_the_callers_stream) {
+  const Posing machine({.gpus = {{}, {}}});
+  std::vector<int> started;
+  std::vector<int> ended;
+  std::array<int, 2> states = {0, 1};
+  const std::array streams = {Stream(Target::cuda, 0), Stream(Target::cuda, 1)};
+  {
+    const Library<Vector<int>(Vector<int>)> whose({
+        .name = "whose",
+        .init = [&](LibraryDevice device) { return &states.at(started.emplace_back(device.ordinal)); },
+        .deinit = [&](void* state) { ended.push_back(*static_cast<int*>(state)); },
+        .launch =
+            [&](const LibraryLaunch& call) {
+              BOOST_TEST(call.stream == streams.at(call.device.ordinal).native());
+              upload(call.results[0].as<int>(), {*static_cast<int*>(call.state)}, call.stream);
+            },
+    });
+    const auto kernel = compile([&](Code<Vector<int>> xs) { return library_call(whose, 1, xs); }, {Target::cuda});
+    for (const int gpu : {1, 0, 1}) BOOST_TEST(kernel.on(streams.at(gpu))(states)[0] == gpu);
+  }
+  std::ranges::sort(ended);
+  BOOST_TEST(started == (std::vector{0, 1}));
+  BOOST_TEST(ended == started);
+}
+
+BOOST_AUTO_TEST_CASE(several_results_overlap_no_argument_and_exceptions_pass) {
+  using Ints = Vector<int>;
+  int failures_left = 2;
+  const auto fail_once = [&](int when) {
+    if (failures_left == when) throw std::range_error(std::to_string(failures_left--));
+  };
+  const Library<std::pair<Ints, Matrix<int>>(Ints)> library({
+      .name = "reverse and repeat",
+      .init = [&](LibraryDevice /*device*/) { return fail_once(2), nullptr; },
+      .launch =
+          [&](const LibraryLaunch& call) {
+            fail_once(1);
+            const std::span xs(call.arguments[0].as<int>(), call.arguments[0].shape[0]);
+            std::ranges::reverse_copy(xs, call.results[0].as<int>());
+            std::ranges::copy(xs, std::ranges::copy(xs, call.results[1].as<int>()).out);
+          },
+  });
+  const auto f = [&](Code<Ints> xs) { return library_call(library, std::tuple(xs.size(), shape(2, xs.size())), xs); };
+  BOOST_CHECK_THROW(compile(f, {Target::cpu}), std::range_error);
+  const auto kernel = compile(f, {Target::cpu});
+  std::vector xs = {1, 2, 3};
+  Matrix<int> twice({2, 3});
+  BOOST_CHECK_THROW(kernel(xs), std::range_error);
+  kernel.into(std::tie(xs, twice), xs);
+  BOOST_TEST(xs == (std::vector{3, 2, 1}));
+  BOOST_TEST(twice == Matrix<int>({2, 3}, {1, 2, 3, 1, 2, 3}));
+}
+
 template <class T>
 Matrix<T> numbered(Index rows, Index columns) {
   Matrix<T> matrix({rows, columns});
@@ -170,6 +223,19 @@ BOOST_AUTO_TEST_CASE(matmul_mixes_with_staged_work) {
   const Matrix<float> a = numbered<float>(6, 6);
   for_each(compiled_targets,
            [&](const Options& options) { BOOST_TEST(agrees(compile(f, options)(a), evaluate(f, a))); });
+}
+
+BOOST_AUTO_TEST_CASE(matmul_is_staged_where_blas_is_missing_and_may_overwrite_its_argument) {
+  const auto square = [](Code<Matrix<float>> a) { return matmul(a, a); };
+  for (const std::string file : {KILN_MOCK_CUBLAS, "none"}) {
+    const Posing new_machine;
+    const Setting chosen("KILN_CUBLAS", file);
+    const auto kernel = compile(square, {Target::cuda});
+    BOOST_TEST((kernel.source().find("result0") != std::string::npos) == (file == "none"));
+    const auto a = to_device(Matrix<float>({2, 2}, {4, 3, 2, 1}), Target::cuda);
+    kernel.into(a, a);
+    BOOST_TEST(to_host(a) == Matrix<float>({2, 2}, {22, 15, 10, 7}));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()
