@@ -103,11 +103,13 @@ class Scheduler {
     Job submit(F&& f, Arguments&&... arguments) const {
       using Signature = typename decltype(detail::job_signature<std::remove_reference_t<F>>())::type;
       const ir::Location origin = detail::origin_of(arguments...);
-      auto given = std::make_shared<detail::Given<Signature, std::decay_t<Arguments>...>>(
-          std::tuple<std::decay_t<Arguments>...>(std::forward<Arguments>(arguments)...));
+      using Given = detail::Given<Signature, decltype(detail::to_access(std::declval<Arguments>()))...>;
+      if (Given::collects) catch_up();
+      const auto given =
+          std::make_shared<Given>(std::make_tuple(detail::to_access(std::forward<Arguments>(arguments))...));
       const auto inputs = given->inputs();
       const auto outputs = given->outputs();
-      return start({detail::routine_of(f, origin), inputs, outputs, std::move(given), origin});
+      return start({detail::routine_of(f, origin), inputs, outputs, given->converted(), given, origin});
     }
 
    private:
@@ -115,6 +117,8 @@ class Scheduler {
     Pinned(const Scheduler& scheduler, Target target, std::optional<int> ordinal)
         : scheduler_(&scheduler), target_(target), ordinal_(ordinal) {}
 
+    /// Brings back all results, since a range that is not contiguous may read any memory.
+    void catch_up() const;
     [[nodiscard]] Job start(detail::Submission submission) const;
 
     const Scheduler* scheduler_;

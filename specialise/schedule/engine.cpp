@@ -176,6 +176,13 @@ std::shared_ptr<Task> Engine::submit(detail::Submission submission, const Pin& p
   }
 
   const Lock lock(mutex_);
+  for (const std::span<const std::byte> variable : submission.converted) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(variable.data());
+    if (history_.is_being_written({begin, begin + variable.size()})) {
+      throw Error(runtime::prefix_of(task->origin) +
+                  "submit: a scalar that an earlier job writes has another type than its parameter; wait for that job");
+    }
+  }
   task->serial = ++submitted_;
   attach_code(*task, submission.routine);
   if (refusal) fail(*task, refusal);
@@ -323,6 +330,11 @@ void Engine::settle_all(Lock& lock) {
     const std::shared_ptr<Task> task = unsettled_.begin()->second;
     settle(*task, lock);
   }
+}
+
+void Engine::catch_up() {
+  Lock lock(mutex_);
+  settle_all(lock);
 }
 
 void Engine::raise(std::shared_ptr<Failure> failure) {

@@ -44,6 +44,9 @@ class Engine {
   DeviceInfo device_of(const std::shared_ptr<Task>& task);
   Job::Times times_of(const std::shared_ptr<Task>& task);
 
+  /// Settles every job so far.
+  void catch_up();
+
   /// Settles every job, and ends the threads.
   void stop() noexcept;
 

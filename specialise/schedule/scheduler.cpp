@@ -79,6 +79,8 @@ void Scheduler::wait() { engine_->wait_for_all(); }
 
 const std::vector<DeviceInfo>& Scheduler::devices() const { return engine_->devices(); }
 
+void Scheduler::Pinned::catch_up() const { scheduler_->engine_->catch_up(); }
+
 Job Scheduler::Pinned::start(detail::Submission submission) const try {
   return {scheduler_->engine_, scheduler_->engine_->submit(std::move(submission), {target_, ordinal_})};
 } catch (const std::bad_alloc&) {

@@ -1,6 +1,7 @@
 // What jobs compute, whichever devices run them: their arguments, their order, their failures and the host's memory.
 #include <list>
 #include <random>
+#include <ranges>
 #include <thread>
 
 #include "tests/schedule/machine.hpp"
@@ -213,6 +214,20 @@ BOOST_AUTO_TEST_CASE(a_scalar_that_no_job_writes_is_read_at_once) {
   scheduler.wait();
   BOOST_TEST(xs[0] == 5050U);
   BOOST_TEST(total == 4950U);
+}
+
+BOOST_AUTO_TEST_CASE(plain_scalars_and_lazy_ranges_see_earlier_results) {
+  Scheduler scheduler;
+  const Scheduler::Pinned gpu = scheduler.on(Target::cuda);
+  Words xs = {1, 2};
+  Words ys(2);
+  Word total = 0;
+  int narrow = 1;
+  gpu.submit(split, inout(xs), narrow, out(total));
+  gpu.submit(mix, inout(xs), in(xs), total);
+  BOOST_CHECK_EXCEPTION(gpu.submit(shifted, inout(xs), total), Error, says({"jobs_test.cpp:", "another type"}));
+  gpu.submit(shifted, in(xs | std::views::reverse), 0, out(ys)).wait();
+  BOOST_TEST(ys == (Words{11, 9}));
 }
 
 BOOST_AUTO_TEST_CASE(after_a_wait_the_memory_is_the_users) {

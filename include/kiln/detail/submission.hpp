@@ -8,13 +8,14 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <kiln/embedded.hpp>
 #include <kiln/run.hpp>
 
 namespace kiln::detail {
 
-enum class Direction : std::uint8_t { in, out, inout };
+enum class Direction : std::uint8_t { in, out, inout, plain };
 
 /// What `in`, `out` and `inout` give. It refers to a variable, and owns a temporary or a device array's handle.
 template <Direction Way, class T>
@@ -27,6 +28,18 @@ template <class A>
 inline constexpr bool is_access = false;
 template <Direction Way, class T>
 inline constexpr bool is_access<Access<Way, T>> = true;
+
+template <class A>
+auto to_access(A&& argument) {
+  if constexpr (is_access<std::remove_cvref_t<A>>) {
+    return std::forward<A>(argument);
+  } else {
+    return Access<Direction::plain, A>{std::forward<A>(argument), {}};
+  }
+}
+
+/// The variables whose values were converted to their parameters' types.
+using Converted = std::vector<std::span<const std::byte>>;
 
 /// What a job runs: a kernel, or else a program and the way to compile it.
 struct Routine {
@@ -44,6 +57,7 @@ struct Submission {
   Routine routine;
   std::span<const Operand> arguments;
   std::span<const Operand> outputs;
+  std::span<const std::span<const std::byte>> converted;
   std::shared_ptr<void> owned;  ///< The temporaries to which operands point.
   ir::Location origin;
 };
@@ -99,56 +113,61 @@ std::tuple<> as_output(A& /*argument*/) {
   return {};
 }
 template <Direction Way, class T>
-  requires(Way != Direction::in)
+  requires(Way == Direction::out || Way == Direction::inout)
 auto as_output(Access<Way, T>& access) {
   return std::tie(access.value);
 }
 
 /// Like `prepare_argument`, but an element stays where it is, since an earlier job may have yet to write it.
 template <class P, class A>
-decltype(auto) prepare_variable(A& variable) {
+decltype(auto) prepare_variable(A& variable, Converted& converted) {
   using Plain = std::remove_cv_t<A>;
   if constexpr (is_tuple<P> && is_tuple<Plain>) {
-    return prepare_parts<P>(
-        variable, []<class I>(I, auto& part) -> decltype(auto) { return prepare_variable<Part<P, I::value>>(part); });
-  } else if constexpr (rank_of<P> == 0 && !is_device_array<Plain>) {
-    static_assert(std::is_same_v<Plain, P>,
-                  "kiln: in(x) needs a variable of the parameter's type; pass a plain x to have it converted");
+    return prepare_parts<P>(variable, [&]<class I>(I, auto& part) -> decltype(auto) {
+      return prepare_variable<Part<P, I::value>>(part, converted);
+    });
+  } else if constexpr (rank_of<P> == 0 && std::is_same_v<Plain, P>) {
     return View<A, 0>(&variable, {});
   } else {
+    if constexpr (Element<Plain> && rank_of<P> == 0) converted.push_back(std::as_bytes(std::span(&variable, 1)));
     return prepare_argument<P>(variable);
   }
 }
 
-template <class P, class A>
-decltype(auto) prepare_input(A& plain) {
-  static_assert(Element<P>, "kiln: a job must know how it uses an array; pass in(xs) or inout(xs)");
-  return prepare_argument<P>(plain);
-}
-
 template <class P, Direction Way, class T>
-decltype(auto) prepare_input(Access<Way, T>& access) {
+decltype(auto) prepare_input(Access<Way, T>& access, Converted& converted) {
+  static_assert(Way != Direction::plain || Element<P>,
+                "kiln: a job must know how it uses an array; pass in(xs) or inout(xs)");
   if constexpr (std::is_arithmetic_v<T>) {
     return prepare_argument<P>(access.value);
   } else {
-    return prepare_variable<P>(access.value);
+    return prepare_variable<P>(access.value, converted);
   }
 }
 
 template <class... Parameters, class... Arguments>
-auto prepare_inputs(std::tuple<Arguments...>& given) {
+auto prepare_inputs(std::tuple<Arguments...>& given, Converted& converted) {
   auto inputs = std::apply([](auto&... argument) { return std::tuple_cat(as_input(argument)...); }, given);
   constexpr bool counts_agree = std::tuple_size_v<decltype(inputs)> == sizeof...(Parameters);
   static_assert(counts_agree, "kiln: wrong number of arguments; give each parameter an in, an inout or a scalar");
   if constexpr (counts_agree) {
-    const auto prepare = [](auto&... input) {
-      return std::tuple<decltype(prepare_input<Parameters>(input))...>(prepare_input<Parameters>(input)...);
+    const auto prepare = [&](auto&... input) {
+      return std::tuple<decltype(prepare_input<Parameters>(input, converted))...>(
+          prepare_input<Parameters>(input, converted)...);
     };
     return std::apply(prepare, inputs);
   } else {
     return std::tuple<>();
   }
 }
+
+/// Whether prepared inputs hold the elements of a range that could not be read in place.
+template <class T>
+inline constexpr bool has_collected = false;
+template <class E>
+inline constexpr bool has_collected<Vector<E>> = true;
+template <class... Ts>
+inline constexpr bool has_collected<std::tuple<Ts...>> = (has_collected<Ts> || ...);
 
 /// One `out` or `inout` for the whole result, or one for each part of a pair or tuple.
 template <class R, class... Outputs>
@@ -171,13 +190,19 @@ class Given;
 
 template <class R, class... Parameters, class... Arguments>
 class Given<R(Parameters...), Arguments...> {
+  using Inputs =
+      decltype(prepare_inputs<Parameters...>(std::declval<std::tuple<Arguments...>&>(), std::declval<Converted&>()));
+
  public:
+  static constexpr bool collects = has_collected<Inputs>;
+
   explicit Given(std::tuple<Arguments...> arguments)
-      : arguments_(std::move(arguments)), inputs_(prepare_inputs<Parameters...>(arguments_)) {}
+      : arguments_(std::move(arguments)), inputs_(prepare_inputs<Parameters...>(arguments_, converted_)) {}
   Given(const Given&) = delete;
   Given& operator=(const Given&) = delete;
   ~Given() = default;
 
+  [[nodiscard]] const Converted& converted() const { return converted_; }
   auto inputs() { return detail::bind(inputs_); }
 
   auto outputs() {
@@ -192,7 +217,8 @@ class Given<R(Parameters...), Arguments...> {
 
  private:
   std::tuple<Arguments...> arguments_;
-  decltype(prepare_inputs<Parameters...>(std::declval<std::tuple<Arguments...>&>())) inputs_;
+  Converted converted_;
+  Inputs inputs_;
 };
 
 }  // namespace kiln::detail
