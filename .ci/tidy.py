@@ -1,40 +1,72 @@
 """Runs clang-tidy on every C++ file of the checkout, and prints what it finds.
 
-A header is checked through the sources that include it. A file that the build does not reach, such as a prelude, is
-checked by itself.
+Most of its time goes into the libraries' headers, so the sources of one folder and one program are checked as one
+unit. A header is checked through the sources that include it. A file that the build does not reach, such as a prelude,
+is checked by itself.
 """
 
 import argparse
 import json
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # Compiler warnings are the build's job, and the commands hold some options that only g++ knows.
-TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w"]
+TIDY = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-w"]
+FLAG_PREFIXES = ("-I", "-D", "-isystem", "-std=", "-fopenmp", "-march=", "-pthread")
+PLAIN_FLAGS = ("-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'include'}")
+
+
+@dataclass(frozen=True)
+class Unit:
+    files: list[Path]
+    flags: tuple[str, ...]
+    folder: Path
 
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
 
 
-def commands(build: Path, names: list[str]) -> list[list[str]]:
-    """A command for each file that needs one, largest first so that the cores finish together."""
+def flags_of(command: str) -> tuple[str, ...]:
+    words = shlex.split(command)
+    pairs = zip(words, words[1:], strict=False)
+    return tuple(word for before, word in pairs if word.startswith(FLAG_PREFIXES) or before == "-isystem")
+
+
+def units(build: Path, names: list[str]) -> list[Unit]:
+    """Largest first, so that the cores finish together."""
     entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
-    compiled = {(build / entry["file"]).resolve() for entry in entries}
+    compiled = {(build / entry["file"]).resolve(): flags_of(entry["command"]) for entry in entries}
     dependencies = {line.strip() for line in output_of("ninja", "-C", build, "-t", "deps").splitlines()}
     included = {(build / name).resolve() for name in dependencies if name.endswith(".hpp")}
-    alone = ["--", "-xc++", "-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'include'}"]
     tracked = {ROOT / name for name in output_of("git", "ls-files", "--", *names).splitlines()}
-    files = sorted((file for file in tracked - included if file.suffix in (".cpp", ".hpp")), key=os.path.getsize)
-    return [[*TIDY, str(file), *(["-p", str(build)] if file in compiled else alone)] for file in reversed(files)]
+    # Meson gives each program an include path of its own, so equal flags mean one program.
+    groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
+    for file in sorted(file for file in tracked - included if file.suffix in (".cpp", ".hpp")):
+        groups[(file.parent, compiled[file]) if file in compiled else (file, PLAIN_FLAGS)].append(file)
+    found = [Unit(files, flags, build) for (_, flags), files in groups.items()]
+    return sorted(found, key=lambda unit: -sum(map(os.path.getsize, unit.files)))
 
 
-def passes(command: list[str]) -> bool:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+def passes(unit: Unit) -> bool:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as source:
+        source.writelines(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in unit.files)
+        source.flush()
+        command = [*TIDY, source.name, "--", *unit.flags]
+        done = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
+    clashes = [line for line in done.stdout.splitlines() if "[clang-diagnostic-error]" in line]
+    if clashes and len(unit.files) > 1:
+        print("Checking in halves, which is slower, as local names clash:", *clashes, sep="\n  ", flush=True)
+        middle = len(unit.files) // 2
+        return all([passes(replace(unit, files=half)) for half in (unit.files[:middle], unit.files[middle:])])
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
     return done.returncode == 0
@@ -45,9 +77,10 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="a build folder that is up to date")
     parser.add_argument("names", nargs="*", help="only these files or folders")
     options = parser.parse_args()
+    work = units(options.build.resolve(), options.names)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, commands(options.build.resolve(), options.names)))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+        results = list(pool.map(passes, work))
+    print(f"clang-tidy: {sum(results)} of {len(work)} units are clean, with {sum(len(u.files) for u in work)} files")
     return 0 if all(results) else 1
 
 
