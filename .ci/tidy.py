@@ -64,7 +64,7 @@ def passes(unit: Unit) -> bool:
         done = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
     clashes = [line for line in done.stdout.splitlines() if "[clang-diagnostic-error]" in line]
     if clashes and len(unit.files) > 1:
-        print("Checking in halves, which is slower, as local names clash:", *clashes, sep="\n  ", flush=True)
+        print(f"Checking in halves, as local names clash: {clashes[0]}", flush=True)
         middle = len(unit.files) // 2
         return all([passes(replace(unit, files=half)) for half in (unit.files[:middle], unit.files[middle:])])
     if done.returncode != 0:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ using ir::Value;
 using ir::Values;
 
 using Ports = std::vector<PortValues>;
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// From indices to an element's fields.
 using ElementFunction = std::function<Values(const Values& indices)>;

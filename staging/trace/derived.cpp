@@ -7,8 +7,6 @@
 namespace kiln::trace {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 Value differs(const Builder& b, Value x, Value y) { return b.apply(Op::not_equal, {x, y}); }
 Value is_nonzero(const Builder& b, Value x) { return differs(b, x, b.number(x, 0)); }
 Value is_negative(const Builder& b, Value x) { return b.less(x, b.number(x, 0)); }

@@ -10,8 +10,6 @@
 namespace kiln::trace {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 struct Folder {
   Values init;
   Operator op;

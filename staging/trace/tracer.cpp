@@ -13,7 +13,7 @@
 namespace kiln::trace {
 namespace {
 
-thread_local Tracer* current_tracer = nullptr;
+thread_local Tracer* innermost = nullptr;
 
 /// `std::plus{}` and its kin apply their operators in the standard library's own headers.
 bool is_users(Location where) {
@@ -34,15 +34,15 @@ void raise_if_certain(const ir::Graph& graph, const ir::Node& check) {
 
 }  // namespace
 
-Tracer::Tracer(Location where) : hidden_(current_tracer) {
+Tracer::Tracer(Location where) : hidden_(innermost) {
   const ir::Value always = program.graph.boolean(true);
   scopes.push_back({fresh_serial(), resolve(where), false, always, always});
-  current_tracer = this;
+  innermost = this;
 }
 
-Tracer::~Tracer() { current_tracer = hidden_; }
+Tracer::~Tracer() { innermost = hidden_; }
 
-Tracer* Tracer::current() { return current_tracer; }
+Tracer* Tracer::current() { return innermost; }
 
 bool Tracer::is_open(std::uint64_t serial) const {
   return std::ranges::binary_search(scopes, serial, {}, &Scope::serial);
@@ -83,7 +83,7 @@ std::uint64_t fresh_serial() {
 
 Location resolve(Location where) {
   if (is_users(where)) return where;
-  return current_tracer != nullptr ? current_tracer->scopes.back().location : Location{};
+  return innermost != nullptr ? innermost->scopes.back().location : Location{};
 }
 
 void reject(std::string_view problem, Location where) {
@@ -94,7 +94,7 @@ void reject(std::string_view problem, Location where) {
 
 void require_in_scope(const Staged& x, Location where) {
   const Staged::Data& data = x.data();
-  if (data.scope == 0 || (current_tracer != nullptr && current_tracer->is_open(data.scope))) return;
+  if (data.scope == 0 || (innermost != nullptr && innermost->is_open(data.scope))) return;
   const std::string origin = data.made.line == 0 ? "" : fmt::format(" (at {}:{})", data.made.file, data.made.line);
   reject(fmt::format("a Code is used outside the function that made it{}; pass it as an argument or a result", origin),
          is_users(where) ? where : data.made);

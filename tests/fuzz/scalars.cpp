@@ -179,7 +179,7 @@ Staged any_pick(Dice dice, const Context& context) {
 
 Staged any_mixed_fold(Dice dice, const Context& context) { return mixed(any_fold(dice, context)); }
 
-constexpr std::array<Rule<Staged>, 15> rules = {{
+constexpr std::array<Rule<Staged>, 15> scalar_rules = {{
     {22, any_variable},
     {3, any_constant},
     {30, any_table_operation},
@@ -200,7 +200,7 @@ constexpr std::array<Rule<Staged>, 15> rules = {{
 }  // namespace
 
 Staged any_scalar(Dice dice, const Context& context) {
-  const auto& rule = dice.rule(rules);
+  const auto& rule = dice.rule(scalar_rules);
   return rule.make(dice, context);
 }
 

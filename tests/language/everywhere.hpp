@@ -14,6 +14,8 @@ namespace kiln::test {
 
 inline constexpr float inf = std::numeric_limits<float>::infinity();
 inline constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+inline constexpr int int_min = std::numeric_limits<int>::min();
+inline constexpr int int_max = std::numeric_limits<int>::max();
 
 /// For results in which a target may fuse, regroup or be a few ulp off.
 inline constexpr double rounding = 1e-5;

@@ -9,9 +9,6 @@ namespace {
 
 using Ints = Code<Vector<int>>;
 
-constexpr int int_min = std::numeric_limits<int>::min();
-constexpr int int_max = std::numeric_limits<int>::max();
-
 struct DecimalComma : std::numpunct<char> {
   [[nodiscard]] char do_decimal_point() const override { return ','; }
   [[nodiscard]] char do_thousands_sep() const override { return '.'; }

@@ -10,9 +10,6 @@ namespace {
 
 using std::int64_t, std::int8_t, std::uint64_t, std::uint8_t;
 
-constexpr int int_min = std::numeric_limits<int>::min();
-constexpr int int_max = std::numeric_limits<int>::max();
-
 BOOST_AUTO_TEST_SUITE(scalars)
 
 BOOST_AUTO_TEST_CASE(operators_mean_what_they_do_in_cpp) {

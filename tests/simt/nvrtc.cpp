@@ -13,8 +13,6 @@
 namespace kiln::simt {
 namespace {
 
-using nvrtc::Result;
-
 struct Program {
   std::string source;
   std::string log = {};
@@ -38,13 +36,13 @@ void compile_with_real_nvrtc(const std::string& source, std::span<const char* co
   const nvrtc::Library& real = nvrtc::real_library();
   nvrtc::Program program = nullptr;
   real.create_program(&program, source.c_str(), "module.cu", 0, nullptr, nullptr);
-  const Result result = real.compile_program(program, static_cast<int>(options.size()), options.data());
+  const nvrtc::Result result = real.compile_program(program, static_cast<int>(options.size()), options.data());
   std::size_t size = 0;
   real.get_program_log_size(program, &size);
   std::string log(size, '\0');
   real.get_program_log(program, log.data());
   real.destroy_program(&program);
-  if (result != Result::success) throw Violation("the real NVRTC refuses the module:\n" + log);
+  if (result != nvrtc::Result::success) throw Violation("the real NVRTC refuses the module:\n" + log);
 }
 
 ImageHeader target_of(std::span<const char* const> options) {
@@ -79,24 +77,24 @@ void destroy_program(nvrtc::Program* program) {
   *program = nullptr;
 }
 
-Result compile_program(nvrtc::Program handle, int option_count, const char* const* option_list) {
+nvrtc::Result compile_program(nvrtc::Program handle, int option_count, const char* const* option_list) {
   Program& program = program_of(handle);
   const std::span options(option_list, static_cast<std::size_t>(option_count));
   const ImageHeader header = target_of(options);
   if (std::ranges::count(machine().nvrtc_archs, header.arch) == 0) {
     program.log = "invalid value for --gpu-architecture";
-    return Result::invalid_option;
+    return nvrtc::Result::invalid_option;
   }
   try {
     if (real_nvrtc_must_agree()) compile_with_real_nvrtc(program.source, options);
     compile_for_host(program.source);
   } catch (const Violation& violation) {
     program.log = violation.what();
-    return Result::compilation;
+    return nvrtc::Result::compilation;
   }
   if (!header.is_ptx) program.cubin = header.text() + program.source;
   program.ptx = ImageHeader{true, header.arch, header.nvrtc_version}.text() + program.source;
-  return Result::success;
+  return nvrtc::Result::success;
 }
 
 void get_program_log_size(nvrtc::Program program, std::size_t* size) { *size = program_of(program).log.size() + 1; }
@@ -110,14 +108,14 @@ void get_ptx(nvrtc::Program program, char* ptx) { copy_text(program_of(program).
 
 /// Holds no lock while it runs, so that threads compile at once.
 template <class Function>
-Result call(std::string_view symbol, Function function) {
+nvrtc::Result call(std::string_view symbol, Function function) {
   std::unique_lock lock(state().mutex);
   const bool fails = state().begin_call(symbol);
   lock.unlock();
-  if (fails && symbol != "nvrtcDestroyProgram") return Result::internal_error;
+  if (fails && symbol != "nvrtcDestroyProgram") return nvrtc::Result::internal_error;
   if constexpr (std::is_void_v<decltype(function())>) {
     function();
-    return fails ? Result::internal_error : Result::success;
+    return fails ? nvrtc::Result::internal_error : nvrtc::Result::success;
   } else {
     return function();
   }
