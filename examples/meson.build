@@ -5,12 +5,9 @@ unoptimised = ['optimization=0']
 checked_examples = {}
 asserting = unoptimised + ['b_ndebug=false']
 
-# The CSV library cuts long file names short on purpose, which g++ reports once that code is inlined.
-csv_flags = meson.get_compiler('cpp').get_supported_arguments('-Wno-stringop-truncation')
-
+subdir('support')
 subdir('demo')
 subdir('embedding')
-subdir('support')
 subdir('applications')
 subdir('tutorial')
 subdir('interop')

@@ -14,6 +14,7 @@ demo = executable(
   'main.cpp',
   'table.cpp',
   embed.process('pricing.cpp'),
-  cpp_args: csv_flags,
+  include_directories: support_headers,
   dependencies: [kiln_dependency, cli11, fmt],
+  link_with: tables,
 )

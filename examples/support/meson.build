@@ -14,15 +14,22 @@ command_line = static_library(
   dependencies: [dependency('CLI11'), fmt],
   override_options: unoptimised,
 )
+tables = static_library(
+  'tables',
+  'tables.cpp',
+  include_directories: support_headers,
+  # The CSV library cuts long file names short on purpose, which g++ reports once that code is inlined.
+  cpp_args: meson.get_compiler('cpp').get_supported_arguments('-Wno-stringop-truncation'),
+  dependencies: [runtime_dependency, fmt],
+)
 formats = static_library(
   'formats',
-  files('images.cpp', 'matrix_market.cpp', 'tables.cpp'),
+  files('images.cpp', 'matrix_market.cpp'),
   include_directories: support_headers,
-  cpp_args: csv_flags,
   dependencies: [runtime_dependency, cholmod, exif, fmt, stb],
 )
 example_support = declare_dependency(
   include_directories: support_headers,
   dependencies: [kiln_dependency, fmt],
-  link_with: [command_line, formats],
+  link_with: [command_line, formats, tables],
 )

@@ -14,16 +14,16 @@ using Cells = std::vector<std::string_view>;
 
 /// `io::CSVReader` fixes its columns while it compiles, so this puts the same parts together for any number.
 class Rows {
-  using Quoting = io::double_quote_escape<',', '"'>;
-
  public:
   explicit Rows(const std::string& path) : path_(path), reader_(path) {}
 
   /// The cells of the next row that has anything in it, until the next call. None at the end of the file.
   Cells next() {
     while (char* const text = reader_.next_line()) {
+      if (std::strchr(text, '\r') != nullptr) fail("{}: its lines end in CR alone; save it with LF or CRLF", path_);
       try {
-        Cells cells = split(text);
+        if (separator_ == '\0') separator_ = separator_of(text);
+        Cells cells = separator_ == ';' ? split<';'>(text) : separator_ == '\t' ? split<'\t'>(text) : split<','>(text);
         if (!std::ranges::all_of(cells, &std::string_view::empty)) return cells;
       } catch (const io::error::escaped_string_not_closed&) {
         fail("{}: a quotation mark is not closed on its line", place());
@@ -36,7 +36,16 @@ class Rows {
   [[nodiscard]] std::string place() const { return fmt::format("{}, line {}", path_, line()); }
 
  private:
+  /// None for an empty line. Spreadsheets write semicolons where the comma is the decimal mark.
+  static char separator_of(std::string_view header) {
+    if (header.find_first_not_of(' ') == std::string_view::npos) return '\0';
+    const auto count = [&](char c) { return std::ranges::count(header, c); };
+    return std::ranges::max({',', ';', '\t'}, {}, count);
+  }
+
+  template <char Separator>
   static Cells split(char* text) {
+    using Quoting = io::double_quote_escape<Separator, '"'>;
     Cells cells;
     for (bool more = true; more;) {
       char* begin = text;
@@ -53,6 +62,7 @@ class Rows {
 
   const std::string& path_;
   io::LineReader reader_;
+  char separator_ = '\0';
 };
 
 bool same_name(std::string_view a, std::string_view b) {
@@ -61,10 +71,10 @@ bool same_name(std::string_view a, std::string_view b) {
 
 /// Where each of the wanted columns is in the header. If none is wanted yet, all that have a name become so.
 std::vector<std::size_t> find_columns(const Rows& rows, const Cells& header, std::vector<std::string>& wanted) {
-  constexpr std::string_view advice = "The first line must name the columns, separated by commas, in UTF-8";
+  constexpr std::string_view advice = "The first line must name the columns, with no title above it, in UTF-8";
   if (wanted.empty()) {
     for (const std::string_view name : header) {
-      if (to_number(name) || name.find_first_of(";\t") != std::string_view::npos) {
+      if (to_number(name)) {
         fail("{}: \"{}\" is not a name. {}", rows.place(), name, advice);
       }
       if (!name.empty()) wanted.emplace_back(name);
@@ -100,13 +110,15 @@ Table read_csv(const std::string& path, const std::vector<std::string>& columns)
   std::vector<double> numbers;
   for (Cells row; !(row = rows.next()).empty(); table.lines.push_back(rows.line())) {
     if (row.size() != header.size()) {
-      fail("{}: the row has {} cells, and the first line {}. They must be separated by commas", rows.place(),
-           row.size(), header.size());
+      fail("{}: the row has {} cells, but the first line names {}", rows.place(), row.size(), header.size());
     }
     for (std::size_t k = 0; k < positions.size(); ++k) {
       const std::string_view cell = row[positions[k]];
       const auto number = to_number(cell);
-      if (!number) fail("{}: {} is \"{}\", but must be a number such as 1250.5", rows.place(), table.columns[k], cell);
+      if (!number) {
+        fail(R"({}: the column "{}" has "{}", but must hold numbers such as 1250.5)", rows.place(), table.columns[k],
+             cell);
+      }
       numbers.push_back(*number);
     }
   }

@@ -24,8 +24,7 @@ int main() {
 
   // The report counts kernels, temporary memory and checks. `kernel.source()` has the generated code.
   std::cout << kernel.report() << '\n';
-  assert(kernel.report().kernels == 1);
-  assert(kernel.report().checks == 0);
+  if (kernel.target() != kiln::Target::reference) assert(kernel.report().kernels == 1 && kernel.report().checks == 0);
 
   // Sizes that cannot work are an error before any data exists, with the line of the subtraction.
   try {

@@ -12,6 +12,17 @@ foreach name, program : applications
 endforeach
 test('application-programs', python, args: [files('programs.py'), programs], env: test_environment, timeout: 900)
 
+# An example runs as its user builds it, and again on the CUDA target.
+cuda_target = static_library('cuda-target', 'cuda_target.cpp', dependencies: test_support, override_options: test_options)
 foreach name, program : checked_examples
   test(name, program, env: test_environment, timeout: 300)
+  if name != 'thrust-example'
+    on_cuda = executable(
+      name + '-cuda',
+      objects: program.extract_all_objects(recursive: false),
+      link_whole: cuda_target,
+      dependencies: [test_support, boost_test],
+    )
+    test(name + '-cuda', on_cuda, env: test_environment, timeout: 300)
+  endif
 endforeach

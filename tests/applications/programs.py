@@ -117,7 +117,9 @@ class Applications(unittest.TestCase):
         self.refuses("line 2: spot", "american_options", self.write("bad.csv", "spot,strike,years\n1,1,0\n"))
 
     def test_kmeans(self) -> None:
-        for text in ("x,y\n0,1\n2,1\n100,5\n", '\ufeff"X", y ,note\r\n0,+1,"a, b"\r\n,,\r\n"2",1e0,\r\n100,5,c'):
+        plain = "x,y\n0,1\n2,1\n100,5\n"
+        untidy = '\ufeff"X", y ,note\r\n0,+1,"a, b"\r\n,,\r\n"2",1e0,\r\n100,5,c'
+        for text in (plain, untidy, "\n" + plain.replace(",", ";"), plain.replace(",", "\t")):
             centres = self.output("kmeans", "--columns", "x,y", self.write("points.csv", text), "-k", "2")
             self.assertEqual(sorted(numbers(centres)), [[1, 1], [100, 5]])
 
@@ -126,9 +128,10 @@ class Applications(unittest.TestCase):
             "is empty": "",
             "no rows": "x,y\n",
             '"1" is not a name': "1,2\n3,4\n",
-            "separated by commas": "x;y\n1,5;2\n",
-            'line 3: y is ""': "x,y\n1,2\n3,\n",
-            'x is "1,250"': 'x,y\n"1,250",2\n',
+            "CR alone": "x,y\r1,2\r",
+            '"x" has "1,5"': "x;y\n1,5;2\n",
+            'line 3: the column "y" has ""': "x,y\n1,2\n3,\n",
+            'has "1,250"': 'x,y\n"1,250",2\n',
             "3 cells": "x,y\n1,250,2\n",
             "not closed": 'x,y\n"1,2\n',
             "2 columns have": "x,X\n1,2\n",
