@@ -78,7 +78,7 @@ Engine::Engine(std::span<runtime::Device* const> devices, std::vector<DeviceInfo
   }
   try {
     for (Crew& crew : crews_) {
-      for (std::size_t lane = 0; lane < crew.size; ++lane)
+      for (std::size_t lane = 1; lane <= crew.size; ++lane)
         threads_.emplace_back(&Engine::work, this, std::ref(crew), lane);
     }
   } catch (const std::exception& error) {
@@ -266,6 +266,18 @@ void Engine::conclude(Task& task, const Outcome& outcome) {
 // ---- Waiting ----
 
 void Engine::await(Task& task, Lock& lock) {
+  // The CPU's only job is done sooner here than a thread could wake up for it, and then wake this one.
+  const bool is_queued_on_cpu = !task.finished && task.device && described_[*task.device].target == Target::cpu;
+  if (is_queued_on_cpu && task.successors.empty() && dispatcher_.running(*task.device) == 0 &&
+      dispatcher_.queued(*task.device) == 1) {
+    Runner runner(crews_[*task.device].setting, residency_, 0);
+    dispatcher_.start(*task.device, Clock::now());
+    lock.unlock();
+    const Outcome outcome = runner.run(task);
+    lock.lock();
+    conclude(task, outcome);
+    wake_crews();
+  }
   task.watched = true;
   finished_.wait(lock, [&] { return task.finished; });
 }

@@ -54,11 +54,6 @@ std::string origin_text(const Task& task) {
   return task.origin.line == 0 ? "" : fmt::format("{}:{}", task.origin.file, task.origin.line);
 }
 
-Runner::Runner(Setting& setting, Residency& residency, std::size_t number)
-    : setting_(setting),
-      residency_(residency),
-      track_(fmt::format("jobs on {}, lane {}", setting.device.properties().name, number)) {}
-
 const runtime::Executable& Runner::executable_for(const Task& task) const {
   const detail::Routine& routine = task.code->routine;
   if (!routine.program) return *routine.kernel.executable;
@@ -144,8 +139,9 @@ Outcome Runner::run(Task& task) noexcept {
 
 void Runner::record(const Task& task, const Outcome& outcome, std::size_t bytes_copied) const {
   const std::string origin = origin_text(task);
+  const std::string track = fmt::format("jobs on {}, lane {}", setting_.device.properties().name, lane_);
   const auto add = [&](std::string_view phase, std::size_t bytes, Clock::time_point end, Clock::duration length) {
-    profile::record({"job", fmt::format("job {}{}", task.serial, phase), origin, bytes, track_}, end - length, length);
+    profile::record({"job", fmt::format("job {}{}", task.serial, phase), origin, bytes, track}, end - length, length);
   };
   if (bytes_copied > 0) add(" upload", bytes_copied, outcome.ended - outcome.compute, outcome.upload);
   add(outcome.error ? " failed" : "", 0, outcome.ended, outcome.compute);

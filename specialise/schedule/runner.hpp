@@ -35,7 +35,9 @@ class Runner {
     std::atomic<int> computing = 0;
   };
 
-  Runner(Setting& setting, Residency& residency, std::size_t number);
+  /// The lane names its track in a profile.
+  Runner(Setting& setting, Residency& residency, std::size_t lane)
+      : setting_(setting), residency_(residency), lane_(lane) {}
 
   /// A job that succeeds lets go of its code.
   Outcome run(Task& task) noexcept;
@@ -47,7 +49,7 @@ class Runner {
 
   Setting& setting_;
   Residency& residency_;
-  std::string track_;
+  std::size_t lane_;
   std::shared_ptr<runtime::Queue> queue_;  ///< Null until a GPU's first job.
 };
 

@@ -133,7 +133,7 @@ BOOST_FIXTURE_TEST_SUITE(jobs, ThreeGpus)
 
 BOOST_AUTO_TEST_CASE(random_graphs_give_the_results_of_running_in_order) {
   Scheduler scheduler(tight_devices());
-  for (unsigned seed = 0; seed < 12; ++seed) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
     RandomGraph graph(scheduler, seed);
     for (const bool with_faults : {false, true, false}) {
       BOOST_TEST_INFO("seed " << seed);
