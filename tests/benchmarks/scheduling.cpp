@@ -63,24 +63,23 @@ Json job_costs(Target target) {
   return {{"bare", seconds[0]}, {"kernel", seconds[1] / count}, {"staged", seconds[2] / count}, {"alone", seconds[3]}};
 }
 
-/// Independent jobs from the host to a GPU and back, all submitted at once, and called one by one.
+/// Independent jobs that each take one array from the host to a GPU and one back: all submitted at once, and called one
+/// by one.
 Json stream_of_jobs(std::size_t length) {
   constexpr std::size_t count = 16;
-  const auto kernel = specialise(saxpy, {length, length}, {.target = Target::cuda});
+  const auto kernel = specialise([](Code<Vector<float>> xs) { return 3 * xs + 2; }, {length}, {.target = Target::cuda});
   const std::vector<Floats> xs(count, Floats(length, 1));
-  const std::vector<Floats> ys(count, Floats(length, 2));
-  std::vector<Floats> zs(count, Floats(length));
+  std::vector<Floats> ys(count, Floats(length));
   Scheduler scheduler;
   const auto scheduled = [&] {
-    for (std::size_t k = 0; k < count; ++k)
-      scheduler.on(Target::cuda, 0).submit(kernel, 3, in(xs[k]), in(ys[k]), out(zs[k]));
+    for (std::size_t k = 0; k < count; ++k) scheduler.on(Target::cuda, 0).submit(kernel, in(xs[k]), out(ys[k]));
     scheduler.wait();
   };
   const auto one_by_one = [&] {
-    for (std::size_t k = 0; k < count; ++k) kernel.into(zs[k], 3, xs[k], ys[k]);
+    for (std::size_t k = 0; k < count; ++k) kernel.into(ys[k], xs[k]);
   };
   scheduled();
-  require(zs == std::vector(count, Floats(length, 5)), "a stream of jobs");
+  require(ys == std::vector(count, Floats(length, 5)), "a stream of jobs");
   const std::vector<double> seconds = race(std::vector<Contender>{{scheduled}, {one_by_one}}, [] {}, 2);
   return {{"scheduled", seconds[0]}, {"one_by_one", seconds[1]}};
 }

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <kiln/scheduler.hpp>
+
 #include "specialise/runtime/storage.hpp"
 #include "tests/cluster/fixture.hpp"
 #include "tests/simt/emulator.hpp"
@@ -150,6 +152,8 @@ BOOST_AUTO_TEST_CASE(ranks_on_one_node_share_out_its_gpus,
     std::iota(all.begin(), all.end(), 0);
     const std::vector<int> expected = last == 0 ? all : of_three.at(rank);
     BOOST_TEST(cluster.gpus() == expected);
+    BOOST_TEST(devices().size() == expected.size() + 1);
+    BOOST_TEST(devices().front().ordinal == expected[0]);
     BOOST_TEST(ordinal_of(to_device(all, Target::cuda)) == expected[0]);
     BOOST_TEST(ordinal_of(to_device(all, Stream(Target::cuda))) == expected[0]);
     const auto twice = compile([](Code<Vector<int>> xs) { return xs + xs; }, {.target = Target::cuda});
