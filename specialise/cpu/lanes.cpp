@@ -321,25 +321,33 @@ void Lanes::write_while(ir::Value value) {
   const std::size_t steps = std::clamp<std::size_t>(128 / std::max<std::size_t>(size, 1), 1, 4);
   const std::string running = out.fresh("running");
   const auto take_steps = [&] {
+    const auto is_condition = [&](std::size_t k) {
+      return graph.type_of(step.parameters[k]) == ir::ScalarType::boolean;
+    };
+    const auto held_type = [&](std::size_t k) { return is_condition(k) ? "i32" : out.type(step.parameters[k]); };
     std::vector<std::string> locals;
     for (std::size_t k = 0; k < state.size(); ++k) {
       locals.push_back(out.fresh("local"));
-      out.line(fmt::format("{} {} = {};", out.type(step.parameters[k]), locals[k], state[k]));
+      out.line(fmt::format("{} {} = {}{};", held_type(k), locals[k], is_condition(k) ? "-" : "", state[k]));
     }
     const auto take_step = [&] {
-      for (std::size_t k = 0; k < state.size(); ++k) out.define(step.parameters[k], locals[k]);
+      for (std::size_t k = 0; k < state.size(); ++k) {
+        is_condition(k) ? out.define_mask(step.parameters[k], locals[k]) : out.define(step.parameters[k], locals[k]);
+      }
       out.compute(step.results);
-      const std::string active = out.name(step.parameters[0]);
-      out.line(fmt::format("{} = {} & {};", locals[0], active, out.name(step.results[0])));
+      const std::string active = out.mask(step.parameters[0]);
+      out.line(fmt::format("{} = {} & {};", locals[0], active, out.mask(step.results[0])));
       // A finished lane keeps only what is wanted. The rest runs on, which takes the choice out of its chain.
       for (std::size_t k = 1; k < state.size(); ++k) {
-        const std::string next = out.name(step.results[k]);
-        out.line(wanted[k] ? fmt::format("{0} = {1} ? {2} : {0};", locals[k], active, next)
+        const std::string next = is_condition(k) ? out.mask(step.results[k]) : out.name(step.results[k]);
+        out.line(wanted[k] ? fmt::format("{0} = choose<{1}>({2}, {3}, {0});", locals[k], held_type(k), active, next)
                            : fmt::format("{} = {};", locals[k], next));
       }
     };
     for (std::size_t taken = 0; taken < steps; ++taken) out.block("", take_step);
-    for (std::size_t k = 0; k < state.size(); ++k) out.line(fmt::format("{} = {};", state[k], locals[k]));
+    for (std::size_t k = 0; k < state.size(); ++k) {
+      out.line(fmt::format("{} = {}{};", state[k], is_condition(k) ? "-" : "", locals[k]));
+    }
     out.line(fmt::format("{} |= {};", running, state[0]));
   };
   out.block(fmt::format("for (i32 {0} = 1; {0} != 0;)", running), [&] {

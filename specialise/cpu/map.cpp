@@ -138,6 +138,56 @@ void write_space(Writer& out, const std::string& threads, Span axes, Span stores
       fmt::format("map({}, {}, larger({}, {}), {});", teams.rows, out.space(axes), together, out.grain(work), rows));
 }
 
+/// A costly value that one of a row's folds and its stores both compute for each column.
+struct Shared {
+  ir::Value fold = {};
+  ir::Value in_fold = {};
+  ir::Value in_stores = {};
+};
+
+std::optional<Shared> find_shared(Writer& out, const plan::Rows& rows, Span stores) {
+  constexpr Index longest_row = 1 << 14;
+  constexpr Index least_cost = 12;
+  ir::Graph& graph = out.growing_graph();
+  if (rows.columns.size() != 1 || known_size(graph, rows.columns).value_or(ir::max_size) > longest_row) return {};
+  const ir::Values stored = varying_with(graph, stores, rows.columns);
+  std::optional<Shared> best;
+  Index best_cost = least_cost;
+  for (const ir::Value fold : rows.folds) {
+    const ir::Region& element = graph[fold].regions[0];
+    if (element.parameters.size() != 1 || graph.extent_of(element.parameters[0]) != graph.extent_of(rows.columns[0])) {
+      continue;
+    }
+    const ir::Values body = varying_with(graph, element.results, element.parameters);
+    const auto is_plain = [&](ir::Value value) { return graph[value].is<ir::Apply, ir::Load, ir::Counter>(); };
+    if (!std::ranges::all_of(body, is_plain)) continue;
+    const ir::Values twins = plan::substitute(graph, body, element.parameters, rows.columns);
+    for (std::size_t k = body.size(); k-- > 0;) {
+      if (!std::ranges::binary_search(stored, twins[k]) || !ir::is_floating(graph.type_of(body[k]))) continue;
+      const Index cost = plan::cost_of(graph, Span(twins).subspan(k, 1), rows.columns);
+      if (cost > best_cost) best = {fold, body[k], twins[k]};
+      best_cost = std::max(best_cost, cost);
+      break;
+    }
+  }
+  return best;
+}
+
+/// Computes the value once for the whole row, into the first-level cache.
+void write_shared(Writer& out, const Shared& shared, ir::Value column) {
+  const std::string length = out.size({&column, 1});
+  const std::string memory = out.fresh("row");
+  out.line(fmt::format("alignas(64) {} {}[{} + 1];", out.type(shared.in_stores), memory, length));
+  const std::string array = out.constant("auto", "shared", memory);
+  Columns columns{column, "0", length, {shared.in_stores}};
+  columns.action = [&](const Lanes& lanes, Span values) {
+    out.line(fmt::format("{}[{}] = {};", array, lanes.position(), out.name(values[0])));
+  };
+  write_columns(out, columns);
+  out.keep_in(shared.in_fold, array, out.graph()[shared.fold].regions[0].parameters[0]);
+  out.keep_in(shared.in_stores, array, column);
+}
+
 /// A thread takes whole rows, so that a row is still in its cache when the stores read it again.
 void write_folded_rows(Writer& out, const plan::Rows& rows, Span stores, const std::string& streaming) {
   const std::string count = out.size(rows.axes);
@@ -145,11 +195,14 @@ void write_folded_rows(Writer& out, const plan::Rows& rows, Span stores, const s
   const std::string work =
       out.constant("f64", "work", fmt::format("{} + 8.0 * f64({})", folds, out.size(rows.columns)));
   const Teams teams = write_teams(out, "team", known_size(out.graph(), rows.axes), count, work);
+  const std::optional<Shared> shared = find_shared(out, rows, stores);
   const std::string range = out.lambda("range", "i64 begin, i64 end", [&] {
     out.block("for (i64 row = begin; row < end; ++row)", [&] {
       out.unflatten(rows.axes, "row");
+      if (shared) write_shared(out, *shared, rows.columns[0]);
       out.within({.threads = teams.within}, [&] { out.hoist(stores); });
       write_space(out, teams.within, rows.columns, stores, streaming);
+      out.forget_kept();
     });
   });
   out.line(fmt::format("share({}, {}, {}, {});", teams.rows, count, out.grain(work), range));

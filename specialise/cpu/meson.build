@@ -1,6 +1,7 @@
 specialise_sources += files(
   'backend.cpp',
   'collectives.cpp',
+  'forms.cpp',
   'lanes.cpp',
   'map.cpp',
   'queries.cpp',

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "specialise/cpu/span.hpp"
+#include "specialise/cpu/unrolling.hpp"
 #include "specialise/plan/analysis.hpp"
 #include "staging/ir/operations.hpp"
 #include "staging/ir/placement.hpp"
@@ -139,45 +140,22 @@ bool Writer::intercept(ir::Value value) {
     bind(value, name(node.operands[1]));
     return true;
   }
-  if (const std::optional<std::string> expression = vector_form(value)) {
-    define(value, *expression);
+  if (const auto kept = kept_.find(value); kept != kept_.end()) {
+    define(value, fmt::format("{}[{}]", kept->second.array, name(kept->second.counter)));
     return true;
   }
-  if (!node.is<ir::Fold>()) return false;
+  if (!node.is<ir::Fold>()) return write_for_vectors(value);
   const std::optional<Index> length = known_size(graph(), node.regions[0].parameters);
   if (length && *length <= 1) return false;
   write_fold(value);
   return true;
 }
 
-/// Another way to write an operation, where the plain one would keep a loop from vectorising well.
-std::optional<std::string> Writer::vector_form(ir::Value value) const {
-  const ir::Node& node = graph()[value];
-  const auto operand = [&](std::size_t k) { return name(node.operands[k]); };
-  const auto is_small = [&](ir::Value v) {
-    return graph().type_of(v) == ir::ScalarType::i64 && graph().bounds(v).within(ir::range_of(ir::ScalarType::i32));
-  };
-  // g++ turns a choice between booleans into branches that it cannot turn back.
-  if (node.applies(ir::Op::select) && node.type.scalar == ir::ScalarType::boolean) {
-    return fmt::format("({0} & {1}) | (!{0} & {2})", operand(0), operand(1), operand(2));
-  }
-  // A vector holds half as many 64-bit integers, and before AVX-512 nothing converts them to floats.
-  if (node.applies(ir::Op::select) && is_small(value)) {
-    return fmt::format("{} ? i32({}) : i32({})", operand(0), operand(1), operand(2));
-  }
-  if (node.applies(ir::Op::cast) && ir::is_floating(node.type.scalar) && is_small(node.operands[0])) {
-    return fmt::format("{}(i32({}))", type(value), operand(0));
-  }
-  return {};
-}
-
-std::string Writer::fold_order(const ir::Node& fold) const {
-  const Index bytes = record_bytes(graph(), fold.regions[1].results);
-  const ir::Wide longest = graph().bounds(graph().extent_of(fold.regions[0].parameters.back())).high;
+std::string Writer::fold_order(const ir::Region& element, std::size_t fields, bool in_order) const {
+  const Index bytes = record_bytes(graph(), Span(element.results).first(fields));
+  const ir::Wide longest = graph().bounds(graph().extent_of(element.parameters.back())).high;
   const auto at_most = [&](Index count) { return static_cast<Index>(std::clamp<ir::Wide>(longest, 1, count)); };
-  if (!plan::algebra_of(graph(), fold).commutative) {
-    return fmt::format("InOrder<{}>", at_most(scaled(schedule_.tile, bytes, 4)));
-  }
+  if (in_order) return fmt::format("InOrder<{}>", at_most(scaled(schedule_.tile, bytes, 2)));
   const auto width = static_cast<std::uint64_t>(at_most(scaled(schedule_.accumulators, bytes, 4)));
   return fmt::format("AnyOrder<{}, {}>", std::bit_floor(width), schedule_.chain);
 }
@@ -185,21 +163,27 @@ std::string Writer::fold_order(const ir::Node& fold) const {
 void Writer::write_fold(ir::Value value) {
   need(Part::fold);
   const ir::Node& fold = graph()[value];
-  const ir::Region& element = fold.regions[0];
   const std::size_t fields = fold.field_count();
   const std::string threads = context_.threads;
+  const bool in_order = !plan::algebra_of(graph(), fold).commutative;
   const std::string operation = combine(fold.regions[1]);
-  const std::string rows = write_source_rows(*this, element, fields, !plan::algebra_of(graph(), fold).commutative);
-  const std::string initial = record(Span(fold.operands).last(fields));
-  const std::string whole = space(element.parameters);
-  const std::string task = threads == alone ? "1" : grain(work(element.results));
-  const std::string result = constant("auto", "folded",
-                                      fmt::format("fold<{}>({}, {}, {}, {}, {}, {})", fold_order(fold), threads, whole,
-                                                  task, initial, rows, operation));
+  std::string result = record(Span(fold.operands).last(fields));
+  for (const ir::Region& element : in_order ? group_elements(graph_, fold) : std::vector{fold.regions[0]}) {
+    const std::string rows = write_source_rows(*this, element, fields, in_order);
+    const std::string whole = space(element.parameters);
+    const std::string task = threads == alone ? "1" : grain(work(element.results));
+    result = constant("auto", "folded",
+                      fmt::format("fold<{}>({}, {}, {}, {}, {}, {})", fold_order(element, fields, in_order), threads,
+                                  whole, task, result, rows, operation));
+  }
   std::vector<std::string> results;
   results.reserve(fields);
   for (std::size_t k = 0; k < fields; ++k) results.push_back(fmt::format("get<{}>({})", k, result));
   bind_results(value, std::move(results));
+}
+
+void Writer::keep_in(ir::Value value, std::string array, ir::Value counter) {
+  kept_[value] = {std::move(array), counter};
 }
 
 }  // namespace kiln::cpu

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include <kiln/schedule.hpp>
 
@@ -88,16 +89,35 @@ class Writer final : public emit::Writer {
   /// The expression of how many times `work` is worth a task.
   [[nodiscard]] std::string grain(std::string_view work) const;
 
+  /// The expression of an available condition as an integer with all bits set or none.
+  [[nodiscard]] std::string mask(ir::Value condition) const;
+
+  /// Defines a condition from the expression of its mask.
+  void define_mask(ir::Value condition, std::string_view expression);
+
+  /// From now on, a value is read from an array at this counter instead of being computed.
+  void keep_in(ir::Value value, std::string array, ir::Value counter);
+  void forget_kept() { kept_.clear(); }
+
  private:
+  struct Kept {
+    std::string array;
+    ir::Value counter = {};
+  };
+
   bool intercept(ir::Value value) override;
+  bool write_for_vectors(ir::Value value);
+  [[nodiscard]] std::optional<std::string> mask_form(const ir::Node& node) const;
   [[nodiscard]] std::optional<std::string> vector_form(ir::Value value) const;
   void write_fold(ir::Value value);
-  [[nodiscard]] std::string fold_order(const ir::Node& fold) const;
+  [[nodiscard]] std::string fold_order(const ir::Region& element, std::size_t fields, bool in_order) const;
 
   ir::Graph& graph_;
   CpuSchedule schedule_;
   std::set<Part>& parts_;
   Context context_;
+  std::unordered_map<std::string, std::string> masks_;  ///< By the expression of the condition.
+  std::unordered_map<ir::Value, Kept> kept_;
 };
 
 }  // namespace kiln::cpu

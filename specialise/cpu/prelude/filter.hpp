@@ -7,6 +7,19 @@
 
 namespace kiln {
 
+/// For each choice among 8 lanes, the numbers of the chosen ones, four bits each.
+struct Choices {
+  i32 lanes[256] = {};
+
+  constexpr Choices() {
+    for (int choice = 0; choice < 256; ++choice) {
+      for (int lane = 8; lane-- > 0;) {
+        if ((choice >> lane) % 2 != 0) lanes[choice] = lanes[choice] << 4 | lane;
+      }
+    }
+  }
+};
+
 /// Copies the elements whose flag is set, and gives their count. It may write up to 16 more.
 template <class T>
 KILN_FUNCTION i64 pack(const T* from, const i32* flags, i64 count, T* to) {
@@ -30,6 +43,22 @@ KILN_FUNCTION i64 pack(const T* from, const i32* flags, i64 count, T* to) {
         __builtin_memcpy(to + kept, &words, 64);
         kept += __builtin_popcount(mask);
       }
+    }
+  }
+#elif defined(__AVX2__)
+  if constexpr (sizeof(T) == 4) {
+    using Words = int __attribute__((vector_size(32)));
+    using Floats = float __attribute__((vector_size(32)));
+    static constexpr Choices choices;
+    for (; i + 8 <= count; i += 8) {
+      Words words;
+      __builtin_memcpy(&words, flags + i, 32);
+      const int keep = __builtin_ia32_movmskps256(Floats(-words));
+      const Words order = (Words{} + choices.lanes[keep]) >> Words{0, 4, 8, 12, 16, 20, 24, 28};
+      __builtin_memcpy(&words, from + i, 32);
+      words = __builtin_ia32_permvarsi256(words, order);
+      __builtin_memcpy(to + kept, &words, 32);
+      kept += __builtin_popcount(keep);
     }
   }
 #endif

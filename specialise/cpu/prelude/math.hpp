@@ -7,14 +7,25 @@
 
 namespace kiln {
 
+template <class Bits>
+KILN_FUNCTION Bits mask(bool condition) {
+  return condition ? -1 : 0;
+}
+
+template <class T, class Mask>
+KILN_FUNCTION T choose(Mask mask, T yes, T no) {
+  using Bits = Unsigned<T>;
+  return bit_cast<T>(Bits((bit_cast<Bits>(yes) & Bits(mask)) | (bit_cast<Bits>(no) & ~Bits(mask))));
+}
+
 #ifndef KILN_FAST_MATH
 
-/// The two choices differ only for a NaN, which any magnitude's bits leave one, or for zeros of different signs.
+/// The two choices differ only for zeros of different signs, or for a NaN, which all bits set are too.
 template <class T>
 KILN_FUNCTION T larger_floating(T a, T b) {
-  const auto one = bit_cast<Unsigned<T>>(a < b ? b : a);
-  const auto other = bit_cast<Unsigned<T>>(b < a ? a : b);
-  return bit_cast<T>((one & other) | ((one | other) & (highest<Unsigned<T>> >> 1)));
+  using Bits = Unsigned<T>;
+  const Bits both = bit_cast<Bits>(a < b ? b : a) & bit_cast<Bits>(b < a ? a : b);
+  return bit_cast<T>(both | mask<Bits>(__builtin_isunordered(a, b)));
 }
 
 KILN_FUNCTION f32 max(f32 a, f32 b) { return larger_floating(a, b); }

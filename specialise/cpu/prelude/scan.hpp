@@ -10,7 +10,7 @@ namespace kiln {
 /// Brent and Kung's inclusive scan, in place: pairs are summed and scanned, and then give the prefixes between them.
 /// Each level is a loop that vectorises for any operator. The levels follow each other in the tile.
 template <class Levels, class Combine>
-KILN_FUNCTION void scan_tile(Levels& levels, i64 count, const Combine& combine) {
+KILN_FUNCTION void scan_by_levels(Levels& levels, i64 count, const Combine& combine) {
   i64 depth = 0;
   i64 from = 0;
   for (; count >> depth > 16; ++depth) {
@@ -38,6 +38,34 @@ KILN_FUNCTION void scan_tile(Levels& levels, i64 count, const Combine& combine) 
   }
 }
 
+/// An inclusive scan in place, of four stretches at once so that no step waits for the one before.
+template <class Values, class Combine>
+KILN_FUNCTION void scan_by_stretches(Values& values, i64 count, const Combine& combine) {
+  constexpr i64 stretches = 4;
+  const i64 length = count / stretches;
+  if (length > 0) {
+    typename Values::Value sums[stretches];
+    for (i64 k = 0; k < stretches; ++k) sums[k] = values[k * length];
+#pragma GCC unroll 2
+    for (i64 i = 1; i < length; ++i) {
+      KILN_SCALAR;
+#pragma GCC unroll 4
+      for (i64 k = 0; k < stretches; ++k)
+        values.set(k * length + i, sums[k] = combine(sums[k], values[k * length + i]));
+    }
+#pragma GCC unroll 1
+    for (i64 first = length; first < stretches * length; first += length) {
+      const auto before = values[first - 1];
+      KILN_INDEPENDENT
+      for (i64 i = first; i < first + length; ++i) values.set(i, combine(before, values[i]));
+    }
+  }
+  for (i64 i = larger(1, stretches * length); i < count; ++i) values.set(i, combine(values[i - 1], values[i]));
+}
+
+/// Before AVX-512, parting a vector's even lanes from its odd ones costs more than scalar code does.
+inline constexpr bool scans_by_levels = vector_bytes == 64;
+
 /// Scans one row, after `initial` if that is present, and gives the total. An exclusive scan has an initial value.
 template <i64 Length, i64 Tiles, bool Exclusive, class Value, class Span, class Store, class Combine>
 KILN_FUNCTION Value scan(Team team, i64 size, const Partial<Value>& initial, const Span& span, const Store& store,
@@ -47,12 +75,16 @@ KILN_FUNCTION Value scan(Team team, i64 size, const Partial<Value>& initial, con
   deal(team, pieces(size, chunk_length), [=, relay = &relay](i64 chunk) KILN_INLINE {
     const i64 begin = chunk * chunk_length;
     const i64 extent = smaller(chunk_length, size - begin);
-    Tile<Value, 2 * Length> tiles[Tiles];
+    Tile<Value, (scans_by_levels ? 2 : 1) * Length> tiles[Tiles];
     Partial<Value> total;
     strips<Length>(0, extent, [&](i64 first, i64 count) KILN_INLINE {
       auto& tile = tiles[first / Length];
       tile.fill(span, begin + first, count);
-      scan_tile(tile, count, combine);
+      if constexpr (scans_by_levels) {
+        scan_by_levels(tile, count, combine);
+      } else {
+        scan_by_stretches(tile, count, combine);
+      }
       total.append(tile[count - 1], combine);
     });
     Partial<Value> before = relay->pass(chunk, [&](auto& all) KILN_INLINE { all.append(total.value, combine); });
