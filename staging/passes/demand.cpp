@@ -63,13 +63,19 @@ class Demand {
            std::none_of(node.operands.begin(), node.operands.end(), [&](Value x) { return graph_[x].type.rank > 0; });
   }
 
+  /// Whatever its elements compute may have been simplified to a fault, which none of them meets.
+  [[nodiscard]] bool is_empty(const Node& collective) const {
+    return std::ranges::any_of(collective.regions[0].parameters,
+                               [&](Value counter) { return graph_.known(graph_.extent_of(counter)) == 0; });
+  }
+
   void note_from(std::size_t block, Value value, Use use) {
     for (const std::size_t home = placement_.home(value); block != home && block != ir::Placement::outermost;
          block = placement_[block].parent) {
       const Node& owner = graph_[placement_[block].owner];
       const bool is_sure_to_run =
           owner.is<ir::For>() && !placement_[block].in_element && graph_.bounds(owner.operands[0]).low > 0;
-      if (owner.is_collective() || is_sure_to_run) continue;
+      if ((owner.is_collective() && !is_empty(owner)) || is_sure_to_run) continue;
       use = std::max(use, could_spin(owner) ? Use::by_while : Use::conditional);
     }
     note(value, use);

@@ -1,12 +1,14 @@
 // A field that may hold poison gets a tag as further fields, after all the others. An eager collective needs none:
 // it reports poison where its regions give it.
 #include <algorithm>
+#include <utility>
 
 #include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"
 #include "staging/passes/demand.hpp"
 #include "staging/passes/passes.hpp"
 #include "staging/passes/poison.hpp"
+#include "staging/passes/rewriter.hpp"
 
 namespace kiln::passes {
 namespace {
@@ -205,9 +207,9 @@ class FaultLowering {
 
   // ---- Nodes with regions ----
 
-  /// Reports stay inside the loops that the host steps through, because these may run no step.
+  /// Reports stay inside the loops around their node, because these may run no step.
   Values loop_anchors(Value node) {
-    Values anchors;
+    Values anchors = copies_(source_.free_variables(node));
     for (std::size_t block = placement_.home(node); block != ir::Placement::outermost;
          block = placement_[block].parent) {
       if (placement_[block].repeats && !placement_[block].in_element) {
@@ -280,6 +282,26 @@ class FaultLowering {
       Values& results = node.regions[k].results;
       results.insert(results.begin() + static_cast<std::ptrdiff_t>(count), tags.begin(), tags.end());
     }
+    if (node.is<ir::Function>() && !node.as<ir::Function>().foreign_name.empty()) {
+      wrap_foreign(node, original.regions[0].parameters.size());
+    }
+  }
+
+  /// Foreign code knows nothing of tags. If there are any, it gives only the value, and its fallback gives them.
+  void wrap_foreign(Node& function, std::size_t arity) {
+    ir::Region& body = function.regions[0];
+    if (body.parameters.size() == arity && body.results.size() == 1) return;
+    Values untagged;
+    for (const Value parameter : body.parameters) {
+      const ir::ScalarType type = graph_.type_of(parameter);
+      untagged.push_back(untagged.size() < arity ? graph_.variable(type) : graph_.constant(type, 0));
+    }
+    const Values value = substitute(graph_, std::span(body.results).first(1), body.parameters, untagged);
+    untagged.resize(arity);
+    Values call = {graph_.add({std::exchange(function.kind, ir::Function{}), {}, {}, {{untagged, value}}}),
+                   graph_.boolean(true)};
+    append(call, std::span(body.parameters).first(arity));
+    body.results[0] = graph_.project(graph_.add({ir::Call{}, {}, call}), 0, graph_.type_of(value[0]));
   }
 
   Value zero_if_poison(Value value) {

@@ -55,6 +55,24 @@ BOOST_AUTO_TEST_CASE(a_read_whose_index_turns_out_constant_stays_in_its_empty_lo
   BOOST_TEST(testing::matches_interpreter(first_again, std::vector<float>{2, 7, 7}));
 }
 
+BOOST_AUTO_TEST_CASE(a_foreign_function_passes_on_the_fault_of_its_argument) {
+  const auto twice =
+      foreign("twice", "__device__ int twice(int x) { return 2 * x; }", [](Code<int> x) { return x + x; });
+  const auto f = [&](Integers xs, Code<int> i) { return twice(xs[i]); };
+  for_each(all_targets, [&](const Options& options) {
+    const auto kernel = compile(f, options);
+    BOOST_TEST(kernel(std::vector{3, 4}, 1) == 8);
+    BOOST_CHECK_THROW(kernel(std::vector{3, 4}, 2), EvaluationError);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_certain_fault_stays_in_its_empty_loop) {
+  const auto row_sums = [](Table a) {
+    return generate(a.extent(0), [&](Code<Index> i) { return sum(slice(a, i, all)); });
+  };
+  BOOST_TEST(testing::matches_interpreter(row_sums, Matrix<float>({0, 3})));
+}
+
 BOOST_AUTO_TEST_CASE(turning_checks_off_removes_them) {
   const auto program = reify([](Floats xs, Integers at) { return gather(xs, at); });
   BOOST_TEST(jit::plan_for(*program.ir(), {{9}, {9}}, {.target = Target::cpu}).plan.check_count == 1U);
