@@ -175,6 +175,11 @@ Simpler simpler_projection(const Graph& graph, const Node& project) {
   return yes == no && !graph.can_fail(whole.operands[0]) ? Simpler(yes) : std::nullopt;
 }
 
+bool never_reports(const Graph& graph, const Node& report) {
+  const auto never_runs = [&](Value x) { return graph[x].is<ir::Counter>() && graph.known(graph.extent_of(x)) == 0; };
+  return graph.known(report.operands[0]) == 0 || std::ranges::any_of(std::span(report.operands).subspan(2), never_runs);
+}
+
 /// An anchor matters only for the variables that it uses.
 void reduce_anchors(const Graph& graph, ir::Values& operands) {
   ir::Values anchors;
@@ -196,7 +201,7 @@ Value simplified(Graph& graph, Node node) {
   if (node.is<ir::Project>()) simpler = simpler_projection(graph, node);
   if (node.is<ir::Load>() && graph.known(node.operands[0]) == 0) simpler = graph.constant(node.type.scalar, 0);
   if (node.is<ir::Check>() && graph.known(node.operands[0]) == 1) simpler = node.operands[1];
-  if (node.is<ir::Report>() && graph.known(node.operands[0]) == 0) simpler = node.operands[1];
+  if (node.is<ir::Report>() && never_reports(graph, node)) simpler = node.operands[1];
   if (simpler) return *simpler;
   if (node.is<ir::Report, ir::Store>()) reduce_anchors(graph, node.operands);
   return graph.add(std::move(node));

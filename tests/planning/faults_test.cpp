@@ -71,6 +71,8 @@ BOOST_AUTO_TEST_CASE(a_certain_fault_stays_in_its_empty_loop) {
     return generate(a.extent(0), [&](Code<Index> i) { return sum(slice(a, i, all)); });
   };
   BOOST_TEST(testing::matches_interpreter(row_sums, Matrix<float>({0, 3})));
+  const auto first_of_none = [](Table a) { return map(a, [&](Code<float>) { return a(0, 0); }); };
+  BOOST_TEST(testing::matches_interpreter(first_of_none, Matrix<float>({2, 0})));
 }
 
 BOOST_AUTO_TEST_CASE(turning_checks_off_removes_them) {
