@@ -167,7 +167,7 @@ inline constexpr bool has_collected = false;
 template <class E>
 inline constexpr bool has_collected<Vector<E>> = true;
 template <class... Ts>
-inline constexpr bool has_collected<std::tuple<Ts...>> = (has_collected<Ts> || ...);
+inline constexpr bool has_collected<std::tuple<Ts...>> = std::disjunction_v<std::bool_constant<has_collected<Ts>>...>;
 
 /// One `out` or `inout` for the whole result, or one for each part of a pair or tuple.
 template <class R, class... Outputs>
