@@ -17,6 +17,13 @@ std::size_t size_class(std::size_t bytes) {
   return std::max((bytes + step - 1) / step, std::size_t{1}) * step;
 }
 
+/// AddressSanitizer would not see an access past an array's end if it fell within the block.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool host_blocks_are_exact = true;
+#else
+constexpr bool host_blocks_are_exact = false;
+#endif
+
 }  // namespace
 
 Block::~Block() {
@@ -34,7 +41,7 @@ Block MemoryPool::allocate(std::size_t bytes, Queue& queue) {
   std::size_t capacity = 0;
   std::byte* address = nullptr;
   if (bytes <= device_.properties().memory_bytes) {
-    capacity = size_class(bytes);
+    capacity = host_blocks_are_exact && device_.is_host() ? std::max<std::size_t>(bytes, 1) : size_class(bytes);
     if (capacity >= smallest_) address = reuse(capacity, queue);
     if (address == nullptr) address = device_.allocate(capacity);
     if (address == nullptr) {
