@@ -6,6 +6,7 @@
 #include <iosfwd>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -106,10 +107,11 @@ class Scheduler {
       using Given = detail::Given<Signature, decltype(detail::to_access(std::declval<Arguments>()))...>;
       if (Given::collects) catch_up();
       const auto given =
-          std::make_shared<Given>(std::make_tuple(detail::to_access(std::forward<Arguments>(arguments))...));
+          std::make_shared<Given>(std::make_tuple(detail::to_access(std::forward<Arguments>(arguments))...),
+                                  [this](auto variable) { fetch(variable); });
       const auto inputs = given->inputs();
       const auto outputs = given->outputs();
-      return start({detail::routine_of(f, origin), inputs, outputs, given->converted(), given, origin});
+      return start({detail::routine_of(f, origin), inputs, outputs, given, origin});
     }
 
    private:
@@ -119,6 +121,7 @@ class Scheduler {
 
     /// Brings back all results, since a range that is not contiguous may read any memory.
     void catch_up() const;
+    void fetch(std::span<const std::byte> variable) const;
     [[nodiscard]] Job start(detail::Submission submission) const;
 
     const Scheduler* scheduler_;

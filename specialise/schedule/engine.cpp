@@ -155,7 +155,8 @@ void Engine::link(Task& task) noexcept {
   };
   for (Operand& argument : std::span(task.operands).first(task.argument_count)) {
     const Region region = region_of(argument);
-    if (argument.rank == 0 && argument.storage == nullptr && !history_.is_being_written(region)) {
+    if (argument.rank == 0 && argument.storage == nullptr && history_.a_writer_of(region) == nullptr &&
+        !history_.failure_in(region)) {
       argument.data = task.scalars.data() + task.scalars.size();
       task.scalars.insert(task.scalars.end(), region.data(), region.data() + region.bytes());
       continue;
@@ -176,13 +177,6 @@ std::shared_ptr<Task> Engine::submit(detail::Submission submission, const Pin& p
   }
 
   const Lock lock(mutex_);
-  for (const std::span<const std::byte> variable : submission.converted) {
-    const auto begin = reinterpret_cast<std::uintptr_t>(variable.data());
-    if (history_.is_being_written({begin, begin + variable.size()})) {
-      throw Error(runtime::prefix_of(task->origin) +
-                  "submit: a scalar that an earlier job writes has another type than its parameter; wait for that job");
-    }
-  }
   task->serial = ++submitted_;
   attach_code(*task, submission.routine);
   if (refusal) fail(*task, refusal);
@@ -360,6 +354,17 @@ void Engine::wait(const std::shared_ptr<Task>& task) {
   Lock lock(mutex_);
   std::shared_ptr<Failure> loss = settle_with_ancestors(task, lock);
   if (task->failure || loss) raise(task->failure ? task->failure : std::move(loss));
+}
+
+void Engine::wait_for_writers(Region region) {
+  Lock lock(mutex_);
+  while (const Task* writer = history_.a_writer_of(region)) {
+    const std::shared_ptr<Task> task = unsettled_.at(writer->serial);
+    lock.unlock();
+    wait(task);
+    lock.lock();
+  }
+  if (std::shared_ptr<Failure> failure = history_.failure_in(region)) raise(std::move(failure));
 }
 
 void Engine::wait_for_all() {

@@ -44,6 +44,9 @@ class Engine {
   DeviceInfo device_of(const std::shared_ptr<Task>& task);
   Job::Times times_of(const std::shared_ptr<Task>& task);
 
+  /// Waits for each job that writes some of the region, and throws the error that spoils it.
+  void wait_for_writers(Region region);
+
   /// Settles every job so far.
   void catch_up();
 

@@ -12,10 +12,13 @@ namespace kiln::schedule {
 
 class History {
  public:
-  [[nodiscard]] bool is_being_written(Region region) const {
-    bool written = false;
-    users_.read(region, [&](Region /*part*/, const Users& users) { written = written || users.writer != nullptr; });
-    return written || failure_in(region);
+  /// Null if no job writes any of the region.
+  [[nodiscard]] const Task* a_writer_of(Region region) const {
+    const Task* found = nullptr;
+    users_.read(region, [&](Region /*part*/, const Users& users) {
+      if (found == nullptr) found = users.writer;
+    });
+    return found;
   }
 
   /// The error of a settled job that should have written some of the region, if no wait has thrown it yet.

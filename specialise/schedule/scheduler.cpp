@@ -81,6 +81,11 @@ const std::vector<DeviceInfo>& Scheduler::devices() const { return engine_->devi
 
 void Scheduler::Pinned::catch_up() const { scheduler_->engine_->catch_up(); }
 
+void Scheduler::Pinned::fetch(std::span<const std::byte> variable) const {
+  const auto begin = reinterpret_cast<std::uintptr_t>(variable.data());
+  scheduler_->engine_->wait_for_writers({begin, begin + variable.size()});
+}
+
 Job Scheduler::Pinned::start(detail::Submission submission) const try {
   return {scheduler_->engine_, scheduler_->engine_->submit(std::move(submission), {target_, ordinal_})};
 } catch (const std::bad_alloc&) {

@@ -225,9 +225,15 @@ BOOST_AUTO_TEST_CASE(plain_scalars_and_lazy_ranges_see_earlier_results) {
   int narrow = 1;
   gpu.submit(split, inout(xs), narrow, out(total));
   gpu.submit(mix, inout(xs), in(xs), total);
-  BOOST_CHECK_EXCEPTION(gpu.submit(shifted, inout(xs), total), Error, says({"jobs_test.cpp:", "another type"}));
   gpu.submit(shifted, in(xs | std::views::reverse), 0, out(ys)).wait();
   BOOST_TEST(ys == (Words{11, 9}));
+
+  gpu.submit(split, inout(ys), 0, out(total));
+  double half = 0;
+  scheduler.submit([](Code<double> x) { return x / 2; }, total, out(half)).wait();
+  BOOST_TEST(half == 10.0);
+  gpu.submit(split, in(xs), 0, out(std::span(ys).first(1)), out(total));
+  BOOST_CHECK_THROW(gpu.submit(shifted, inout(xs), total), ShapeError);
 }
 
 BOOST_AUTO_TEST_CASE(after_a_wait_the_memory_is_the_users) {

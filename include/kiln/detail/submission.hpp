@@ -3,12 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <kiln/embedded.hpp>
 #include <kiln/run.hpp>
@@ -38,8 +38,8 @@ auto to_access(A&& argument) {
   }
 }
 
-/// The variables whose values were converted to their parameters' types.
-using Converted = std::vector<std::span<const std::byte>>;
+/// Waits for the jobs that write a variable, so that it can be read and converted to its parameter's type.
+using Fetch = std::function<void(std::span<const std::byte> variable)>;
 
 /// What a job runs: a kernel, or else a program and the way to compile it.
 struct Routine {
@@ -57,7 +57,6 @@ struct Submission {
   Routine routine;
   std::span<const Operand> arguments;
   std::span<const Operand> outputs;
-  std::span<const std::span<const std::byte>> converted;
   std::shared_ptr<void> owned;  ///< The temporaries to which operands point.
   ir::Location origin;
 };
@@ -120,40 +119,40 @@ auto as_output(Access<Way, T>& access) {
 
 /// Like `prepare_argument`, but an element stays where it is, since an earlier job may have yet to write it.
 template <class P, class A>
-decltype(auto) prepare_variable(A& variable, Converted& converted) {
+decltype(auto) prepare_variable(A& variable, const Fetch& fetch) {
   using Plain = std::remove_cv_t<A>;
   if constexpr (is_tuple<P> && is_tuple<Plain>) {
     return prepare_parts<P>(variable, [&]<class I>(I, auto& part) -> decltype(auto) {
-      return prepare_variable<Part<P, I::value>>(part, converted);
+      return prepare_variable<Part<P, I::value>>(part, fetch);
     });
   } else if constexpr (rank_of<P> == 0 && std::is_same_v<Plain, P>) {
     return View<A, 0>(&variable, {});
   } else {
-    if constexpr (Element<Plain> && rank_of<P> == 0) converted.push_back(std::as_bytes(std::span(&variable, 1)));
+    if constexpr (Element<Plain> && rank_of<P> == 0) fetch(std::as_bytes(std::span(&variable, 1)));
     return prepare_argument<P>(variable);
   }
 }
 
 template <class P, Direction Way, class T>
-decltype(auto) prepare_input(Access<Way, T>& access, Converted& converted) {
+decltype(auto) prepare_input(Access<Way, T>& access, const Fetch& fetch) {
   static_assert(Way != Direction::plain || Element<P>,
                 "kiln: a job must know how it uses an array; pass in(xs) or inout(xs)");
   if constexpr (std::is_arithmetic_v<T>) {
     return prepare_argument<P>(access.value);
   } else {
-    return prepare_variable<P>(access.value, converted);
+    return prepare_variable<P>(access.value, fetch);
   }
 }
 
 template <class... Parameters, class... Arguments>
-auto prepare_inputs(std::tuple<Arguments...>& given, Converted& converted) {
+auto prepare_inputs(std::tuple<Arguments...>& given, const Fetch& fetch) {
   auto inputs = std::apply([](auto&... argument) { return std::tuple_cat(as_input(argument)...); }, given);
   constexpr bool counts_agree = std::tuple_size_v<decltype(inputs)> == sizeof...(Parameters);
   static_assert(counts_agree, "kiln: wrong number of arguments; give each parameter an in, an inout or a scalar");
   if constexpr (counts_agree) {
     const auto prepare = [&](auto&... input) {
-      return std::tuple<decltype(prepare_input<Parameters>(input, converted))...>(
-          prepare_input<Parameters>(input, converted)...);
+      return std::tuple<decltype(prepare_input<Parameters>(input, fetch))...>(
+          prepare_input<Parameters>(input, fetch)...);
     };
     return std::apply(prepare, inputs);
   } else {
@@ -190,19 +189,17 @@ class Given;
 
 template <class R, class... Parameters, class... Arguments>
 class Given<R(Parameters...), Arguments...> {
-  using Inputs =
-      decltype(prepare_inputs<Parameters...>(std::declval<std::tuple<Arguments...>&>(), std::declval<Converted&>()));
+  using Inputs = decltype(prepare_inputs<Parameters...>(std::declval<std::tuple<Arguments...>&>(), Fetch()));
 
  public:
   static constexpr bool collects = has_collected<Inputs>;
 
-  explicit Given(std::tuple<Arguments...> arguments)
-      : arguments_(std::move(arguments)), inputs_(prepare_inputs<Parameters...>(arguments_, converted_)) {}
+  Given(std::tuple<Arguments...> arguments, const Fetch& fetch)
+      : arguments_(std::move(arguments)), inputs_(prepare_inputs<Parameters...>(arguments_, fetch)) {}
   Given(const Given&) = delete;
   Given& operator=(const Given&) = delete;
   ~Given() = default;
 
-  [[nodiscard]] const Converted& converted() const { return converted_; }
   auto inputs() { return detail::bind(inputs_); }
 
   auto outputs() {
@@ -217,7 +214,6 @@ class Given<R(Parameters...), Arguments...> {
 
  private:
   std::tuple<Arguments...> arguments_;
-  Converted converted_;
   Inputs inputs_;
 };
 
