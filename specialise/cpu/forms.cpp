@@ -78,7 +78,7 @@ std::optional<std::string> Writer::vector_form(ir::Value value) const {
 }
 
 bool Writer::write_for_vectors(ir::Value value) {
-  if (!graph()[value].is<ir::Apply>()) return false;
+  if (context_.scalar || !graph()[value].is<ir::Apply>()) return false;
   if (const std::optional<std::string> bits = mask_form(graph()[value])) {
     define_mask(value, *bits);
   } else if (const std::optional<std::string> expression = vector_form(value)) {

@@ -116,7 +116,7 @@ void Lanes::run(Span values, const std::function<void()>& action, bool overwrite
   const ir::Graph& graph = writer_->graph();
   writer_->hoist(values);
   write_loops(values);
-  if (overwrites || has_store(graph, values)) {
+  if (!scalar_ && (overwrites || has_store(graph, values))) {
     ir::Values failing = without_stores(graph, values);
     std::erase_if(failing, [&](ir::Value value) { return !reports(std::span(&value, 1)); });
     keep(failing);
@@ -146,7 +146,9 @@ void Lanes::loop(Span values, bool vectorised, const std::function<void()>& body
       }
       out.bind_results(value, std::move(names));
     }
-    body();
+    Context context = out.context();
+    context.scalar = !vectorised || scalar_;
+    out.within(std::move(context), body);
   });
 }
 
@@ -156,7 +158,7 @@ void Lanes::each(Span values, const std::function<void()>& action) {
     out.compute(values);
     action();
   };
-  if (!reports(values)) {
+  if (scalar_ || !reports(values)) {
     loop(values, true, body);
     return;
   }

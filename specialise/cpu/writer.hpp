@@ -39,6 +39,7 @@ inline constexpr std::string_view alone = "Alone{}";
 struct Context {
   std::string threads{alone};  ///< Those that a fold may use.
   std::string failed = {};     ///< If set, this is a vectorised loop, which only notes its faults in this variable.
+  bool scalar = false;         ///< Whether this is a loop that is sure not to be vectorised.
 };
 
 class Writer final : public emit::Writer {

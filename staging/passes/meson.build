@@ -8,6 +8,7 @@ staging_sources += files(
   'fuse.cpp',
   'isolate_arrays.cpp',
   'lower_faults.cpp',
+  'narrow_folds.cpp',
   'pipeline.cpp',
   'poison.cpp',
   'prune.cpp',

@@ -10,6 +10,9 @@ namespace kiln::passes {
 /// faults if they are not wanted. Throws a `ShapeError` that the sizes make certain.
 ir::Program bind_sizes(const ir::Program& program, const Request& request);
 
+/// Holds a fold's positions, such as that of `argmin`, in 32 bits where they fit.
+ir::Program narrow_folds(const ir::Program& program, const Request& request);
+
 /// Drops the fields of elements, the state of loops and the results of branches that nothing needs.
 ir::Program prune(const ir::Program& program, const Request& request);
 

@@ -16,6 +16,7 @@ struct Pass {
 // clang-format off
 constexpr std::array pipeline = {
     Pass{"bind_sizes", bind_sizes},
+    Pass{"narrow_folds", narrow_folds},
     Pass{"prune", prune},
     Pass{"lower_faults", lower_faults},
     Pass{"isolate_arrays", isolate_arrays},

@@ -21,9 +21,12 @@ Values fold_over(const Builder& b, const Values& extents, const Folder& folder, 
   const ir::Region elements = b.region(extents, [&](const Values& at) {
     return folder.with_position ? joined(element(at), {position_of(b, at, extents)}) : element(at);
   });
-  const ir::Region combine = combine_region(b, folder.init, folder.op);
-  const Value node = b.add({ir::Fold{folder.commutative}, {}, joined(extents, folder.init), {elements, combine}});
-  Values results = b.project(node, folder.init, {}).fields;
+  // The last position loses every tie, and keeps the result's bounds tight.
+  Values init = folder.init;
+  if (folder.with_position) init.push_back(b.apply(Op::subtract, {size_of(b, extents), b.index(1)}));
+  const ir::Region combine = combine_region(b, init, folder.op);
+  const Value node = b.add({ir::Fold{folder.commutative}, {}, joined(extents, init), {elements, combine}});
+  Values results = b.project(node, init, {}).fields;
   return folder.with_position ? Values{results.back()} : results;
 }
 
@@ -71,17 +74,14 @@ Folder extreme(const Builder& b, Op op, const Values& like) {
 /// Ties go to the lower position, so the order of folding does not matter.
 Folder position_of_extreme(const Builder& b, Op op, const Values& like) {
   const auto better = [&b, op](const Values& x, const Values& y) {
-    const Value earlier = b.less(x[1], y[1]);
-    const Value beats = op == Op::min ? b.less(x[0], y[0]) : b.less(y[0], x[0]);
-    Value wins = b.either(beats, b.both(b.equal(x[0], y[0]), earlier));
-    if (ir::is_floating(b.type_of(x[0]))) {
-      const Value wins_as_nan = b.either(b.equal(y[0], y[0]), earlier);
-      wins = b.select(b.equal(x[0], x[0]), wins, wins_as_nan);
-    }
-    return b.select(wins, x, y);
+    // Whether one value wins over another that comes later.
+    const auto holds = [&](Value first, Value later) {
+      const Value ahead = b.apply(Op::less_equal, op == Op::min ? Values{first, later} : Values{later, first});
+      return ir::is_floating(b.type_of(first)) ? b.either(b.apply(Op::not_equal, {first, first}), ahead) : ahead;
+    };
+    return b.select(b.select(b.less(x[1], y[1]), holds(x[0], y[0]), b.negation(holds(y[0], x[0]))), x, y);
   };
-  const Values init = joined(extreme(b, op, like).init, {b.index(std::numeric_limits<Index>::max())});
-  return {.init = init, .op = better, .commutative = true, .with_position = true};
+  return {.init = extreme(b, op, like).init, .op = better, .commutative = true, .with_position = true};
 }
 
 /// The routine of BLAS for a real element, of one field, or a complex one.

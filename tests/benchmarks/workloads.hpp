@@ -216,7 +216,7 @@ void for_each_workload(const Scale& scale, const Visit& visit) {
   visit(Workload{.name = "mandelbrot", .outliers = 0.01}, mandelbrot(scale.pixels));
   visit(Workload{.name = "max_segment_sum", .tolerance = 1e-2}, max_segment_sum, uniform(-1, 1, n));
   visit(Workload{.name = "moments", .tolerance = 1e-3}, moments, vector);
-  visit(Workload{.name = "kmeans_step", .most_kernels = 3, .data_indexes = true, .tolerance = 1e-3}, kmeans_step,
+  visit(Workload{.name = "kmeans_step", .most_kernels = 3, .tolerance = 1e-3}, kmeans_step,
         uniform(0, 1, n / 64, Index{dimensions}), uniform(0, 1, Index{32}, Index{dimensions}));
   visit(Workload{.name = "cg_step", .most_kernels = 4, .tolerance = 1e-3}, cg_step, square, square, square,
         static_cast<float>(scale.side * scale.side) / 3);

@@ -26,6 +26,7 @@ BOOST_AUTO_TEST_CASE(indices_that_are_proved_in_range_have_none) {
   EXPECT_CHECKS(0, xs.size() - 1, xs[i + 1] - xs[i]);
   EXPECT_CHECKS(0, xs.size() / 2, xs[2 * i + 1]);
   EXPECT_CHECKS(0, xs.size(), xs[i / 3]);
+  EXPECT_CHECKS(0, xs.size(), use(std::vector<float>(32))[argmin(generate(32, [&](Code<Index> k) { return k ^ i; }))]);
   EXPECT_CHECKS(0, xs.size(), xs[min(i + 2, xs.size() - 1)] + xs[max(i - 2, 0)]);
   EXPECT_CHECKS(0, xs.size(), select(i > 0, xs[i - 1], 0.0F));
   EXPECT_CHECKS(0, xs.size(), select(i + 1 < xs.size(), xs[i + 1], 0.0F));

@@ -6,6 +6,11 @@
 #pragma GCC optimize("fast-math")
 #endif
 
+// It would copy code into the branches of a choice, after which the loop does not vectorise.
+#ifndef __clang__
+#pragma GCC optimize("no-thread-jumps")
+#endif
+
 #define KILN_INLINE __attribute__((always_inline))
 #define KILN_FUNCTION inline KILN_INLINE
 #define KILN_LAMBDA
