@@ -5,6 +5,7 @@
 
 namespace kiln {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `Result` is a type.
 // Both orders of a binary operator, for a `Code` and a staged or plain operand.
 #define KILN_BINARY(symbol, Result, domain, op)                                    \
   friend Result operator symbol(Own a, Right b) {                                  \
@@ -13,6 +14,7 @@ namespace kiln {
   friend Result operator symbol(Left a, Own b) {                                   \
     return apply<Result, Domain::domain>(op, {a.staged, b.code.staged_}, b.where); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define KILN_ARITHMETIC(symbol, assigning, domain, op)                          \
   KILN_BINARY(symbol, Code, domain, op)                                         \

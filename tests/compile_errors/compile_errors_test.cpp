@@ -15,6 +15,9 @@ std::string first_error(std::string_view body) {
   const std::string source = fmt::format(R"(
     #include <kiln/language.hpp>
     using namespace kiln;
+    #pragma pack(push, 1)
+    struct Packed {{ BOOST_HANA_DEFINE_STRUCT(Packed, (char, tag), (float, value)); }};
+    #pragma pack(pop)
     void f(Code<float> x, Code<int> k, Code<Vector<float>> xs, Code<Matrix<float>> a) {{ {} }}
   )",
                                          body);
@@ -65,6 +68,10 @@ BOOST_AUTO_TEST_CASE(wrong_arity) {
 
 BOOST_AUTO_TEST_CASE(assigning_to_an_element) {
   refuses("xs[k] = x;", "kiln: an element or a part cannot be assigned to; make a new value with generate, select");
+}
+
+BOOST_AUTO_TEST_CASE(a_packed_struct) {
+  refuses("Code<Packed> p;", "kiln: a kernel cannot load a packed struct; remove the packing");
 }
 
 BOOST_AUTO_TEST_CASE(if_on_a_staged_condition) {

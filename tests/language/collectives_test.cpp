@@ -115,7 +115,7 @@ BOOST_AUTO_TEST_CASE(scans_along_each_axis) {
              Cube({2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8}));
 }
 
-BOOST_AUTO_TEST_CASE(segments) {
+BOOST_AUTO_TEST_CASE(segmented_folds_and_scans) {
   auto program = everywhere([](Code<Vector<Affine>> xs, Code<Vector<short>> runs) {
     return std::pair{fold_segments(xs, runs, start, compose), scan_segments(xs, runs, compose)};
   });

@@ -29,7 +29,7 @@ using ::elements::Body, ::elements::Extent;
 
 BOOST_AUTO_TEST_SUITE(compounds)
 
-BOOST_AUTO_TEST_CASE(structs) {
+BOOST_AUTO_TEST_CASE(structs_open_and_rebuild) {
   const auto bodies = vec<Body>({{'a', {1, 2, 3}, 10, -1}, {'b', {4, 5, 6}, 20, 1}});
   everywhere([](Code<Vector<Body>> all, Code<Body> one, Code<int> axis) {
     const auto [tag, position, mass, charge] = one;

@@ -65,7 +65,7 @@ BOOST_AUTO_TEST_CASE(zips_cover_the_intersection) {
              tabulate(2, 3, cell), tabulate(4, 2, cell), vec<float>({1, 2, 3}));
 }
 
-BOOST_AUTO_TEST_CASE(rearranging) {
+BOOST_AUTO_TEST_CASE(rearranging_elements) {
   auto program = everywhere([](Code<Matrix<int>> a, Code<int> k) {
     const auto [m, n] = a.shape();
     return std::tuple{reshape(a, shape(n, m)),

@@ -18,6 +18,7 @@ BOOST_AUTO_TEST_CASE(operators_mean_what_they_do_in_cpp) {
     c += b, c *= 3, c -= 1, c /= 2, c %= 1000, c &= 0x7f, c |= 0x100, c ^= a, c <<= 2, c >>= 1, ++c, c--;
     return std::tuple{std::array{a + b, a - b, a * b, a / b, a % b, a & b, a | b, a ^ b, ~a, -a, +a, 7 - a, c},
                       std::array{a == b, a != b, a<b, a <= b, a> b, a >= b, 3 == a, a != 3, 3 < a, !(a < b)},
+                      // NOLINTNEXTLINE(readability-simplify-boolean-expr): a plain bool is under test.
                       std::array{a < 0 && b < 0, a < 0 || b < 0, true && a < 0, a < 0 || false}};
   };
   auto program = everywhere([&](Code<int> a, Code<int> b) { return all_operators(a, b); });
@@ -81,7 +82,7 @@ BOOST_AUTO_TEST_CASE(division_and_its_edges) {
   floating.gives({9.0, std::fmod(1.0, 0.1)}, 1.0, 0.1);
 }
 
-BOOST_AUTO_TEST_CASE(bits) {
+BOOST_AUTO_TEST_CASE(bit_operations) {
   auto program = everywhere([](Code<uint8_t> x, Code<int> n) {
     return std::tuple{std::array{bit<uint8_t>(n), set_bit(x, n), clear_bit(x, n), complement_bit(x, n), shift(x, n),
                                  rotate(x, n), rotl(x, n), rotr(x, n), x << n, x >> n},
@@ -100,7 +101,7 @@ BOOST_AUTO_TEST_CASE(counts_are_never_narrowed) {
   }).gives({0, -1, 0, int_max - 3, 0, -1, -1}, -8, ~uint64_t{0}, int64_t{1} << 32);
 }
 
-BOOST_AUTO_TEST_CASE(conversions) {
+BOOST_AUTO_TEST_CASE(casts_and_rounding) {
   auto program = everywhere([](Code<float> x) {
     return std::tuple{cast<int>(x),  cast<uint8_t>(x),    cast<int64_t>(x), cast<uint64_t>(x),
                       cast<bool>(x), cast<double>(x > 0), round(x),         rint(x)};

@@ -220,6 +220,9 @@ constexpr std::size_t field_count() {
 /// Where a part lies within its element. Measured, since a tuple may store its parts in any order.
 template <class E, std::size_t I>
 constexpr std::size_t offset_of_part() {
+  static_assert(std::is_default_constructible_v<E>,
+                "kiln: an element needs a default constructor; give the struct one");
+  static_assert(alignof(E) >= alignof(Part<E, I>), "kiln: a kernel cannot load a packed struct; remove the packing");
   if constexpr (is_tuple<E> || Reflected<E>) {
     const union {
       E element{};

@@ -106,7 +106,7 @@ P adopt_number(A number) {
                 "kiln: a floating number cannot be passed for an integer parameter; convert it first");
   if constexpr (std::is_integral_v<P> && std::is_integral_v<A>) {
     const bool negative = +number < +A{};
-    const auto bits = static_cast<unsigned long long>(number);
+    const auto bits = static_cast<unsigned long long>(+number);
     const bool fits = negative ? static_cast<long long>(number) >= static_cast<long long>(std::numeric_limits<P>::min())
                                : bits <= static_cast<unsigned long long>(std::numeric_limits<P>::max());
     if (!fits) throw_does_not_fit(negative, negative ? 0 - bits : bits, scalar_type<P>);

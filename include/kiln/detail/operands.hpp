@@ -93,11 +93,13 @@ struct Own {
   Location where;
 };
 
-/// Whether an operator between an `A` and a `B` has the type of `A`: an array's before an element's, and a complex
-/// number's before a real one's.
+/// An array's type goes before an element's, and then a complex number's before a real one's.
+template <class T>
+inline constexpr int standing = (rank_of<T> > 0 ? 2 : 0) + (is_complex<ElementOf<T>> ? 1 : 0);
+
+/// Whether an operator between an `A` and a `B` has the type of `A`.
 template <class A, class B>
-inline constexpr bool outranks =
-    (rank_of<A> > 0) != (rank_of<B> > 0) ? rank_of<A> > 0 : is_complex<ElementOf<A>> && !is_complex<ElementOf<B>>;
+inline constexpr bool outranks = standing<B> < standing<A>;  // NOLINT(misc-redundant-expression): A may be B.
 
 /// The other operand. Of the operators of two `Code`s, just one accepts the pair.
 template <class T, bool OnTheLeft>
