@@ -18,14 +18,13 @@ internals = declare_dependency(
 
 # A folder adds a Boost.Test program, which is built as tests/NAME-tests, with one line:
 #   suites += {'NAME': {'sources': files('a.cpp', 'b.cpp')}}
-# It may also give 'dependencies', 'cpp_args', and 'depends' (targets that it runs or loads).
+# It may also give 'dependencies', 'cpp_args', 'depends' (what it runs or loads), and 'labels' ('checkout' keeps it out
+# of a bundle).
 suites = {}
 foreach folder : ['simt', 'support', 'language', 'compile_errors', 'planning', 'runtime', 'libraries', 'schedule',
                   'cpu', 'cuda', 'cluster', 'trust', 'embedding', 'packaging', 'fuzz', 'interop', 'applications',
                   'benchmarks']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 foreach name, suite : suites
@@ -44,6 +43,7 @@ foreach name, suite : suites
     args: ['--report_format=XML', '--report_level=detailed', '--report_sink=' + report],
     env: test_environment,
     depends: suite.get('depends', []),
+    suite: suite.get('labels', []),
     timeout: 1800,
   )
 endforeach

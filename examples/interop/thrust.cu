@@ -1,5 +1,5 @@
-// Thrust and kiln take turns on one device_vector, on the caller's stream. kiln's part is in normalise.cpp, since staged
-// code is for the host compiler and not for nvcc.
+// Thrust and kiln take turns on one device_vector, on the caller's stream. kiln's part is in normalise.cpp, since
+// staged code is for the host compiler and not for nvcc.
 #include <thrust/device_vector.h>
 #include <thrust/execution_policy.h>
 #include <thrust/reduce.h>

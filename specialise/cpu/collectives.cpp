@@ -196,7 +196,8 @@ Workspaces write_body(Writer& out, const plan::Scatter& scatter) {
   const std::string source = out.constant(
       "auto", "source",
       fmt::format("updates<{}, {}, {}, {}>({}, {})", scaled(out.schedule().lanes, bytes, 16), out.record_type(fields),
-                  narrow ? "i32" : "i64", free_variables(graph, Span(scatter.element.results).first(fields.size())).empty(), space, rows));
+                  narrow ? "i32" : "i64",
+                  free_variables(graph, Span(scatter.element.results).first(fields.size())).empty(), space, rows));
   const std::string size = out(scatter.size);
   const std::string grain = out.grain(fmt::format("(16 + {})", out.work(scatter.element.results)));
 

@@ -113,7 +113,8 @@ std::vector<ir::Region> group_elements(ir::Graph& graph, const ir::Node& fold) {
     total = plan::substitute(graph, combine.results, combine.parameters, total);
   }
   std::vector<ir::Region> regions = {{{split.group}, total}};
-  if (split.has_rest) regions.push_back({{split.rest}, repeat(graph, element.results, counter, split.rest_position, 1)});
+  if (split.has_rest)
+    regions.push_back({{split.rest}, repeat(graph, element.results, counter, split.rest_position, 1)});
   return regions;
 }
 

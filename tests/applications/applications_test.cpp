@@ -16,6 +16,7 @@
 #include "applications/mandelbrot.hpp"
 #include "applications/nbody.hpp"
 #include "applications/pagerank.hpp"
+#include "tests/support/files.hpp"
 #include "tests/support/targets.hpp"
 
 namespace examples {
@@ -93,7 +94,9 @@ double plain_option(const american_options::Option& option, const american_optio
   return values[0];
 }
 
-SparseMatrix sample(const std::string& name) { return read_matrix_market(KILN_SAMPLES "/" + name); }
+SparseMatrix sample(const std::string& name) {
+  return read_matrix_market(kiln::test::companion("applications/" + name));
+}
 
 /// For `BOOST_CHECK_EXCEPTION`.
 auto mentions(const std::string& cause) {

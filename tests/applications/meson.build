@@ -1,8 +1,13 @@
+samples = []
+foreach name : ['chain', 'star', 'web']
+  samples += fs.copyfile('data' / name + '.mtx', name + '.mtx')
+endforeach
+
 suites += {
   'applications': {
     'sources': files('applications_test.cpp'),
     'dependencies': [example_support, stb],
-    'cpp_args': '-DKILN_SAMPLES="@0@"'.format(meson.current_source_dir() / 'data'),
+    'depends': samples,
   },
 }
 

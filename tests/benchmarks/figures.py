@@ -35,10 +35,19 @@ def ratio(workload: Json, libraries_only: bool) -> float | None:
 
 def cells(workload: Json, copy_bandwidth: float) -> list[str]:
     bandwidth = workload["bytes"] / workload["seconds"]
-    row = [workload["name"], duration(workload["seconds"]), f"{bandwidth / 1e9:.1f}", f"{bandwidth / copy_bandwidth:.2f}"]
+    row = [
+        workload["name"],
+        duration(workload["seconds"]),
+        f"{bandwidth / 1e9:.1f}",
+        f"{bandwidth / copy_bandwidth:.2f}",
+    ]
     for libraries_only in (False, True):
         peer = best_peer(workload, libraries_only)
-        row += [f"{peer['name']} {duration(peer['seconds'])}", f"{ratio(workload, libraries_only):.2f}"] if peer else ["", ""]
+        row += (
+            [f"{peer['name']} {duration(peer['seconds'])}", f"{ratio(workload, libraries_only):.2f}"]
+            if peer
+            else ["", ""]
+        )
     return [*row, f"{workload['all_sizes_seconds'] / workload['seconds']:.2f}"]
 
 
@@ -86,13 +95,17 @@ def latency_rows(device: Json) -> list[tuple[str, str, str]]:
     for what, key, target in (("From the disk cache", "disk", "1/20"), ("Again in one process", "again", "1/100")):
         rows.append((what, f"{duration(figures[key])}, 1/{cold / figures[key]:.0f} of cold", f"Under {target}"))
     large, small = figures["planning_1e5"], figures["planning_1e4"]
-    rows.append(("Tracing and planning 10^5 operations", f"{duration(large)}, {large / small:.1f} times 10^4", "At most 15"))
+    rows.append(
+        ("Tracing and planning 10^5 operations", f"{duration(large)}, {large / small:.1f} times 10^4", "At most 15")
+    )
     if "readme" in figures:
         times = f"{duration(figures['readme'])}, {figures['readme'] / figures['headers']:.1f} times five common headers"
         rows.append(("Compiling the README's program", times, "At most 3"))
     for name in ("dot", "scan", "softmax"):
         if name in workloads:
-            rows.append((f"Scratch memory of `{name}`", f"{workloads[name]['scratch_bytes']} bytes", "Under 1% of the input"))
+            rows.append(
+                (f"Scratch memory of `{name}`", f"{workloads[name]['scratch_bytes']} bytes", "Under 1% of the input")
+            )
     rows.append(("Memory gained over 10^5 calls", f"{figures['grown_bytes']} bytes", "None"))
     for length in (3, 32):
         rows.append((f"Sizes gain for sums of rows of {length}", f"{figures[f'rows_of_{length}']:.2f}", "At least 1.3"))
@@ -154,7 +167,9 @@ def draw(devices: Sequence[Json], path: Path) -> None:
     matplotlib.rcParams.update({"svg.hashsalt": "kiln", "svg.fonttype": "none", "font.size": 9})
     from matplotlib import pyplot
 
-    figure, panels = pyplot.subplots(len(devices), figsize=(10, 3.6 * len(devices)), squeeze=False, layout="constrained")
+    figure, panels = pyplot.subplots(
+        len(devices), figsize=(10, 3.6 * len(devices)), squeeze=False, layout="constrained"
+    )
     for device, (panel,) in zip(devices, panels, strict=True):
         workloads = [workload for workload in device["workloads"] if workload["name"] not in OVERHEADS]
         series = (("Against the best peer", False, -0.2, "#c4501b"), ("Against the best library", True, 0.2, "#8a9bab"))

@@ -231,7 +231,9 @@ def load(files: list[dict[str, Any]]) -> list[Array]:
 def agrees(got: Array, expected: Array, tolerance: float, outliers: float) -> bool:
     if got.shape != expected.shape:
         return False
-    close = np.abs(got - expected) <= tolerance * np.abs(expected).max() if expected.dtype.kind == "f" else got == expected
+    close = (
+        np.abs(got - expected) <= tolerance * np.abs(expected).max() if expected.dtype.kind == "f" else got == expected
+    )
     return bool(expected.size - np.count_nonzero(close) <= outliers * expected.size)
 
 

@@ -43,7 +43,5 @@ benchmark_programs = [
   executable('bench-latency', 'latency.cpp', dependencies: [internals, json], kwargs: bench_options),
   executable('bench-scheduling', 'scheduling.cpp', dependencies: [internals, json], kwargs: bench_options),
 ]
-if fs.exists('gpu/meson.build')
-  subdir('gpu')
-endif
+subdir('gpu')
 alias_target('benchmarks', benchmark_programs)

@@ -27,7 +27,9 @@ def ask(command: Sequence[object], given: Json | None = None, cache: str | None 
     """What a program prints, as JSON."""
     environment = os.environ | ({"KILN_CACHE_DIR": cache} if cache else {})
     words = [str(word) for word in command]
-    done = subprocess.run(words, input=json.dumps(given), stdout=subprocess.PIPE, text=True, env=environment, check=True)
+    done = subprocess.run(
+        words, input=json.dumps(given), stdout=subprocess.PIPE, text=True, env=environment, check=True
+    )
     return json.loads(done.stdout)
 
 

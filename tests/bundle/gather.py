@@ -19,24 +19,32 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def test_commands(build: Path) -> list[list[str]]:
-    """The tests that are compiled programs, and name no file of this machine."""
-    commands = []
+def portable_tests(build: Path) -> tuple[list[list[str]], set[Path]]:
+    """The commands of the tests that are compiled programs and name no file of this machine, and what they need."""
+    targets = json.loads(output_of("meson", "introspect", "--targets", build))
+    files = {target["id"]: target["filename"] for target in targets}
+    commands, needed = [], set()
     for test in json.loads(output_of("meson", "introspect", "--tests", build)):
         program, *arguments = (word for word in test["cmd"] if not word.startswith("--report_"))
-        if Path(program).is_relative_to(build) and not any("/" in word for word in arguments):
+        names_files = any("/" in word for word in arguments) or "kiln:checkout" in test["suite"]
+        if Path(program).is_relative_to(build) and not names_files:
             commands.append([str(Path(program).relative_to(build)), *arguments])
+            needed |= {Path(program), *(Path(file) for target in test["depends"] for file in files[target])}
         else:
             print(f"Leaving out {test['name']}, which needs the checkout or its tools.")
-    return commands
+    return commands, needed
 
 
-def copy_program(program: Path, copy: Path, libraries: Path) -> None:
+def copy_file(file: Path, copy: Path, libraries: Path) -> None:
+    """A program is stripped, and brings its libraries."""
     copy.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(program, copy)
-    for name, path in re.findall(r"^\t(\S+) => (/.*) \(0x", output_of("ldd", program), re.MULTILINE):
+    shutil.copy(file, copy)
+    if not file.read_bytes().startswith(b"\x7fELF"):
+        return
+    output_of("strip", "--strip-unneeded", copy)
+    for name, path in re.findall(r"^\t(\S+) => (/.*) \(0x", output_of("ldd", file), re.MULTILINE):
         if not ITS_OWN.match(name) and not (libraries / name).exists():
-            shutil.copy(path, libraries / name)
+            output_of("strip", "--strip-unneeded", "-o", libraries / name, path)
 
 
 def main() -> None:
@@ -51,11 +59,11 @@ def main() -> None:
         sys.exit(f"{bundle} is not a bundle: move it away first.")
     (bundle / "lib").mkdir(parents=True)
 
-    commands = test_commands(build)
+    commands, needed = portable_tests(build)
     (bundle / "tests.txt").write_text("".join(shlex.join(command) + "\n" for command in commands))
     benchmarks = [path for path in (build / "tests/benchmarks").rglob("bench-*") if path.is_file() and not path.suffix]
-    for program in [*(build / command[0] for command in commands), *benchmarks]:
-        copy_program(program, bundle / program.relative_to(build), bundle / "lib")
+    for file in [*needed, *benchmarks]:
+        copy_file(file, bundle / file.relative_to(build), bundle / "lib")
     for script in (CHECKOUT / "tests/benchmarks").glob("*.py"):
         shutil.copy(script, bundle / "tests/benchmarks")
     shutil.copy(HERE / "run.sh", bundle / "run")

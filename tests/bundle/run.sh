@@ -3,6 +3,7 @@
 #        run test               Only the tests
 #        run fuzz [OPTION...]   Random programs
 #        run bench [OPTION...]  Only the benchmarks, which also need python3
+#        run sweep [OPTION...]  The workloads on the GPU, with other schedules
 set -uo pipefail
 bundle=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 export LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
@@ -25,5 +26,6 @@ case ${1-} in
   test) run_tests ;;
   fuzz) "$bundle/tests/fuzz/fuzz" "${@:2}" ;;
   bench) run_benchmarks "${@:2}" ;;
-  *) sed -n '2,5s/^# //p' "${BASH_SOURCE[0]}" >&2 && exit 2 ;;
+  sweep) "$bundle/tests/benchmarks/gpu/bench-sweep" "${@:2}" ;;
+  *) sed -n '2,6s/^# //p' "${BASH_SOURCE[0]}" >&2 && exit 2 ;;
 esac

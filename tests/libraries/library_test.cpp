@@ -7,9 +7,12 @@
 
 #include "tests/libraries/transfers.hpp"
 #include "tests/runtime/posing.hpp"
+#include "tests/support/files.hpp"
 
 namespace kiln::test {
 namespace {
+
+const std::string mock_cublas = companion("libraries/libmock-cublas.so");
 
 using Pair = std::pair<char, double>;
 using Shift = Library<Vector<Pair>(Vector<Pair>, int)>;
@@ -196,7 +199,7 @@ Matrix<T> numbered(Index rows, Index columns) {
 using BlasTypes = boost::mpl::list<float, double, std::complex<float>, std::complex<double>>;
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(matmul_is_one_call_of_blas, T, BlasTypes) {
-  if (gpu_is_emulated()) setenv("KILN_CUBLAS", KILN_MOCK_CUBLAS, 1);
+  if (gpu_is_emulated()) setenv("KILN_CUBLAS", mock_cublas.c_str(), 1);
   const auto product = [](Code<Matrix<T>> a, Code<Matrix<T>> b) { return matmul(a, b); };
   for_each(compiled_targets, [&](const Options& options) {
     const auto kernel = compile(product, options);
@@ -214,7 +217,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(matmul_is_one_call_of_blas, T, BlasTypes) {
 }
 
 BOOST_AUTO_TEST_CASE(matmul_mixes_with_staged_work) {
-  if (gpu_is_emulated()) setenv("KILN_CUBLAS", KILN_MOCK_CUBLAS, 1);
+  if (gpu_is_emulated()) setenv("KILN_CUBLAS", mock_cublas.c_str(), 1);
   const auto square = reify([](Code<Matrix<float>> a) { return matmul(a, a); });
   const auto f = [&](Code<Matrix<float>> a) {
     const auto nested = generate(2, [&](Code<Index> i) { return sum(square(a * cast<float>(i))); });
@@ -227,7 +230,7 @@ BOOST_AUTO_TEST_CASE(matmul_mixes_with_staged_work) {
 
 BOOST_AUTO_TEST_CASE(matmul_is_staged_where_blas_is_missing_and_may_overwrite_its_argument) {
   const auto square = [](Code<Matrix<float>> a) { return matmul(a, a); };
-  for (const std::string file : {KILN_MOCK_CUBLAS, "none"}) {
+  for (const std::string& file : {mock_cublas, std::string("none")}) {
     const Posing new_machine;
     const Setting chosen("KILN_CUBLAS", file);
     const auto kernel = compile(square, {Target::cuda});

@@ -3,7 +3,6 @@ mock_cublas = shared_module('mock-cublas', 'mock_cublas.cpp', dependencies: inte
 suites += {
   'libraries': {
     'sources': files('library_test.cpp'),
-    'cpp_args': ['-DKILN_MOCK_CUBLAS="@0@"'.format(mock_cublas.full_path())],
     'depends': [mock_cublas],
   },
 }

@@ -13,6 +13,7 @@
 #include "specialise/jit/memory_cache.hpp"
 #include "tests/runtime/fixtures.hpp"
 #include "tests/runtime/programs.hpp"
+#include "tests/support/files.hpp"
 
 namespace kiln::test {
 namespace {
@@ -30,7 +31,7 @@ struct FreshCache {
 };
 
 pid_t start_probe(const fs::path& output = "/dev/null") {
-  std::string path = fs::read_symlink("/proc/self/exe").parent_path() / "runtime" / "runtime-probe";
+  std::string path = companion("runtime/runtime-probe");
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, output.c_str(), O_WRONLY | O_CREAT, 0600);

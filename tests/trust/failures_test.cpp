@@ -7,6 +7,7 @@
 #include "specialise/jit/disk_cache.hpp"
 #include "specialise/jit/files.hpp"
 #include "tests/runtime/posing.hpp"
+#include "tests/support/files.hpp"
 #include "tests/trust/host.hpp"
 #include "tests/trust/typical.hpp"
 
@@ -93,7 +94,7 @@ struct Sheltered : Posing {
 
 /// The compiler's path has spaces, quotes and a newline.
 struct StandIn : ColdStart {
-  StandIn() { fs::copy(KILN_STAND_IN_COMPILER, tools.path() / "c++"); }
+  StandIn() { fs::copy(companion("trust/stand_in_compiler.sh"), tools.path() / "c++"); }
 
   Setting compiler{"KILN_CXX", tools.path() / "c++"};
   fs::path plan = tools.path() / "plan";

@@ -2,6 +2,6 @@
 suites += {
   'trust': {
     'sources': files('failures_test.cpp', 'growth_test.cpp', 'host.cpp', 'use_test.cpp'),
-    'cpp_args': '-DKILN_STAND_IN_COMPILER="@0@"'.format(meson.current_source_dir() / 'stand_in_compiler.sh'),
+    'depends': fs.copyfile('stand_in_compiler.sh'),
   },
 }

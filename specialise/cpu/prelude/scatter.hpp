@@ -70,7 +70,7 @@ KILN_FUNCTION void scatter_privately(Team team, const Source& source, i64 size, 
     source.for_each(copy * length, smaller(count, (copy + 1) * length),
                     [&](i64 position, const auto& value) KILN_INLINE {
                       if (!spare && position < 0) return;
- own[position].append(
+                      own[position].append(
                           value, [&](const auto& old, const auto& next) KILN_INLINE { return combine(next, old); });
                     });
   });
@@ -113,7 +113,7 @@ KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain,
     };
     source.for_each(begin, end, [&](i64 position, const Value& value) KILN_INLINE {
       if (position < 0) return;
- const i64 region = position >> shift;
+      const i64 region = position >> shift;
       waiting[region][lengths[region]] = {position, value};
       if (++lengths[region] == Batch) flush(region);
     });

@@ -161,7 +161,8 @@ __global__ void blur(const float* __restrict__ in, float* __restrict__ out, int 
     for (int own = 0; own < cell_rows; ++own) {
       if (r - own < -2 || r - own > 2) continue;
 #pragma unroll
-      for (int k = 0; k < 20; ++k) totals[own].at[k % 4] += (1 + (r - own + 2) * 5 + k / 4) / 325.0F * row[k % 4 + k / 4];
+      for (int k = 0; k < 20; ++k)
+        totals[own].at[k % 4] += (1 + (r - own + 2) * 5 + k / 4) / 325.0F * row[k % 4 + k / 4];
     }
   }
   for (int own = 0; own < cell_rows; ++own) *reinterpret_cast<Four*>(out + (y + own) * side + x) = totals[own];
@@ -230,7 +231,8 @@ Run normalise_rows(const Problem& p) {
   return [=] { softmax<<<extent_of(p.inputs[0], 0), block>>>(p.inputs[0].as<Four>(), p.outputs[0].as<Four>()); };
 }
 
-__global__ void __launch_bounds__(block, 2) nbody(const float4* __restrict__ bodies, float3* __restrict__ out, int count) {
+__global__ void __launch_bounds__(block, 2)
+    nbody(const float4* __restrict__ bodies, float3* __restrict__ out, int count) {
   __shared__ float4 tile[block];
   const float4 self = bodies[global_thread()];
   float3 pull = {0, 0, 0};

@@ -84,12 +84,15 @@ Run cub_moments(const Problem& p) {
   const int count = count_of(p.inputs[0]);
   const auto out = [&](int k) { return p.outputs[k].as<float>(); };
   const std::vector<Run> calls = {
-      with_temporary([=, to = out(0)](void* at, std::size_t& bytes) { return cub::DeviceReduce::Sum(at, bytes, xs, to, count); }),
+      with_temporary(
+          [=, to = out(0)](void* at, std::size_t& bytes) { return cub::DeviceReduce::Sum(at, bytes, xs, to, count); }),
       with_temporary([=, to = out(1)](void* at, std::size_t& bytes) {
         return cub::DeviceReduce::TransformReduce(at, bytes, xs, to, count, ::cuda::std::plus<>{}, Square{}, 0.0F);
       }),
-      with_temporary([=, to = out(2)](void* at, std::size_t& bytes) { return cub::DeviceReduce::Min(at, bytes, xs, to, count); }),
-      with_temporary([=, to = out(3)](void* at, std::size_t& bytes) { return cub::DeviceReduce::Max(at, bytes, xs, to, count); })};
+      with_temporary(
+          [=, to = out(2)](void* at, std::size_t& bytes) { return cub::DeviceReduce::Min(at, bytes, xs, to, count); }),
+      with_temporary(
+          [=, to = out(3)](void* at, std::size_t& bytes) { return cub::DeviceReduce::Max(at, bytes, xs, to, count); })};
   return [=] {
     for (const Run& call : calls) call();
   };

@@ -20,12 +20,19 @@ struct Knob {
 std::vector<Knob> knobs() {
   using S = CudaSchedule;
   return {
-      {"threads", &S::threads, {128, 512}, {"saxpy", "dot", "black_scholes", "scan", "filter", "spmv_even", "spmv_zipf", "transpose", "column_sums", "blur", "heat", "softmax", "nbody", "max_segment_sum", "cg_step"}},
+      {"threads",
+       &S::threads,
+       {128, 512},
+       {"saxpy", "dot", "black_scholes", "scan", "filter", "spmv_even", "spmv_zipf", "transpose", "column_sums", "blur",
+        "heat", "softmax", "nbody", "max_segment_sum", "cg_step"}},
       {"loop_threads", &S::loop_threads, {64, 256}, {"mandelbrot"}},
       {"scatter_threads", &S::scatter_threads, {256, 1024}, {"histogram", "kmeans_step", "sort"}},
       {"unroll_work", &S::unroll_work, {256, 512, 2048, 4096}, {"black_scholes", "blur", "nbody", "softmax"}},
       {"map_bytes", &S::map_bytes, {32, 128}, {"saxpy", "softmax", "cg_step"}},
-      {"fold_bytes", &S::fold_bytes, {32, 64, 256}, {"dot", "moments", "max_segment_sum", "column_sums", "histogram", "cg_step"}},
+      {"fold_bytes",
+       &S::fold_bytes,
+       {32, 64, 256},
+       {"dot", "moments", "max_segment_sum", "column_sums", "histogram", "cg_step"}},
       {"scan_bytes", &S::scan_bytes, {32, 64}, {"scan", "filter"}},
       {"sort_bytes", &S::sort_bytes, {64, 80, 112, 128}, {"sort"}},
       {"segment_run", &S::segment_run, {7, 11, 19, 23}, {"spmv_even", "spmv_zipf"}},
@@ -55,7 +62,9 @@ template <class F, class... Inputs>
 Timer make_timer(double budget, const F& f, const Inputs&... inputs) {
   const Stream stream(Target::cuda);
   [[maybe_unused]] Random random(1);
-  [[maybe_unused]] const auto place = [&](const auto& input) { return to_device(make_argument(input, random), stream); };
+  [[maybe_unused]] const auto place = [&](const auto& input) {
+    return to_device(make_argument(input, random), stream);
+  };
   const std::tuple<decltype(place(inputs))...> arguments{place(inputs)...};
   return [=, sizes = sizes_of_inputs(inputs...)](const CudaSchedule& schedule) {
     const auto kernel = specialise(f, sizes, {.target = Target::cuda, .schedule = {.cuda = schedule}}).on(stream);
@@ -83,7 +92,8 @@ void sweep(std::string_view workload, const std::vector<Knob>& steering, const T
 
 void sweep_all(const Settings& settings) {
   std::cout << "Each number has its default in brackets, and then the speed with other values: above 1 is faster.\n";
-  for_each_workload(gpu_scale.quartered(settings.shrink), [&](const Workload& workload, const auto& f, const auto&... inputs) {
+  for_each_workload(gpu_scale.quartered(settings.shrink), [&](const Workload& workload, const auto& f,
+                                                              const auto&... inputs) {
     std::vector<Knob> steering = knobs();
     std::erase_if(steering, [&](const Knob& knob) { return std::ranges::count(knob.workloads, workload.name) == 0; });
     if (steering.empty() || !workload.name.starts_with(settings.filter)) return;
