@@ -15,6 +15,7 @@ import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -37,8 +38,7 @@ def output_of(*command: str | Path) -> str:
 
 def flags_of(command: str) -> tuple[str, ...]:
     words = shlex.split(command)
-    pairs = zip(words, words[1:], strict=False)
-    return tuple(word for before, word in pairs if word.startswith(FLAG_PREFIXES) or before == "-isystem")
+    return tuple(word for before, word in pairwise(words) if word.startswith(FLAG_PREFIXES) or before == "-isystem")
 
 
 def units(build: Path, names: list[str]) -> list[Unit]:

@@ -157,7 +157,8 @@ std::string Writer::fold_order(const ir::Region& element, std::size_t fields, bo
   const auto at_most = [&](Index count) { return static_cast<Index>(std::clamp<ir::Wide>(longest, 1, count)); };
   if (in_order) return fmt::format("InOrder<{}>", at_most(scaled(schedule_.tile, bytes, 2)));
   const auto width = static_cast<std::uint64_t>(at_most(scaled(schedule_.accumulators, bytes, 4)));
-  return fmt::format("AnyOrder<{}, {}>", std::bit_floor(width), schedule_.chain);
+  return fmt::format("AnyOrder<accumulators<{}>({}), {}>", record_type(Span(element.results).first(fields)),
+                     std::bit_floor(width), schedule_.chain);
 }
 
 void Writer::write_fold(ir::Value value) {

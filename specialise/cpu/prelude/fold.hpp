@@ -31,6 +31,14 @@ struct InOrder {
   }
 };
 
+/// At most `wanted` accumulators, a power of two: as many as fill half of the vector registers, or one vector a field.
+template <class Value>
+constexpr i64 accumulators(i64 wanted) {
+  const i64 room = vector_bytes * (vector_bytes == 64 ? 16 : 8);
+  while (wanted * 4 > vector_bytes && wanted * i64(sizeof(Value)) > room) wanted /= 2;
+  return wanted;
+}
+
 /// Reduces a block for an operator that commutes: `Width` accumulators take every `Width`th element each.
 template <i64 Width, i64 Chain>
 struct AnyOrder {
