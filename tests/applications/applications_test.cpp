@@ -16,7 +16,7 @@
 #include "applications/mandelbrot.hpp"
 #include "applications/nbody.hpp"
 #include "applications/pagerank.hpp"
-#include "tests/support/files.hpp"
+#include "tests/support/companion.hpp"
 #include "tests/support/targets.hpp"
 
 namespace examples {

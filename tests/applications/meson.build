@@ -17,11 +17,11 @@ foreach name, program : applications
 endforeach
 test('application-programs', python, args: [files('programs.py'), programs], env: test_environment, timeout: 900)
 
-# An example runs as its user builds it, and again on the CUDA target.
+# An example runs as its user builds it, and again on the CUDA target unless it needs a real GPU.
 cuda_target = static_library('cuda-target', 'cuda_target.cpp', dependencies: test_support, override_options: test_options)
 foreach name, program : checked_examples
   test(name, program, env: test_environment, timeout: 300)
-  if name != 'thrust-example'
+  if name not in ['thrust-example', 'cufft-example']
     on_cuda = executable(
       name + '-cuda',
       objects: program.extract_all_objects(recursive: false),

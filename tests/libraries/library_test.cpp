@@ -7,7 +7,7 @@
 
 #include "tests/libraries/transfers.hpp"
 #include "tests/runtime/posing.hpp"
-#include "tests/support/files.hpp"
+#include "tests/support/companion.hpp"
 
 namespace kiln::test {
 namespace {

@@ -13,7 +13,7 @@
 #include "specialise/jit/memory_cache.hpp"
 #include "tests/runtime/fixtures.hpp"
 #include "tests/runtime/programs.hpp"
-#include "tests/support/files.hpp"
+#include "tests/support/companion.hpp"
 
 namespace kiln::test {
 namespace {

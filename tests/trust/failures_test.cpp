@@ -7,7 +7,7 @@
 #include "specialise/jit/disk_cache.hpp"
 #include "specialise/jit/files.hpp"
 #include "tests/runtime/posing.hpp"
-#include "tests/support/files.hpp"
+#include "tests/support/companion.hpp"
 #include "tests/trust/host.hpp"
 #include "tests/trust/typical.hpp"
 
