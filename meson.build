@@ -18,6 +18,8 @@ cli11 = dependency('CLI11')
 dl = dependency('dl')
 fmt = dependency('fmt')
 json = dependency('nlohmann_json')
+# Meson 1.0's own `openmp` does not know the version that clang 19 reports.
+openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 range_v3 = dependency('range-v3', include_type: 'system')
 threads = dependency('threads')
 xxhash = dependency('libxxhash')

@@ -47,12 +47,15 @@ def all_cases(log: Path) -> Iterator[Case]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
-    cases = list(all_cases(parser.parse_args().build / "meson-logs" / "testlog.json"))
+    parser.add_argument("--failed", action="append", default=[], help="another check that has failed")
+    options = parser.parse_args()
+    cases = [*all_cases(options.build / "meson-logs" / "testlog.json"), *((name, "failed") for name in options.failed)]
     for name, outcome in cases:
         if outcome != "passed":
             print(f"{outcome}: {name}")
     totals = Counter(outcome for _, outcome in cases)
-    print(f"{totals['passed']} passed, {totals['failed']} failed, {totals['skipped']} skipped")
+    print(f"{totals['skipped']} skipped")
+    print(f"{totals['passed']} passed, {totals['failed']} failed")
     return 1 if totals["failed"] or not totals["passed"] else 0
 
 

@@ -27,7 +27,7 @@ runtime_library = shared_library(
   ),
   schedule_sources,
   include_directories: internal_headers,
-  dependencies: [boost, dl, fmt, json, range_v3, threads, xxhash, dependency('openmp')],
+  dependencies: [boost, dl, fmt, json, range_v3, threads, xxhash, openmp],
   link_with: core_library,
   kwargs: library_defaults,
 )

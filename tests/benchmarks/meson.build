@@ -1,5 +1,4 @@
 # Built only for `./dev bench` and `./dev bundle`.
-openmp = dependency('openmp')
 bench_options = {'build_by_default': false, 'override_options': ['optimization=2']}
 
 bench_harness = declare_dependency(

@@ -2,7 +2,7 @@ clang = find_program('clang++-19', 'clang++', required: false)
 suites += {
   'cpu': {
     'sources': files('collectives.cpp', 'compilers.cpp', 'folds.cpp', 'maps.cpp'),
-    'dependencies': dependency('openmp'),
+    'dependencies': openmp,
     'cpp_args': '-DKILN_TEST_CLANG="@0@"'.format(clang.found() ? clang.full_path() : ''),
   },
 }
