@@ -7,6 +7,11 @@ project(
   default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'],
 )
 
+# clang 19 warns about libstdc++ 12's own use of `get_temporary_buffer`, in `std::stable_sort`.
+if meson.get_compiler('cpp').get_id() == 'clang'
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
+
 fs = import('fs')
 python = find_program('python3')
 

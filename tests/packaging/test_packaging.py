@@ -106,7 +106,7 @@ class FromSource(Consumer):
 
     def test_the_archive_is_a_subproject(self) -> None:
         self.output_of("meson", "dist", "-C", BUILD, "--no-tests", "--allow-dirty", "--formats", "gztar")
-        cache = self.project / "subprojects/packagecache"
+        cache = self.project / "subprojects/packagefiles"
         cache.mkdir(parents=True)
         archive = Path(shutil.copy(next((BUILD / "meson-dist").glob("*.tar.gz")), cache))
         digest = hashlib.sha256(archive.read_bytes()).hexdigest()
