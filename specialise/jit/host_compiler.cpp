@@ -26,7 +26,7 @@ std::optional<fs::path> find_program(const std::string& name) {
       name.find('/') != std::string::npos ? std::vector<std::string>{"."} : split(environment("PATH"), ':');
   for (const fs::path folder : folders) {
     std::error_code ignored;
-    const fs::path path = fs::absolute(folder / name, ignored);
+    fs::path path = fs::absolute(folder / name, ignored);
     if (fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;

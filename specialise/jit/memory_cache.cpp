@@ -37,7 +37,8 @@ void MemoryCache::account(Entry& entry, std::size_t bytes) {
   std::size_t total = 0;
   const auto surplus = std::ranges::find_if(entries_, [&](const auto& kept) {
     total += kept->bytes;
-    return ++count > most_kernels_ || (count > 1 && total > most_bytes_);
+    ++count;
+    return count > most_kernels_ || (count > 1 && total > most_bytes_);
   });
   evicted.splice(evicted.end(), entries_, surplus, entries_.end());
 }

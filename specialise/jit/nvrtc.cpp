@@ -23,7 +23,7 @@ std::atomic<const Library*> installed = nullptr;
 
 /// The library that the environment names, else the one in the usual place. The loader may know of others.
 std::optional<fs::path> locate() {
-  if (const std::string named = jit::environment("KILN_NVRTC"); !named.empty()) return named;
+  if (std::string named = jit::environment("KILN_NVRTC"); !named.empty()) return named;
   std::vector<std::string> folders = jit::split(jit::environment("LD_LIBRARY_PATH"), ':');
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const std::string root = jit::environment(variable); !root.empty()) folders.push_back(root + "/lib64");

@@ -60,9 +60,9 @@ bool Tracer::may_fault(ir::Value value) {
   while (may_fault_.size() <= ir::index_of(value)) {
     const auto next = static_cast<ir::Value>(may_fault_.size());
     const ir::Node& node = program.graph[next];
-    bool faults = node.is<ir::Check>();
+    bool faults = node.is<ir::Check>() && node.as<ir::Check>().site.kind == ir::Site::Kind::fault;
     node.for_each_use([&](ir::Value used) { faults = faults || may_fault_[ir::index_of(used)]; });
-    may_fault_.push_back(faults && !required_.contains(next));
+    may_fault_.push_back(faults);
   }
   return may_fault_[ir::index_of(value)];
 }

@@ -59,7 +59,7 @@ class Tracer {
 
   Tracer* hidden_;
   std::unordered_set<ir::Value> required_;
-  std::vector<bool> may_fault_;  ///< For each node so far: whether it uses a `Check` that is not a requirement.
+  std::vector<bool> may_fault_;  ///< For each node so far: whether it uses a `Check` for a fault.
 };
 
 /// A scope within the current one, for as long as this lives.

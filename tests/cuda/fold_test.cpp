@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(folds_with_the_map_that_uses_them) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(columns) {
+BOOST_AUTO_TEST_CASE(columns_match_the_interpreter) {
   const Trial padded([](Table xs) { return sum(xs, 0); });
   const Trial ordered([](Table xs) { return ordered_folds(xs, 0); });
   for (const auto& [rows, columns] :
@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(an_array_that_all_rows_fold) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(segments) {
+BOOST_AUTO_TEST_CASE(segments_match_the_interpreter) {
   // Stretches count from the start of their segment.
   const auto ordered = [](Numbers xs, Code<Vector<int>> lengths, Code<Vector<int>> places) {
     const auto all = zip_with(places, xs, [](Code<int> place, Word x) { return stretch_at(cast<Index>(place), x); });

@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(rows_of_any_length) {
   for (const int columns : {0, 1, 4, 6, 36}) trial.any_size(numbers(37, columns));
 }
 
-BOOST_AUTO_TEST_CASE(stencils) {
+BOOST_AUTO_TEST_CASE(stencils_match_the_interpreter) {
   const Trial trial([](Table xs) {
     const auto weigh = [](auto w) { return w(-1, -2) + 2U * w(0, 0) + 3U * w(1, 2) + 5U * w(0, -1) + 7U * w(1, 0); };
     return stencil<3, 5>(xs, boundary::clamp, weigh) + 11U * stencil<3, 5>(xs, boundary::constant(9U), weigh);
@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(stencils_of_three_axes) {
   trial.any_size(numbers(11, 3, 5));
 }
 
-BOOST_AUTO_TEST_CASE(transpositions) {
+BOOST_AUTO_TEST_CASE(transpositions_match_the_interpreter) {
   const Trial trial([](Table xs) { return transpose(xs) + 1U; });
   trial.fixed("transposed", numbers(32, 48));
   trial.fixed("transposed", numbers(33, 47));

@@ -31,7 +31,7 @@ auto ordered_scan(const Table& xs, int axis) {
 
 BOOST_AUTO_TEST_SUITE(scans)
 
-BOOST_AUTO_TEST_CASE(vectors) {
+BOOST_AUTO_TEST_CASE(vectors_match_the_interpreter) {
   const Trial padded([](Numbers xs) { return std::pair{inclusive_scan(xs, std::plus{}), scanr(xs, 7U, std::plus{})}; });
   const Trial plain([](Numbers xs) { return scanl(xs, 5U, [](Word a, Word b) { return a + b + a * b; }); });
   const Trial ordered([](Numbers xs) { return scanl(stretches(xs), Stretch{-1, 0, 7}, abut); });
@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(along_columns) {
       .fixed("columns", numbers(3, 300, 14));
 }
 
-BOOST_AUTO_TEST_CASE(filters) {
+BOOST_AUTO_TEST_CASE(filters_match_the_interpreter) {
   const Trial trial([](Numbers xs) { return filter(xs, [](Word x) { return x % 3U != 0U; }) + 1U; });
   for (const int n : lengths) trial.any_size(numbers(n));
   trial.any_size(random_below(1, 2000));
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(filters) {
       .fixed("tiles", numbers(700));
 }
 
-BOOST_AUTO_TEST_CASE(sorts) {
+BOOST_AUTO_TEST_CASE(sorts_match_the_interpreter) {
   const Trial keys([](Numbers xs) { return sort(xs); });
   for (const int n : {0, 1, 33, 511, 512, 513, 3001}) keys.any_size(numbers(n));
   keys.any_size(random_below(3, 3001));

@@ -142,7 +142,7 @@ Array any_exclusive_scan(Dice dice, const Context& context) {
   const Array xs = op.array(any_array(dice.array(), context, 1));
   const Staged start = any_start(dice.part(), context, op);
   const Staged both = (dice.one_in(2) ? trace::scanr : trace::scanl)(xs.value, start, op.combine, nowhere);
-  const Array prefixes = {trace::ports(both, 0, 1), xs.ranges};
+  Array prefixes = {trace::ports(both, 0, 1), xs.ranges};
   if (!dice.one_in(2)) return prefixes;
   return map(prefixes, [&](const Staged& x) { return join({x, fields_of(trace::ports(both, 1, 1)).back()}); });
 }

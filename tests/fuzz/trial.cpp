@@ -152,7 +152,7 @@ class Trial {
     progress_.suspect = Progress::nobody;
     progress_.shared.target = target;
     alarm(compiler_seconds);
-    const runtime::Image image = {compile(target, backend->source())};
+    runtime::Image image = {compile(target, backend->source())};
     const auto image_for = [&](const runtime::Device& /*device*/) { return image; };
     const runtime::Compiled whole({.plan = {}, .target = target, .image_for = image_for});
     whole.load_on(runtime::device_of(target));

@@ -121,6 +121,15 @@ BOOST_AUTO_TEST_CASE(a_shape_error_under_control_counts_only_if_it_is_reached) {
   program.throws<ShapeError>("shapes [1] and [3] differ", vec({1}), 0, 0, 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_mismatch_after_a_branch_counts_though_no_result_needs_it) {
+  auto program = everywhere([](Ints xs, Code<int> n) {
+    [[maybe_unused]] const auto unused = cond(n > 1, [&] { return fill(n, 1); }, [&] { return xs; }) + xs;
+    return n;
+  });
+  program.gives(1, vec({5}), 1);
+  program.throws<ShapeError>("shapes [2] and [1] differ", vec({5}), 2);
+}
+
 BOOST_AUTO_TEST_CASE(a_code_may_not_leave_its_function) {
   Code<int> leaked;
   const std::string used = place(3);

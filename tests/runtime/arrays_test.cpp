@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(compare_shapes_and_parts) {
   BOOST_TEST((Vector<Sample>({1}, {{1, 2.0}}) != Vector<Sample>({1}, {{1, 2.5}})));
 }
 
-BOOST_AUTO_TEST_CASE(print) {
+BOOST_AUTO_TEST_CASE(print_as_nested_lists) {
   BOOST_TEST(printed(Matrix<int>({2, 2}, {1, 2, 3, 4})) == "[[1, 2], [3, 4]]");
   BOOST_TEST(printed(Matrix<int>({2, 0})) == "[[], []]");
   BOOST_TEST(printed(Vector<Sample>({1}, {{65, 0.5}})) == "[(65, 0.5)]");

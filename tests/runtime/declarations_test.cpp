@@ -125,7 +125,7 @@ BOOST_AUTO_TEST_SUITE_END()
 
 #else
 
-BOOST_AUTO_TEST_CASE(declarations, *boost::unit_test::precondition([](auto) { return false; })) {
+BOOST_AUTO_TEST_CASE(declarations_match_the_toolkit, *boost::unit_test::precondition([](auto) { return false; })) {
   BOOST_FAIL("CUDA's headers are not installed");
 }
 

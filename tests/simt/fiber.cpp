@@ -25,7 +25,7 @@ void Fiber::start(std::span<std::byte> stack, void (*body)()) {
 }
 
 void Fiber::resume() {
-  const context::fcontext_t fiber = other_side_;
+  context::fcontext_t fiber = other_side_;
 #ifdef __SANITIZE_ADDRESS__
   void* fake_stack = nullptr;
   __sanitizer_start_switch_fiber(&fake_stack, stack_.data(), stack_.size());
@@ -41,7 +41,7 @@ void Fiber::resume() {
 }
 
 void Fiber::suspend() {
-  const context::fcontext_t caller = other_side_;
+  context::fcontext_t caller = other_side_;
 #ifdef __SANITIZE_ADDRESS__
   __sanitizer_start_switch_fiber(&sanitizer_fiber_, caller_stack_, caller_stack_bytes_);
 #endif
