@@ -47,6 +47,8 @@ def units(build: Path, names: list[str]) -> list[Unit]:
     compiled = {(build / entry["file"]).resolve(): flags_of(entry["command"]) for entry in entries}
     dependencies = {line.strip() for line in output_of("ninja", "-C", build, "-t", "deps").splitlines()}
     included = {(build / name).resolve() for name in dependencies if name.endswith(".hpp")}
+    preludes = output_of("git", "grep", "-hoP", r'(?<=^#include ")[^"]+', "--", "*/prelude/*.hpp")
+    included |= {ROOT / name for name in preludes.splitlines()}
     tracked = {ROOT / name for name in output_of("git", "ls-files", "--", *names).splitlines()}
     # Meson gives each program an include path of its own, so equal flags mean one program.
     groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)

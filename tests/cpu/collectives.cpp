@@ -5,6 +5,7 @@
 #include "tests/cpu/shapes.hpp"
 
 namespace kiln::cpu_tests {
+namespace {
 
 BOOST_AUTO_TEST_SUITE(collectives)
 
@@ -96,4 +97,5 @@ BOOST_AUTO_TEST_CASE(segments_of_any_lengths) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+}  // namespace
 }  // namespace kiln::cpu_tests

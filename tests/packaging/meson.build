@@ -9,3 +9,13 @@ foreach name, cases : {'installed': ['Installed', 0], 'from_source': ['FromSourc
     timeout: 1800,
   )
 endforeach
+
+# Only for clang-tidy, which needs the header that the project's own build generates.
+project_kernels = custom_target(
+  output: ['kernels.kiln.hpp', 'kernels.kiln.cpp'],
+  command: [
+    executable('maker', 'project/kernels.cpp', dependencies: generator_dependency, build_by_default: false),
+    ['--header', '@OUTPUT0@', '--source', '@OUTPUT1@', '--cpu-only'],
+  ],
+)
+executable('shipped', 'project/shipped.cpp', project_kernels, dependencies: runtime_dependency, build_by_default: false)

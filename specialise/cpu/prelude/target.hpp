@@ -42,12 +42,14 @@
 #define KILN_SINCE_35
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the attributes are no expression
 #define KILN_UNARY(name, attributes)        \
   attributes float name##f(float) noexcept; \
   attributes double name(double) noexcept;
 #define KILN_BINARY(name, attributes)              \
   attributes float name##f(float, float) noexcept; \
   attributes double name(double, double) noexcept;
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 extern "C" {

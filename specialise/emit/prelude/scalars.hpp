@@ -189,8 +189,9 @@ template <class T> KILN_FUNCTION T rsqrt(T x) { return 1 / kiln::sqrt(x); }
 #endif
 #undef KILN_MATH
 
-template <class T> KILN_FUNCTION T fmin(T a, T b) { return a != a ? b : b != b ? a : kiln::min(a, b); }
-template <class T> KILN_FUNCTION T fmax(T a, T b) { return a != a ? b : b != b ? a : kiln::max(a, b); }
+template <class T> KILN_FUNCTION bool is_nan(T x) { return x != x; }  // NOLINT(misc-redundant-expression)
+template <class T> KILN_FUNCTION T fmin(T a, T b) { return is_nan(a) ? b : is_nan(b) ? a : kiln::min(a, b); }
+template <class T> KILN_FUNCTION T fmax(T a, T b) { return is_nan(a) ? b : is_nan(b) ? a : kiln::max(a, b); }
 // clang-format on
 
 /// Adds the number just below a half, which carries exactly where rounding goes away from zero.
@@ -201,7 +202,7 @@ KILN_FUNCTION T round(T x) {
 
 template <class T>
 KILN_FUNCTION i32 ilogb(T x) {
-  return x != x ? lowest<i32> : kiln::saturate<i32>(kiln::logb(x));
+  return is_nan(x) ? lowest<i32> : kiln::saturate<i32>(kiln::logb(x));
 }
 
 template <class T>
