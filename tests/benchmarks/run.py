@@ -116,11 +116,11 @@ def measure_device(target: str, options: argparse.Namespace) -> Json | None:
     if re.search(options.filter, "latency") and (latency := find_program(options.build, "bench-latency")):
         device["latency"] = measure_latency(latency, target)
         for what, value, aim in figures.latency_rows(device):
-            print(f"{what:45}{value:45}{aim}")
+            print(f"{what:50}{value:45}{aim}")
     if re.search(options.filter, "scheduling") and (scheduling := find_program(options.build, "bench-scheduling")):
         device["scheduling"] = ask([scheduling, target, "--shrink", options.shrink])
         for what, value, aim in figures.scheduling_rows(device):
-            print(f"{what:45}{value:45}{aim}")
+            print(f"{what:50}{value:45}{aim}")
     if not names and not {"latency", "scheduling"} & device.keys():
         sys.exit(f"No workload matches {options.filter!r}.")
     return device
