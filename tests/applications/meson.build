@@ -8,6 +8,7 @@ suites += {
     'sources': files('applications_test.cpp'),
     'dependencies': [example_support, stb],
     'depends': samples,
+    'labels': 'checkout',  # CHOLMOD brings BLAS and LAPACK, which would double a bundle.
   },
 }
 
