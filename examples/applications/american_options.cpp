@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   Option given = {.spot = 100, .strike = 100, .years = 1, .is_call = false};
   Market market = {.rate = 0.02, .dividend = 0, .volatility = 0.3};
   int steps = 2000;
+  DecimalMark mark = DecimalMark::unknown;
 
   CommandLine line("Prices American options on a binomial tree.");
   line.optional_input("options", input, "A CSV file with the columns spot, strike and years");
@@ -25,10 +26,11 @@ int main(int argc, char** argv) {
   line.number("--dividend", market.dividend, 0, 1, "The yearly dividend yield");
   line.number("--volatility", market.volatility, 1e-4, 10, "The yearly volatility");
   line.number("--steps", steps, 1, 100'000, "The levels of the tree");
+  line.decimal_mark(mark);
   return line.run(argc, argv, [&] {
     const Table table = input.empty()
                             ? Table{{}, kiln::Matrix<double>({1, 3}, {given.spot, given.strike, given.years}), {0}}
-                            : read_csv(input, {"spot", "strike", "years"});
+                            : read_csv(input, {"spot", "strike", "years"}, mark);
     const auto kernel = kiln::compile(price);
     std::vector<double> cells;
     Progress progress;

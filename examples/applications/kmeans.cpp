@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
   int count = 3;
   int limit = 300;
   int seed = 1;
+  DecimalMark mark = DecimalMark::unknown;
 
   CommandLine line("Sorts points into clusters by k-means, and prints the clusters' centres.");
   line.input("points", input, "A CSV file with a point in each row, below the names of its columns");
@@ -19,8 +20,9 @@ int main(int argc, char** argv) {
   line.number("-k,--clusters", count, 1, 100'000, "The clusters to find");
   line.number("--limit", limit, 1, 1'000'000, "Stop after so many steps");
   line.number("--seed", seed, 0, 1'000'000'000, "For the choice of the first centres");
+  line.decimal_mark(mark);
   return line.run(argc, argv, [&] {
-    const Table table = read_csv(input, columns);
+    const Table table = read_csv(input, columns, mark);
     const auto found = kmeans::cluster(table.cells, kmeans::first_centres(table.cells, count, seed, {}), limit);
     if (!output.empty()) write_csv(output, {"cluster"}, std::vector<double>(found.labels.begin(), found.labels.end()));
     write_csv({}, table.columns, found.centres);

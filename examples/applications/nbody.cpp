@@ -10,8 +10,8 @@ namespace {
 
 const std::vector<std::string> columns = {"mass", "x", "y", "z", "vx", "vy", "vz"};
 
-std::vector<Body> read_bodies(const std::string& path) {
-  const Table table = read_csv(path, columns);
+std::vector<Body> read_bodies(const std::string& path, DecimalMark mark) {
+  const Table table = read_csv(path, columns, mark);
   std::vector<Body> bodies;
   for (std::size_t i = 0; i < table.lines.size(); ++i) {
     const auto cell = [&](int k) { return static_cast<float>(table.cells(i, k)); };
@@ -51,6 +51,7 @@ int main(int argc, char** argv) {
   int steps = 200;
   double time = 0.005;
   double softening = 0.01;
+  DecimalMark mark = DecimalMark::unknown;
 
   CommandLine line("Moves bodies under each other's gravity, in units where its constant is 1.");
   line.optional_input("bodies", input, "A CSV file with the columns mass, x, y, z, vx, vy and vz");
@@ -59,8 +60,9 @@ int main(int argc, char** argv) {
   line.number("--steps", steps, 0, 1'000'000'000, "The steps to take");
   line.number("--time", time, 1e-12, 1e12, "The length of a step");
   line.number("--softening", softening, 1e-9, 1e9, "The distance within which gravity fades");
+  line.decimal_mark(mark);
   return line.run(argc, argv, [&] {
-    auto bodies = kiln::to_device(input.empty() ? nbody::make_disc(count) : nbody::read_bodies(input));
+    auto bodies = kiln::to_device(input.empty() ? nbody::make_disc(count) : nbody::read_bodies(input, mark));
     const auto step = kiln::specialise(nbody::step, {bodies.size()});
     const auto measure = kiln::specialise(nbody::energy, {bodies.size()});
     const auto energy = [&] {

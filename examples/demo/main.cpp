@@ -22,6 +22,7 @@ constexpr double tolerance = 2e-6;
 struct Settings {
   std::filesystem::path input;
   std::filesystem::path output = ".";
+  examples::DecimalMark mark = examples::DecimalMark::unknown;
   std::size_t rows = 1'000'000;
   float rate = 0.02F;
   float volatility = 0.3F;
@@ -95,7 +96,7 @@ void save(const Settings& settings, const Table& table, const Prices& prices, st
 }
 
 bool price_three_ways(const Settings& settings) {
-  const Table table = settings.input.empty() ? make_up_table(settings.rows) : read_table(settings.input);
+  const Table table = settings.input.empty() ? make_up_table(settings.rows) : read_table(settings.input, settings.mark);
   const std::size_t n = table.size();
   fmt::print("{} options, at a rate of {} and a volatility of {}. Times include copies to and from a GPU.\n\n", n,
              settings.rate, settings.volatility);
@@ -143,8 +144,10 @@ int main(int argc, char** argv) {
   app.add_option("--rate", settings.rate, "The yearly risk-free rate")->check(CLI::Range(-1.0, 1.0));
   app.add_option("--volatility", settings.volatility, "The yearly volatility")->check(CLI::Range(1e-4, 10.0));
   app.add_option("--output", settings.output, "The folder for the prices and the generated source");
-  CLI11_PARSE(app, argc, argv);
+  const auto set_mark = [&](const std::string& name) { settings.mark = examples::decimal_mark_named(name); };
+  app.add_option_function<std::string>("--decimal", set_mark, examples::decimal_mark_help)->type_name("point|comma");
   try {
+    CLI11_PARSE(app, argc, argv);
     return demo::price_three_ways(settings) ? 0 : 1;
   } catch (const std::exception& error) {
     fmt::print(stderr, "demo: {}\n", error.what());

@@ -11,8 +11,8 @@
 
 namespace demo {
 
-Table read_table(const std::filesystem::path& file) {
-  const examples::Table read = examples::read_csv(file.string(), {"spot", "strike", "years"});
+Table read_table(const std::filesystem::path& file, examples::DecimalMark mark) {
+  const examples::Table read = examples::read_csv(file.string(), {"spot", "strike", "years"}, mark);
   const auto column = [&](int k) {
     std::vector<float> values;
     for (std::size_t i = 0; i < read.lines.size(); ++i) {

@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "support/decimal_mark.hpp"
+
 namespace demo {
 
 struct Table {
@@ -23,7 +25,7 @@ struct Prices {
 };
 
 /// Reads the columns spot, strike and years, in any order and among any others. An error names the file and line.
-Table read_table(const std::filesystem::path& file);
+Table read_table(const std::filesystem::path& file, examples::DecimalMark mark);
 
 /// The same rows on every run.
 Table make_up_table(std::size_t rows);

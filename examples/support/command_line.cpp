@@ -73,6 +73,11 @@ void CommandLine::list(const std::string& name, std::vector<std::string>& words,
   parser_->app.add_option(name, words, help)->delimiter(',')->allow_extra_args(false)->type_name("NAME,NAME");
 }
 
+void CommandLine::decimal_mark(DecimalMark& mark) {
+  const auto set = [&mark](const std::string& name) { mark = decimal_mark_named(name); };
+  parser_->app.add_option_function<std::string>("--decimal", set, decimal_mark_help)->type_name("point|comma");
+}
+
 int CommandLine::run(int argc, char** argv, const std::function<void()>& work) {
   try {
     parser_->app.parse(argc, argv);

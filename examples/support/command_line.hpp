@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "support/decimal_mark.hpp"
+
 namespace examples {
 
 /// A name with dashes is an option, and one without is a positional argument. A variable's value is its default.
@@ -25,6 +27,8 @@ class CommandLine {
   void flag(const std::string& name, bool& value, const std::string& help);
   /// Words between commas.
   void list(const std::string& name, std::vector<std::string>& words, const std::string& help);
+  /// The option `--decimal`, for a program that reads a CSV file.
+  void decimal_mark(DecimalMark& mark);
 
   /// Fills in the variables, calls `work`, and gives the exit status. An exception becomes a message.
   int run(int argc, char** argv, const std::function<void()>& work);

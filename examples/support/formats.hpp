@@ -1,4 +1,4 @@
-// Pictures through stb and libexif, sparse matrices through CHOLMOD, and tables through the Fast C++ CSV Parser.
+// The files that the examples read and write: pictures, sparse matrices and tables.
 // A file that cannot be used is a `std::runtime_error` that gives its name and the cause.
 #pragma once
 
@@ -9,6 +9,8 @@
 #include <vector>
 
 #include <kiln/array.hpp>
+
+#include "support/decimal_mark.hpp"
 
 namespace examples {
 
@@ -38,8 +40,11 @@ struct Table {
   std::vector<unsigned> lines;  ///< Where each row is in the file.
 };
 
-/// The named columns of a CSV file, in that order, or all if none are named. Its first line has the names, in any case.
-Table read_csv(const std::string& path, const std::vector<std::string>& columns = {});
+/// The named columns of a CSV file, in that order, or all if none are named. A row of the file has the names, in any
+/// case. A file whose numbers leave the decimal mark in doubt, as "1.250" alone does, is refused unless `mark` tells
+/// it.
+Table read_csv(const std::string& path, const std::vector<std::string>& columns = {},
+               DecimalMark mark = DecimalMark::unknown);
 
 /// `cells` holds one row after another. An empty path is the standard output.
 void write_csv(const std::string& path, const std::vector<std::string>& columns, std::span<const double> cells);

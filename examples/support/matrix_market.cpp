@@ -1,7 +1,15 @@
-#include <cholmod.h>
-
+// A Matrix Market file in the coordinate format has a banner, a line with the sizes, and a line for each entry:
+//
+//   %%MatrixMarket matrix coordinate real symmetric
+//   % Comments start with a percent sign.
+//   2 2 2
+//   1 1 4.0
+//   2 1 -1.5
+//
+// Rows and columns count from 1. A pattern has no values, and a symmetric file lists only one of its two triangles.
 #include <algorithm>
-#include <fstream>
+#include <cctype>
+#include <utility>
 
 #include "support/files.hpp"
 #include "support/formats.hpp"
@@ -10,7 +18,7 @@ namespace examples {
 namespace {
 
 std::vector<std::string_view> words_of(std::string_view line) {
-  constexpr std::string_view blanks = " \t\r";
+  constexpr std::string_view blanks = " \t";
   std::vector<std::string_view> words;
   for (std::size_t start = 0; (start = line.find_first_not_of(blanks, start)) != std::string_view::npos;) {
     start += words.emplace_back(line.substr(start, line.find_first_of(blanks, start) - start)).size();
@@ -20,140 +28,143 @@ std::vector<std::string_view> words_of(std::string_view line) {
 
 /// What the banner declares.
 struct Kind {
-  bool is_pattern;
-  bool is_mirrored;
+  bool is_pattern = false;
+  int mirror = 0;  ///< The factor from an entry to its mirror image across the diagonal, or 0 if it has none.
 };
 
-Kind read_banner(const std::string& path, std::istream& in) {
-  std::string line;
-  std::getline(in, line);
-  const bool is_banner = line.starts_with("%%MatrixMarket");
+Kind read_banner(const std::string& path, Lines& lines) {
+  std::optional<std::string_view> first = lines.next();
+  while (first && words_of(*first).empty()) first = lines.next();
+  if (!first) fail("{} is empty", path);
+  std::string line(*first);
   std::ranges::transform(line, line.begin(), [](unsigned char c) { return std::tolower(c); });
   const auto words = words_of(line);
-  if (!is_banner || words.size() < 5 || words[2] != "coordinate") {
-    fail("{} must start with a line such as \"%%MatrixMarket matrix coordinate real general\", in plain ASCII", path);
+  if (words.size() < 5 || words[0] != "%%matrixmarket" || words[1] != "matrix") {
+    fail("{} must start with a line such as \"%%MatrixMarket matrix coordinate real general\"", path);
   }
-  if (words[3] == "complex") fail("{} is complex, and only real, integer and pattern matrices will do", path);
-  return {.is_pattern = words[3] == "pattern", .is_mirrored = words[4] != "general"};
+  const auto require = [&](std::string_view word, std::initializer_list<std::string_view> known, const char* list) {
+    if (std::ranges::count(known, word) == 0) fail("{} is {}, and only {} matrices will do", path, word, list);
+  };
+  require(words[2], {"coordinate"}, "coordinate (sparse)");
+  require(words[3], {"real", "double", "integer", "unsigned-integer", "pattern"}, "real, integer and pattern");
+  require(words[4], {"general", "symmetric", "hermitian", "skew-symmetric"}, "general, symmetric and skew-symmetric");
+  const int mirror = words[4] == "general" ? 0 : words[4] == "skew-symmetric" ? -1 : 1;
+  return {.is_pattern = words[3] == "pattern", .mirror = mirror};
 }
 
 /// The numbers on the lines below the banner, one line at a time.
-class Lines {
+class NumberLines {
  public:
-  Lines(const std::string& path, std::istream& in) : path_(path), in_(in) {}
+  NumberLines(const std::string& path, Lines lines) : path_(path), lines_(lines) {}
 
-  /// Empty at the end of the file. `form` is as "row column value".
+  /// Empty at the end of the file. `form` names the numbers that the line must have, as "row column value".
   std::vector<double> next(std::string_view form) {
-    std::vector<double> numbers;
-    while (numbers.empty() && std::getline(in_, line_)) {
-      ++number_;
-      if (line_.starts_with('%')) continue;
-      for (const std::string_view word : words_of(line_)) {
+    while (const auto line = lines_.next()) {
+      line_ = *line;
+      std::vector<double> numbers;
+      for (const std::string_view word : words_of(line_.substr(0, line_.find('%')))) {
         const auto value = to_number(word);
         require(value.has_value(), "must hold plain numbers such as -1.5e3");
         numbers.push_back(*value);
       }
+      if (numbers.empty()) continue;
+      if (std::ssize(numbers) != std::ranges::count(form, ' ') + 1) require(false, fmt::format("must be \"{}\"", form));
+      return numbers;
     }
-    if (!numbers.empty() && std::ssize(numbers) != std::ranges::count(form, ' ') + 1) {
-      require(false, fmt::format("must be \"{}\"", form));
-    }
-    return numbers;
+    return {};
   }
 
   void require(bool holds, std::string_view complaint) const {
-    if (!holds) fail("{}, line {}: \"{}\" {}", path_, number_, line_.substr(0, line_.find('\r')), complaint);
+    if (!holds) fail("{}, line {}: \"{:.100}\" {}", path_, lines_.number(), line_, complaint);
   }
 
  private:
   const std::string& path_;
-  std::istream& in_;
-  std::string line_;
-  long number_ = 1;
+  Lines lines_;
+  std::string_view line_;
 };
 
-/// CHOLMOD names no line, and silently takes a number's first digits, drops surplus entries, shifts all indices if one
-/// is 0, and adds up the two triangles of a symmetric file. So the file is held to the format first.
-Kind check_format(const std::string& path) {
-  std::ifstream in(path);
-  const Kind kind = read_banner(path, in);
-  Lines lines(path, in);
-  const auto sizes = lines.next("rows columns entries");
-  if (sizes.empty()) fail("{} ends before the line with its sizes", path);
-  const auto is_index = [](double x, double most) { return x >= 1 && x <= most && x == std::floor(x); };
-  lines.require(sizes[0] == sizes[1] && is_index(sizes[0], 1e9), "must give a square matrix of 1 to 10^9 rows");
+/// Its row and column count from 0.
+struct Entry {
+  int row;
+  int column;
+  double value;
 
+  [[nodiscard]] std::pair<int, int> place() const { return {column, row}; }
+  bool operator==(const Entry&) const = default;
+};
+
+bool is_whole(double x, double least, double most) { return x >= least && x <= most && x == std::floor(x); }
+
+/// The entries in the file's order, each followed by its mirror image if it has one.
+std::vector<Entry> read_entries(const std::string& path, NumberLines& lines, Kind kind, int size, long announced) {
+  const std::string_view form = kind.is_pattern ? "row column" : "row column value";
+  std::vector<Entry> entries;
   long count = 0;
   bool above = false;
   bool below = false;
-  const std::string_view form = kind.is_pattern ? "row column" : "row column value";
-  for (std::vector<double> entry; !(entry = lines.next(form)).empty(); ++count) {
-    lines.require(is_index(entry[0], sizes[0]) && is_index(entry[1], sizes[1]),
+  for (std::vector<double> numbers; !(numbers = lines.next(form)).empty(); ++count) {
+    lines.require(is_whole(numbers[0], 1, size) && is_whole(numbers[1], 1, size),
                   "lies outside the matrix, whose rows and columns count from 1");
-    above = above || entry[0] < entry[1];
-    below = below || entry[0] > entry[1];
-    lines.require(!(kind.is_mirrored && above && below), "is in the other triangle; a symmetric file lists only one");
+    const int row = static_cast<int>(numbers[0]) - 1;
+    const int column = static_cast<int>(numbers[1]) - 1;
+    const double value = kind.is_pattern ? 1 : numbers[2];
+    entries.push_back({row, column, value});
+    lines.require(kind.mirror >= 0 || row != column || value == 0,
+                  "is on the diagonal, which is 0 in a skew-symmetric matrix");
+    if (kind.mirror == 0 || row == column) continue;
+    (row < column ? above : below) = true;
+    lines.require(!(above && below), "is in the other triangle; a symmetric file lists only one");
+    entries.push_back({column, row, kind.mirror * value});
   }
-  if (count != sizes[2]) fail("{} announces {} entries, but has {}", path, sizes[2], count);
-  return kind;
+  if (count != announced) fail("{} announces {} entries, but has {}", path, announced, count);
+  return entries;
 }
 
-/// CHOLMOD's workspace, and the matrices that it has made.
-struct Cholmod {
-  Cholmod() {
-    cholmod_start(&common);
-    common.print = 0;
+/// The entries column by column, with those at the same place added up, and without zeros.
+std::vector<Entry> merged(std::vector<Entry> entries, bool is_pattern) {
+  std::ranges::stable_sort(entries, {}, &Entry::place);
+  std::vector<Entry> sums;
+  for (const Entry& entry : entries) {
+    if (sums.empty() || sums.back().place() != entry.place()) sums.push_back({entry.row, entry.column, 0});
+    sums.back().value = is_pattern ? 1 : sums.back().value + entry.value;
   }
-  Cholmod(const Cholmod&) = delete;
-  Cholmod& operator=(const Cholmod&) = delete;
-  ~Cholmod() {
-    cholmod_free_sparse(&stored, &common);
-    cholmod_free_sparse(&whole, &common);
-    cholmod_free_sparse(&transposed, &common);
-    cholmod_finish(&common);
-  }
+  std::erase_if(sums, [](const Entry& entry) { return entry.value == 0; });
+  return sums;
+}
 
-  cholmod_common common = {};
-  cholmod_sparse* stored = nullptr;
-  cholmod_sparse* whole = nullptr;
-  cholmod_sparse* transposed = nullptr;
-};
-
-SparseMatrix columns_of(const cholmod_sparse& matrix, bool is_pattern) {
-  const auto* starts = static_cast<const int*>(matrix.p);
-  const auto* rows = static_cast<const int*>(matrix.i);
-  const auto* values = static_cast<const double*>(matrix.x);
-  SparseMatrix result = {.lengths = std::vector<int>(matrix.ncol), .rows = {}, .values = {}, .is_pattern = is_pattern};
-  for (std::size_t column = 0; column < matrix.ncol; ++column) {
-    for (int k = starts[column]; k < starts[column + 1]; ++k) {
-      // CHOLMOD makes up the values of a pattern.
-      if (!is_pattern && values[k] == 0) continue;
-      ++result.lengths[column];
-      result.rows.push_back(rows[k]);
-      result.values.push_back(is_pattern ? 1 : values[k]);
-    }
-  }
-  return result;
+bool is_symmetric(const std::vector<Entry>& sorted) {
+  return std::ranges::all_of(sorted, [&](const Entry& entry) {
+    const Entry image = {entry.column, entry.row, entry.value};
+    const auto found = std::ranges::lower_bound(sorted, image.place(), {}, &Entry::place);
+    return found != sorted.end() && *found == image;
+  });
 }
 
 }  // namespace
 
 SparseMatrix read_matrix_market(const std::string& path) {
-  const File file = open_file(path, "r");
-  const Kind kind = check_format(path);
-  Cholmod c;
-  c.stored = cholmod_read_sparse(file.get(), &c.common);
-  // It has kept one triangle of a symmetric matrix.
-  if (c.stored != nullptr) c.whole = cholmod_copy(c.stored, /*stype=*/0, /*mode=*/1, &c.common);
-  if (c.whole != nullptr && cholmod_sort(c.whole, &c.common)) c.transposed = cholmod_transpose(c.whole, 1, &c.common);
-  if (c.transposed == nullptr) {
-    fail("CHOLMOD cannot read {}: {}", path,
-         c.common.status == CHOLMOD_INVALID ? "its banner is unknown, or a line has over 1024 characters"
-                                            : "it is too large");
+  const std::string text = read_text(path);
+  Lines all_lines(text);
+  const Kind kind = read_banner(path, all_lines);
+  NumberLines lines(path, all_lines);
+  const auto sizes = lines.next("rows columns entries");
+  if (sizes.empty()) fail("{} ends before the line with its sizes", path);
+  lines.require(sizes[0] == sizes[1] && is_whole(sizes[0], 1, 1e9), "must give a square matrix of 1 to 10^9 rows");
+  lines.require(is_whole(sizes[2], 0, 1e9), "must give 0 to 10^9 entries");
+  const int size = static_cast<int>(sizes[0]);
+  const auto entries = merged(read_entries(path, lines, kind, size, static_cast<long>(sizes[2])), kind.is_pattern);
+
+  SparseMatrix matrix = {.lengths = std::vector<int>(size),
+                         .rows = {},
+                         .values = {},
+                         .is_symmetric = is_symmetric(entries),
+                         .is_pattern = kind.is_pattern};
+  for (const Entry& entry : entries) {
+    ++matrix.lengths[entry.column];
+    matrix.rows.push_back(entry.row);
+    matrix.values.push_back(entry.value);
   }
-  SparseMatrix matrix = columns_of(*c.whole, kind.is_pattern);
-  const SparseMatrix mirrored = columns_of(*c.transposed, kind.is_pattern);
-  matrix.is_symmetric =
-      matrix.lengths == mirrored.lengths && matrix.rows == mirrored.rows && matrix.values == mirrored.values;
   return matrix;
 }
 

@@ -1,8 +1,4 @@
-# SuiteSparse has pkg-config files only from version 7.
-cholmod = declare_dependency(
-  dependencies: meson.get_compiler('cpp').find_library('cholmod'),
-  include_directories: include_directories('/usr/include/suitesparse', is_system: true),
-)
+libcsv = meson.get_compiler('cpp').find_library('csv', has_headers: 'csv.h')
 exif = dependency('libexif', include_type: 'system')
 stb = dependency('stb', include_type: 'system')
 
@@ -16,17 +12,15 @@ command_line = static_library(
 )
 tables = static_library(
   'tables',
-  'tables.cpp',
+  files('rows.cpp', 'tables.cpp'),
   include_directories: support_headers,
-  # The CSV library cuts long file names short on purpose, which g++ reports once that code is inlined.
-  cpp_args: meson.get_compiler('cpp').get_supported_arguments('-Wno-stringop-truncation'),
-  dependencies: [runtime_dependency, fmt],
+  dependencies: [runtime_dependency, fmt, libcsv],
 )
 formats = static_library(
   'formats',
   files('images.cpp', 'matrix_market.cpp'),
   include_directories: support_headers,
-  dependencies: [runtime_dependency, cholmod, exif, fmt, stb],
+  dependencies: [runtime_dependency, exif, fmt, stb],
 )
 example_support = declare_dependency(
   include_directories: support_headers,

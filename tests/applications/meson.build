@@ -8,7 +8,6 @@ suites += {
     'sources': files('applications_test.cpp'),
     'dependencies': [example_support, stb],
     'depends': samples,
-    'labels': 'checkout',  # CHOLMOD brings BLAS and LAPACK, which would double a bundle.
   },
 }
 
@@ -16,7 +15,14 @@ programs = []
 foreach name, program : applications
   programs += program
 endforeach
-test('application-programs', python, args: [files('programs.py'), programs], env: test_environment, timeout: 900)
+test(
+  'application-programs',
+  python,
+  args: [files('programs.py'), meson.current_source_dir() / 'data', programs],
+  env: test_environment,
+  suite: 'portable',
+  timeout: 900,
+)
 
 # An example runs as its user builds it, and again on the CUDA target unless it needs a real GPU.
 cuda_target = static_library('cuda-target', 'cuda_target.cpp', dependencies: test_support, override_options: test_options)
