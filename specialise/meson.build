@@ -42,4 +42,5 @@ runtime_dependency = declare_dependency(
 kiln_dependency = declare_dependency(dependencies: runtime_dependency, link_with: [kiln_library, staging_library])
 
 subdir('generator')
+subdir('doctor')
 subdir('cluster')

@@ -1,0 +1,3 @@
+#include "specialise/doctor/doctor.hpp"
+
+int main(int argc, char** argv) { return kiln::doctor::examine(argc, argv, kiln::doctor::kernel_shapes()); }
