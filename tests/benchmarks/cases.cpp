@@ -70,25 +70,30 @@ Trial make_trial(const Kernel& kernel, Arguments arguments, Outputs outputs) {
 template <class F, class... Inputs>
 Trial prepare(const Workload& workload, const Options& options, bool specialised, const F& f, const Inputs&... inputs) {
   const auto kernel = specialised ? specialise(f, sizes_of_inputs(inputs...), options) : compile(f, options);
-  [[maybe_unused]] Random random(1);
-  const auto make = [&]<class Input>(const Input& input, const auto& place) {
-    if constexpr (std::is_arithmetic_v<Input>) {
-      return input;
-    } else {
-      return place(make_argument(input, random));
-    }
-  };
+  [[maybe_unused]] Random random = seeds();
+  const std::tuple<decltype(make_on_device(inputs, random, options.target))...> arguments{
+      make_on_device(inputs, random, options.target)...};
   if constexpr (std::is_same_v<F, std::remove_const_t<decltype(saxpy)>>) {
     if (workload.on_host) {
-      const auto as_vector = [](const Vector<float>& array) { return std::vector(array.begin(), array.end()); };
-      std::tuple arguments{make(inputs, as_vector)...};
-      std::tuple outputs{as_vector(std::apply(kernel, arguments))};
-      return make_trial(kernel, std::move(arguments), std::move(outputs));
+      const auto as_vector = [](const DeviceVector<float>& on_device) {
+        const Vector<float> array = to_host(on_device);
+        return std::vector(array.begin(), array.end());
+      };
+      const auto& [a, xs, ys] = arguments;
+      return make_trial(kernel, std::tuple{a, as_vector(xs), as_vector(ys)}, std::tuple{std::vector<float>(xs.size())});
     }
   }
-  [[maybe_unused]] const auto upload = [&](const auto& array) { return to_device(array, options.target); };
-  const std::tuple<decltype(make(inputs, upload))...> arguments{make(inputs, upload)...};
   return make_trial(kernel, arguments, place_outputs(std::apply(kernel, arguments), options.target));
+}
+
+template <class... Inputs>
+std::vector<Recipe> recipes_of(const Inputs&... inputs) {
+  std::vector<Recipe> recipes;
+  [[maybe_unused]] const auto add = [&]<class T>(const T& input) {
+    if constexpr (!std::is_arithmetic_v<T>) recipes.push_back(input.recipe);
+  };
+  (add(inputs), ...);
+  return recipes;
 }
 
 }  // namespace
@@ -96,7 +101,7 @@ Trial prepare(const Workload& workload, const Options& options, bool specialised
 std::vector<Case> cases(const Scale& scale) {
   std::vector<Case> all;
   for_each_workload(scale, [&](const Workload& workload, const auto& f, const auto&... inputs) {
-    all.push_back({workload, [=](const Options& options, bool specialised) {
+    all.push_back({workload, recipes_of(inputs...), [=](const Options& options, bool specialised) {
                      return prepare(workload, options, specialised, f, inputs...);
                    }});
   });

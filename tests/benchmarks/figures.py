@@ -80,6 +80,23 @@ def machine(device: Json) -> str:
     return f"{device['device']}; n = 2^{exponent}; a copy moves {device['copy_bandwidth'] / 1e9:.0f} GB/s."
 
 
+def heading(device: Json) -> str:
+    if device["emulated"]:
+        return "A rehearsal in the emulator. It checks results, and shows no times, as they are not a GPU's."
+    return f"{machine(device)}\n{aligned(HEADINGS)}"
+
+
+def line(workload: Json, device: Json) -> str:
+    if device["emulated"]:
+        peers = ", ".join(peer["name"] for peer in workload["peers"])
+        return f"{workload['name']:{WIDTHS[0]}}  {f'agrees with {peers}' if peers else 'ran, without a peer'}"
+    return aligned(cells(workload, device["copy_bandwidth"]))
+
+
+def listing(rows: Iterable[tuple[str, str, str]]) -> str:
+    return "\n".join(f"{what:50}{value:45}{aim}" for what, value, aim in rows)
+
+
 def latency_rows(device: Json) -> list[tuple[str, str, str]]:
     """What was measured, its value and its target."""
     figures = device["latency"]
@@ -142,6 +159,10 @@ def scheduling_rows(device: Json) -> list[tuple[str, str, str]]:
 def section(device: Json) -> str:
     rows = [cells(workload, device["copy_bandwidth"]) for workload in device["workloads"]]
     parts = [machine(device), markdown(HEADINGS, [[f"`{row[0]}`", *row[1:]] for row in rows]), summary(device)]
+    if failures := device.get("failures"):
+        parts.append("\n".join(f"- Failed: {failure.splitlines()[0]}" for failure in failures))
+    if unmeasured := device.get("unmeasured"):
+        parts.append(f"Not measured, for lack of time: {', '.join(unmeasured)}.")
     parts.append("![kiln's speed over its peers'](performance.svg)")
     if "latency" in device:
         parts.append(markdown(("Latency and growth", "Measured", "Target"), latency_rows(device)))

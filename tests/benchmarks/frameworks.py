@@ -1,7 +1,7 @@
 """The workloads in JAX, and on a GPU also in torch.compile: verifies them against kiln's results, and times them.
 
-It reads the JSON of a harness that was run with --save, and prints a list of peers. Each framework gets a process of
-its own, so that none holds memory or threads while another is timed.
+It starts its framework once, and then serves run.py. Each line of its input is the JSON of a harness that was run with
+--describe, and each line of its output has the peers or an error. The first line of output says that it is ready.
 """
 
 import argparse
@@ -14,8 +14,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from arguments import Array, make_argument
+from figures import Json
 
-Array = Any
 Function = Callable[..., Any]
 
 
@@ -90,14 +91,6 @@ def as_tuple(results: Any) -> tuple[Array, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
-def with_row_numbers(name: str, inputs: list[Array]) -> list[Array]:
-    """Both frameworks take a sparse matrix as coordinates, which its user would keep."""
-    if name != "spmv":
-        return inputs
-    entries, columns, lengths, xs = inputs
-    return [entries, columns, np.repeat(np.arange(len(lengths), dtype=np.int32), lengths), xs]
-
-
 class Jax:
     name = "JAX"
 
@@ -108,6 +101,24 @@ class Jax:
 
         self.jax = jax
         jax.devices()
+
+    def positions(self, count: int) -> Array:
+        return self.jax.numpy.arange(count, dtype="uint32")
+
+    def word(self, number: int) -> Array:
+        return np.uint32(number)
+
+    def convert(self, xs: Array, type_name: str) -> Array:
+        return xs.astype(type_name)
+
+    def full(self, shape: list[int], number: float, type_name: str) -> Array:
+        return self.jax.numpy.full(shape, number, type_name)
+
+    def make(self, recipes: list[Json]) -> list[Array]:
+        return list(self.jax.jit(lambda: [make_argument(self, recipe) for recipe in recipes])())
+
+    def row_numbers(self, lengths: Array, total: int) -> Array:
+        return self.jax.numpy.repeat(self.jax.numpy.arange(len(lengths)), lengths, total_repeat_length=total)
 
     def workloads(self, shape: Sequence[int]) -> dict[str, Function]:
         """`shape` is that of the first result, which JAX must know beforehand."""
@@ -145,10 +156,10 @@ class Jax:
             "kmeans_step": kmeans_step,
         }
 
-    def prepare(self, f: Function, inputs: list[Array], outputs: list[Array]) -> Callable[[], Any]:
+    def prepare(self, f: Function, arguments: list[Array], outputs: list[Json]) -> Callable[[], Any]:
         """Each call donates the last one's results, which is JAX's way to write to memory that exists."""
-        arguments = self.jax.block_until_ready([self.jax.device_put(x) for x in inputs])
-        results = self.jax.block_until_ready(tuple(self.jax.numpy.zeros(x.shape, x.dtype) for x in outputs))
+        results = tuple(self.jax.numpy.zeros(x["shape"], x["type"]) for x in outputs)
+        self.wait((arguments, results))
         compiled = self.jax.jit(lambda _, *rest: as_tuple(f(*rest)), donate_argnums=0, keep_unused=True)
 
         def call() -> Any:
@@ -161,8 +172,11 @@ class Jax:
     def wait(self, results: Any) -> None:
         self.jax.block_until_ready(results)
 
-    def to_numpy(self, result: Array) -> Array:
-        return np.array(result)
+    def pick(self, result: Array, positions: list[int]) -> Array:
+        return np.array(result.reshape(-1)[np.array(positions)])
+
+    def release(self) -> None:
+        self.jax.clear_caches()
 
 
 class Torch:
@@ -174,6 +188,24 @@ class Torch:
         self.torch = torch
         self.device = target
         torch.zeros(1, device=target)
+
+    def positions(self, count: int) -> Array:
+        return self.torch.arange(count, dtype=self.torch.int64, device=self.device)
+
+    def word(self, number: int) -> Array:
+        return number
+
+    def convert(self, xs: Array, type_name: str) -> Array:
+        return xs.to(getattr(self.torch, type_name))
+
+    def full(self, shape: list[int], number: float, type_name: str) -> Array:
+        return self.torch.full(shape, number, dtype=getattr(self.torch, type_name), device=self.device)
+
+    def make(self, recipes: list[Json]) -> list[Array]:
+        return [make_argument(self, recipe) for recipe in recipes]
+
+    def row_numbers(self, lengths: Array, total: int) -> Array:
+        return self.torch.repeat_interleave(lengths, output_size=total)
 
     def workloads(self, shape: Sequence[int]) -> dict[str, Function]:
         torch = self.torch
@@ -210,9 +242,9 @@ class Torch:
             "kmeans_step": kmeans_step,
         }
 
-    def prepare(self, f: Function, inputs: list[Array], _outputs: list[Array]) -> Callable[[], Any]:
+    def prepare(self, f: Function, arguments: list[Array], _outputs: list[Json]) -> Callable[[], Any]:
         """torch keeps freed memory, so a warm call allocates nothing from the driver."""
-        arguments = [self.torch.from_numpy(x).to(self.device) for x in inputs]
+        self.wait(arguments)
         compiled = self.torch.compile(f, dynamic=False)
         return lambda: as_tuple(compiled(*arguments))
 
@@ -220,31 +252,39 @@ class Torch:
         if self.device == "cuda":
             self.torch.cuda.synchronize()
 
-    def to_numpy(self, result: Array) -> Array:
-        return result.cpu().numpy()
+    def pick(self, result: Array, positions: list[int]) -> Array:
+        return result.reshape(-1)[self.torch.tensor(positions, device=self.device)].cpu().numpy()
+
+    def release(self) -> None:
+        self.torch.compiler.reset()
+        self.torch.cuda.empty_cache()
 
 
-def load(files: list[dict[str, Any]]) -> list[Array]:
-    return [np.fromfile(file["path"], dtype=file["type"]).reshape(file["shape"]) for file in files]
+Framework = Jax | Torch
 
 
-def agrees(got: Array, expected: Array, tolerance: float, outliers: float) -> bool:
-    if got.shape != expected.shape:
-        return False
-    close = (
-        np.abs(got - expected) <= tolerance * np.abs(expected).max() if expected.dtype.kind == "f" else got == expected
-    )
-    return bool(expected.size - np.count_nonzero(close) <= outliers * expected.size)
+def verify(framework: Framework, results: Sequence[Array], figures: Json) -> None:
+    """Compares each result with the sample that the harness took of kiln's."""
+    for k, (result, expected) in enumerate(zip(results, figures["outputs"], strict=True)):
+        if list(result.shape) != expected["shape"]:
+            raise ValueError(f"result {k} has the shape {list(result.shape)}, and kiln's {expected['shape']}")
+        errors = np.abs(framework.pick(result, expected["positions"]) - np.array(expected["values"], np.float64))
+        wrong = errors.size - np.count_nonzero(errors <= expected["allowed_error"])
+        if wrong > figures["outliers"] * errors.size:
+            raise ValueError(f"{wrong} of {errors.size} sampled numbers of result {k} are not kiln's")
 
 
-def measure(framework: Jax | Torch, figures: dict[str, Any], budget: float) -> list[dict[str, Any]]:
-    expected = load(figures["outputs"])
+def measure(framework: Framework, figures: Json, budget: float) -> list[Json]:
     # Copying from and to the host is not what the frameworks are for.
-    workloads = {} if figures["name"] == "saxpy_host" else framework.workloads(expected[0].shape)
+    workloads = {} if figures["name"] == "saxpy_host" else framework.workloads(figures["outputs"][0]["shape"])
     name = next((start for start in workloads if figures["name"].startswith(start)), None)
     if name is None:
         return []
-    call = framework.prepare(workloads[name], with_row_numbers(name, load(figures["inputs"])), expected)
+    arguments = framework.make(figures["inputs"])
+    if name == "spmv":
+        # Both frameworks take a sparse matrix as coordinates, which its user would keep.
+        arguments[2] = framework.row_numbers(arguments[2], len(arguments[0]))
+    call = framework.prepare(workloads[name], arguments, figures["outputs"])
 
     def batch(count: int) -> tuple[float, Any]:
         start = time.perf_counter()
@@ -254,9 +294,7 @@ def measure(framework: Jax | Torch, figures: dict[str, Any], budget: float) -> l
         return (time.perf_counter() - start) / count, results
 
     first, results = batch(1)
-    for got, wanted in zip(results, expected, strict=True):
-        if not agrees(framework.to_numpy(got), wanted, figures["tolerance"], figures["outliers"]):
-            sys.exit(f"{figures['name']}: kiln and {framework.name} differ")
+    verify(framework, results, figures)
     seconds = batch(1)[0]
     if seconds < 2 * budget:
         count = max(1, int(2e-3 / seconds))
@@ -270,8 +308,29 @@ def main() -> None:
     parser.add_argument("target", choices=["cpu", "cuda"])
     parser.add_argument("seconds", type=float)
     options = parser.parse_args()
-    framework = Jax(options.target) if options.framework == "jax" else Torch(options.target)
-    json.dump(measure(framework, json.load(sys.stdin), options.seconds), sys.stdout)
+    # Whatever the framework itself prints must not get between the answers.
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def answer(**fields: Any) -> None:
+        print(json.dumps(fields), file=answers, flush=True)
+
+    try:
+        framework = Jax(options.target) if options.framework == "jax" else Torch(options.target)
+    except Exception as error:
+        answer(error=f"{sys.executable} has none that runs on the {options.target} target ({error!r:.100})")
+        return
+    answer(ready=True)
+    for line in sys.stdin:
+        try:
+            outcome: Json = {"peers": measure(framework, json.loads(line), options.seconds)}
+        except Exception as error:
+            outcome = {"error": f"{type(error).__name__}: {error!s:.500}"}
+        # The answer lets the next contender start, so the memory is given back first. After a fault that has left the
+        # device unusable, this ends the process, and run.py starts another.
+        framework.release()
+        framework.wait(framework.full([1], 0, "float32"))
+        answer(**outcome)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,6 @@
 // Verifies and times one workload beside its peers, and prints the figures as JSON for run.py.
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <filesystem>
-#include <fstream>
+#include <array>
 #include <iostream>
 #include <stdexcept>
 
@@ -11,6 +8,7 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "tests/benchmarks/results.hpp"
 #include "tests/benchmarks/timing.hpp"
 #include "tests/benchmarks/trial.hpp"
 
@@ -18,94 +16,59 @@ namespace kiln::bench {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Words = Vector<std::uint32_t>;
 
 struct Settings {
   std::string workload;
   int shrink = 0;
   double budget = 0.4;
   bool libraries = true;
-  std::filesystem::path folder;
+  bool peers = true;
+  bool describe = false;
 };
 
 Target target_of(const Platform& platform) { return platform.target == "cuda" ? Target::cuda : Target::cpu; }
 
-Words read(const Data& data) {
-  const auto count = static_cast<Index>(data.bytes() / 4);
-  auto* const words = data.operand.as<std::uint32_t>();
-  return data.on_host ? Words({count}, view(words, count)) : to_host(device_view(words, count));
+Json describe_type(const Data& data) {
+  std::vector<Index> shape = data.operand.extents;
+  if (data.words > 1) shape.push_back(static_cast<Index>(data.words));
+  const bool is_signed = data.type == ir::ScalarType::i32;
+  return {{"type", data.type == ir::ScalarType::f32 ? "float32" : is_signed ? "int32" : "uint32"}, {"shape", shape}};
 }
 
-/// Room for the peers' results, as large as kiln's and a little more.
-class Room {
- public:
-  Room(const std::vector<Data>& like, Target target) : outputs_(like) {
-    constexpr std::size_t spare_words = 1024;
-    std::size_t most = 0;
-    for (Data& output : outputs_) {
-      const std::size_t words = output.bytes() / 4 + spare_words;
-      most = std::max(most, words);
-      output.operand.data = output.on_host ? host_.emplace_back(words).data()
-                                           : device_.emplace_back(std::array{static_cast<Index>(words)}, target).data();
+/// The recipes by which arguments.py makes the same arguments.
+Json describe_inputs(const Case& chosen, const Trial& trial) {
+  constexpr std::array kinds = {"uniform", "below", "constant", "zipf"};
+  Json inputs = Json::array();
+  Random random = seeds();
+  auto recipe = chosen.recipes.begin();
+  for (const Data& data : trial.inputs) {
+    Json& input = inputs.emplace_back(describe_type(data));
+    if (data.operand.extents.empty()) {
+      input.update({{"kind", "constant"}, {"number", *data.operand.as<float>()}});
+      continue;
     }
-    garbage_ = to_device(std::vector(most, nan), target);
-    garbage_.wait();
+    input.update({{"kind", kinds.at(static_cast<std::size_t>(recipe->kind))},
+                  {"seed", next_seed(random)},
+                  {"low", recipe->low},
+                  {"high", recipe->high},
+                  {"number", recipe->number},
+                  {"rounded_up", recipe->rounded_up}});
+    ++recipe;
   }
-
-  /// Fills it with NaNs, so that what a peer leaves unwritten cannot pass.
-  void spoil(const Platform& platform) {
-    for (std::vector<std::uint32_t>& words : host_) std::ranges::fill(words, nan);
-    for (const auto& words : device_) platform.copy(words.data(), garbage_.data(), words.size() * 4);
-    platform.wait();
-  }
-
-  [[nodiscard]] const std::vector<Data>& outputs() const { return outputs_; }
-
- private:
-  static constexpr std::uint32_t nan = 0xffffffffU;
-
-  std::vector<Data> outputs_;
-  std::vector<std::vector<std::uint32_t>> host_;
-  std::vector<DeviceVector<std::uint32_t>> device_;
-  DeviceVector<std::uint32_t> garbage_;
-};
-
-void verify(const Workload& workload, std::string_view who, const std::vector<Words>& expected,
-            const std::vector<Data>& outputs) {
-  for (std::size_t k = 0; k < outputs.size(); ++k) {
-    const Words got = read(outputs[k]);
-    const bool floating = outputs[k].type == ir::ScalarType::f32;
-    float largest = 0;
-    for (const std::uint32_t word : expected[k]) largest = std::max(largest, std::abs(std::bit_cast<float>(word)));
-    const auto allowed = static_cast<float>(workload.tolerance) * largest;
-    Index wrong = 0;
-    for (Index i = 0, count = got.size(); i < count; ++i) {
-      const float error = std::abs(std::bit_cast<float>(got[i]) - std::bit_cast<float>(expected[k][i]));
-      wrong += (floating ? error <= allowed : got[i] == expected[k][i]) ? 0 : 1;
-    }
-    if (static_cast<double>(wrong) > workload.outliers * static_cast<double>(got.size())) {
-      throw std::runtime_error(fmt::format("{}: kiln and {} differ in {} of the {} numbers of result {}", workload.name,
-                                           who, wrong, got.size(), k));
-    }
-  }
+  return inputs;
 }
 
-/// Writes arrays for the peers in Python, and describes them.
-Json save(const std::vector<Data>& all, const std::filesystem::path& stem) {
-  Json files = Json::array();
-  for (const Data& data : all) {
-    const std::string path = stem.string() + std::to_string(files.size());
-    std::ofstream file(path, std::ios::binary);
-    file.exceptions(std::ios::failbit | std::ios::badbit);
-    file.write(reinterpret_cast<const char*>(read(data).data()), static_cast<std::streamsize>(data.bytes()));
-    std::vector<Index> shape = data.operand.extents;
-    if (data.words > 1) shape.push_back(static_cast<Index>(data.words));
-    const char* const type = data.type == ir::ScalarType::f32   ? "float32"
-                             : data.type == ir::ScalarType::i32 ? "int32"
-                                                                : "uint32";
-    files.push_back({{"path", path}, {"type", type}, {"shape", shape}});
+/// What frameworks.py needs to check its own results.
+Json describe_outputs(const Workload& workload, const Trial& trial, Target target) {
+  Json outputs = Json::array();
+  for (const Data& data : trial.outputs) {
+    const Sample sample = sample_of(data, target);
+    outputs.emplace_back(describe_type(data))
+        .update({{"positions", sample.positions},
+                 {"values", sample.values},
+                 {"allowed_error", allowed_error(workload, data, target)}});
   }
-  return files;
+  return outputs;
 }
 
 std::vector<Operand> operands_of(const std::vector<Data>& all) {
@@ -114,28 +77,44 @@ std::vector<Operand> operands_of(const std::vector<Data>& all) {
   return operands;
 }
 
+Contender first_run(const std::function<void()>& run, const Platform& platform) {
+  return {run, seconds_of([&] { run(), platform.wait(); })};
+}
+
+/// The peers whose results are kiln's, which join the contenders. Each of the others adds a line to the failures.
+std::vector<Peer> admit_peers(const Workload& workload, const Trial& trial, Room& room, const Platform& platform,
+                              bool libraries, std::vector<Contender>& contenders, Json& failures) {
+  std::vector<Peer> admitted;
+  for (const Peer& peer :
+       platform.peers({std::string(workload.name), operands_of(trial.inputs), operands_of(room.outputs())})) {
+    if (peer.library && !libraries) continue;
+    room.spoil();
+    const Contender contender = first_run(peer.run, platform);
+    const std::string wrong =
+        peer.verified ? compare(workload, trial.outputs, room.outputs(), target_of(platform)) : "";
+    if (wrong.empty()) {
+      contenders.push_back(contender);
+      admitted.push_back(peer);
+    } else {
+      failures.push_back(peer.name + ": " + wrong);
+    }
+  }
+  return admitted;
+}
+
 Json measure(const Case& chosen, const Platform& platform, const Settings& settings) {
   const Workload& workload = chosen.workload;
   const Options options{.target = target_of(platform)};
   const Trial trial = chosen.prepare(options, true);
   const Trial general = chosen.prepare(options, false);
-  const auto first_run = [&](const std::function<void()>& run) {
-    return Contender{run, seconds_of([&] { run(), platform.wait(); })};
-  };
-  std::vector<Contender> contenders = {first_run(trial.run), first_run(general.run)};
-  std::vector<Words> expected(trial.outputs.size());
-  std::ranges::transform(trial.outputs, expected.begin(), read);
-  verify(workload, "its code for all sizes", expected, general.outputs);
-
-  Room room(trial.outputs, options.target);
-  std::vector<Peer> peers =
-      platform.peers({std::string(workload.name), operands_of(trial.inputs), operands_of(room.outputs())});
-  std::erase_if(peers, [&](const Peer& peer) { return peer.library && !settings.libraries; });
-  for (const Peer& peer : peers) {
-    room.spoil(platform);
-    contenders.push_back(first_run(peer.run));
-    if (peer.verified) verify(workload, peer.name, expected, room.outputs());
+  std::vector<Contender> contenders = {first_run(trial.run, platform), first_run(general.run, platform)};
+  if (const std::string wrong = compare(workload, trial.outputs, general.outputs, options.target); !wrong.empty()) {
+    throw std::runtime_error("in the code for all sizes, " + wrong);
   }
+  Room room(settings.peers ? trial.outputs : std::vector<Data>(), options.target);
+  Json failures = Json::array();
+  std::vector<Peer> peers;
+  if (settings.peers) peers = admit_peers(workload, trial, room, platform, settings.libraries, contenders, failures);
   const std::vector<double> seconds = race(contenders, platform.wait, settings.budget);
 
   std::size_t bytes = 0;
@@ -150,21 +129,22 @@ Json measure(const Case& chosen, const Platform& platform, const Settings& setti
                  {"scratch_bytes", trial.report.scratch_bytes},
                  {"tolerance", workload.tolerance},
                  {"outliers", workload.outliers},
+                 {"failures", failures},
                  {"peers", Json::array()}};
   for (std::size_t k = 0; k < peers.size(); ++k) {
     result["peers"].push_back({{"name", peers[k].name}, {"library", peers[k].library}, {"seconds", seconds[k + 2]}});
   }
-  if (!settings.folder.empty()) {
-    result["inputs"] = save(trial.inputs, settings.folder / "input");
-    result["outputs"] = save(trial.outputs, settings.folder / "output");
+  if (settings.describe) {
+    result["inputs"] = describe_inputs(chosen, trial);
+    result["outputs"] = describe_outputs(workload, trial, options.target);
   }
   return result;
 }
 
 Json describe_machine(const Platform& platform, const Scale& scale, const Settings& settings) {
-  const auto from = to_device(std::vector<float>(scale.n, 1.0F), target_of(platform));
-  const auto to = to_device(std::vector<float>(scale.n), target_of(platform));
-  to.wait();
+  Random random = seeds();
+  const auto from = make_on_device(uniform(0, 1, scale.n), random, target_of(platform));
+  const auto to = make_on_device(uniform(0, 1, scale.n), random, target_of(platform));
   const std::size_t bytes = scale.n * sizeof(float);
   const Contender copy{[&] { platform.copy(to.data(), from.data(), bytes); }};
   Json names = Json::array();
@@ -178,6 +158,7 @@ Json describe_machine(const Platform& platform, const Scale& scale, const Settin
 
 Json answer(const Platform& platform, const Settings& settings) {
   const Scale scale = (target_of(platform) == Target::cuda ? gpu_scale : cpu_scale).quartered(settings.shrink);
+  if (scale.n < 2 * 4096) throw std::runtime_error("--shrink leaves too few elements");
   if (settings.workload.empty()) return describe_machine(platform, scale, settings);
   for (const Case& each : cases(scale)) {
     if (each.workload.name == settings.workload) return measure(each, platform, settings);
@@ -192,10 +173,11 @@ int main(int argc, char** argv) {
   kiln::bench::Settings settings;
   CLI::App app("Verifies and times one workload beside its peers. Without one, it describes the device.");
   app.add_option("workload", settings.workload, "The workload's name");
-  app.add_option("--shrink", settings.shrink, "Quarter the sizes this many times")->check(CLI::Range(0, 6));
+  app.add_option("--shrink", settings.shrink, "Quarter the sizes this many times")->check(CLI::Range(0, 7));
   app.add_option("--seconds", settings.budget, "The time to spend on each contender")->check(CLI::PositiveNumber);
   app.add_flag("!--no-libraries", settings.libraries, "Run only the hand-written peers");
-  app.add_option("--save", settings.folder, "Write the arguments and results here")->check(CLI::ExistingDirectory);
+  app.add_flag("!--no-peers", settings.peers, "Run only kiln");
+  app.add_flag("--describe", settings.describe, "Add the arguments' recipes and a sample of the results");
   CLI11_PARSE(app, argc, argv);
 
   // Meson's status for a skipped test.

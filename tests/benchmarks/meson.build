@@ -1,4 +1,7 @@
-# Built only for `./dev bench` and `./dev bundle`.
+suites += {'benchmarks': {'sources': files('results.cpp', 'results_test.cpp')}}
+test('benchmark-runner', python, args: files('test_run.py'), timeout: 300)
+
+# The programs are built only for `./dev bench` and `./dev bundle`.
 bench_options = {'build_by_default': false, 'override_options': ['optimization=2']}
 
 bench_harness = declare_dependency(
@@ -6,6 +9,7 @@ bench_harness = declare_dependency(
     'bench-harness',
     'cases.cpp',
     'harness.cpp',
+    'results.cpp',
     dependencies: [internals, json],
     kwargs: bench_options,
   ),

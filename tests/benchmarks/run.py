@@ -1,168 +1,263 @@
-"""Verifies and times kiln's workloads beside their peers, on the CPU and on a GPU if there is one."""
+"""Verifies and times kiln's workloads beside their peers, on a GPU if there is one and on the CPU.
+
+Each row is printed and saved as soon as it is measured. A failure is noted, and the run goes on.
+"""
 
 import argparse
+import contextlib
 import importlib.util
+import io
 import json
+import math
 import os
 import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import figures
 from figures import Json
+from latency import measure_latency
+from processes import Clock, NoDeviceError, OutOfTimeError, Server, StepError, ask
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
-NO_DEVICE = 77
-COMMON_HEADERS = ("vector", "tuple", "iostream", "ranges", "boost/hana/define_struct.hpp")
+DOCS = HERE.parents[1] / "docs"
+FRAMEWORK_SERVER = [sys.executable, HERE / "frameworks.py"]
+# The emulator takes about a second for arguments of this size.
+EMULATOR_SHRINK = 7
 
 
-def ask(command: Sequence[object], given: Json | None = None, cache: str | None = None) -> Any:
-    """What a program prints, as JSON."""
-    environment = os.environ | ({"KILN_CACHE_DIR": cache} if cache else {})
-    words = [str(word) for word in command]
-    done = subprocess.run(
-        words, input=json.dumps(given), stdout=subprocess.PIPE, text=True, env=environment, check=True
-    )
-    return json.loads(done.stdout)
+class Run:
+    """The figures so far, which are also in the JSON file, and the time that is left."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.clock = Clock(options.budget, options.limit or min(300, options.budget / 4))
+        self.path: Path = options.json or options.build / "bench.json"
+        self.devices: list[Json] = []
+        self.failures: list[str] = []
+        self.unmeasured: list[str] = []
+
+    def save(self) -> None:
+        """The file is replaced in one step, so a run that is killed leaves a whole one."""
+        draft = self.path.with_name(self.path.name + ".part")
+        draft.write_text(json.dumps(self.devices, indent=1) + "\n", encoding="utf-8")
+        draft.replace(self.path)
+
+    def note_failure(self, device: Json, failure: str) -> None:
+        device["failures"].append(failure)
+        self.failures.append(f"{device['label']} {failure}")
+        print(f"FAILED {failure}")
+
+    @contextlib.contextmanager
+    def step(self, device: Json, what: str) -> Iterator[None]:
+        """Notes why the body could not measure `what`, if it could not, and saves what there is."""
+        try:
+            yield
+        except OutOfTimeError:
+            device["unmeasured"].append(what)
+            self.unmeasured.append(f"{device['label']} {what}")
+        except StepError as error:
+            self.note_failure(device, f"{what}: {error}")
+        if self.devices:
+            self.save()
 
 
 def find_program(build: Path, name: str) -> Path | None:
-    return next((path for path in sorted(build.rglob(name)) if path.is_file()), None)
+    folders = (build / "tests/benchmarks", build / "tests/benchmarks/gpu")
+    return next((folder / name for folder in folders if (folder / name).is_file()), None)
 
 
-def usable_frameworks(target: str) -> list[str]:
-    usable = []
-    for module, probe in (("jax", f"jax.devices('{target}')"), ("torch", f"torch.zeros(1, device='{target}')")):
-        if module == "torch" and target == "cpu":
-            continue
-        command = [sys.executable, "-c", f"import {module}; {probe}"]
-        if subprocess.run(command, capture_output=True, check=False).returncode == 0:
-            usable.append(module)
-        else:
-            print(f"Skipping {module}: {sys.executable} has none that runs on the {target} target.")
-    return usable
+@contextlib.contextmanager
+def started_frameworks(run: Run, target: str) -> Iterator[list[Server]]:
+    """Those that run on the target. All have finished loading, so none disturbs a measurement."""
+    options = run.options
+    names = options.frameworks if options.frameworks is not None else ["jax", "torch"] if target == "cuda" else ["jax"]
+    place = "cuda" if target == "cuda" else "cpu"
+    wanted = names if options.libraries and options.peers else []
+    servers = [Server(name, [*FRAMEWORK_SERVER, name, place, options.seconds]) for name in wanted]
+    try:
+        ready = []
+        for server in servers:
+            try:
+                server.wait_until_ready(run.clock)
+                ready.append(server)
+            except StepError as error:
+                print(f"Skipping {server.name}: {error}.")
+        yield ready
+    finally:
+        for server in servers:
+            server.stop()
 
 
-def measure_workload(command: list[object], target: str, frameworks: list[str], seconds: float) -> Json:
-    with tempfile.TemporaryDirectory(prefix="kiln-bench-") as folder:
-        workload: Json = ask([*command, "--save", folder] if frameworks else command)
-        for framework in frameworks:
-            workload["peers"] += ask([sys.executable, HERE / "frameworks.py", framework, target, seconds], workload)
-    return {key: value for key, value in workload.items() if key not in ("inputs", "outputs")}
+def measure_workloads(run: Run, device: Json, command: list[object], names: list[str], servers: list[Server]) -> None:
+    options = run.options
+    flags = {"--no-libraries": not options.libraries, "--no-peers": not options.peers, "--describe": bool(servers)}
+    command = [*command, *(flag for flag, is_set in flags.items() if is_set)]
+    durations = []
+    for done, name in enumerate(names, 1):
+        with run.step(device, name):
+            start = time.monotonic()
+            described: Json = ask([*command, name], run.clock)
+            durations.append(time.monotonic() - start)
+            workload = {key: value for key, value in described.items() if key not in ("inputs", "outputs", "failures")}
+            device["workloads"].append(workload)
+            for failure in described["failures"]:
+                run.note_failure(device, f"{name} in {failure}")
+            run.save()
+            # Frameworks are slow to compile. They get only the time that the other workloads will not need.
+            clock = run.clock.sparing(statistics.mean(durations) * (len(names) - done))
+            for server in servers:
+                with run.step(device, f"{name} in {server.name}"):
+                    workload["peers"] += server.ask(described, clock)["peers"]
+            print(figures.line(workload, device))
 
 
-def compile_seconds(source: str) -> float:
-    compiler = os.environ.get("CXX", "g++")
-    command = [compiler, "-std=c++20", "-O2", "-I", str(ROOT / "include"), "-c", "-x", "c++", "-", "-o", os.devnull]
-    samples = []
-    for _ in range(3):
-        start = time.perf_counter()
-        subprocess.run(command, input=source, text=True, check=True)
-        samples.append(time.perf_counter() - start)
-    return statistics.median(samples)
+def measure_tables(run: Run, device: Json) -> None:
+    """Latency and scheduling, if the filter matches their names."""
+    options, target = run.options, device["target"]
+    if options.filter.search("latency") and (program := find_program(options.build, "bench-latency")):
+        with run.step(device, "latency"):
+            device["latency"] = measure_latency(program, target, run.clock)
+            print(figures.listing(figures.latency_rows(device)))
+    if options.filter.search("scheduling") and (program := find_program(options.build, "bench-scheduling")):
+        with run.step(device, "scheduling"):
+            device["scheduling"] = ask([program, target, "--shrink", options.shrink or 0], run.clock)
+            print(figures.listing(figures.scheduling_rows(device)))
 
 
-def measure_latency(program: Path, target: str) -> Json:
-    cold, warm = [], []
-    for _ in range(5):
-        with tempfile.TemporaryDirectory(prefix="kiln-bench-") as cache:
-            cold.append(ask([program, target, "first"], cache=cache))
-            warm.append(ask([program, target, "first"], cache=cache))
-    if any(run["from_cache"] for run in cold) or not all(run["from_cache"] for run in warm):
-        sys.exit("The disk cache hit when it was empty, or missed when it was not.")
-    latency: Json = ask([program, target, "growth"])
-    for key, runs, field in (("cold", cold, "first"), ("disk", warm, "first"), ("again", warm, "again")):
-        latency[key] = statistics.median(run[field] for run in runs)
-    with tempfile.TemporaryDirectory(prefix="kiln-bench-") as cache:
-        latency["embedded"] = ask([program.with_name("bench-embedded"), target], cache=cache)
-    readme = ROOT / "README.md"
-    if first := readme.exists() and re.search(r"```cpp\n(.*?)```", readme.read_text(encoding="utf-8"), re.DOTALL):
-        latency["readme"] = compile_seconds(first[1])
-        latency["headers"] = compile_seconds("".join(f"#include <{name}>\n" for name in COMMON_HEADERS))
-    else:
-        print("Skipping the time to compile the README's program, which needs the checkout.")
-    return latency
-
-
-def measure_device(target: str, options: argparse.Namespace) -> Json | None:
+def measure_device(run: Run, target: str) -> None:
+    options = run.options
     program = find_program(options.build, f"bench-{target}")
     if program is None:
         print(f"Skipping the {target} target: its peers were not built.")
-        return None
-    command: list[object] = [program, "--shrink", options.shrink, "--seconds", options.seconds]
-    try:
-        device: Json = ask(command)
-    except subprocess.CalledProcessError as error:
-        if error.returncode != NO_DEVICE:
-            raise
-        print(f"Skipping the {target} target: there is no such device.")
-        return None
-    names = [name for name in device["workloads"] if re.search(options.filter, name)]
-    device["workloads"] = []
-    frameworks = usable_frameworks(target) if names and options.libraries else []
-    print(figures.machine(device), figures.aligned(figures.HEADINGS), sep="\n")
-    for name in names:
-        arguments = [*command, name] if options.libraries else [*command, name, "--no-libraries"]
-        device["workloads"].append(measure_workload(arguments, target, frameworks, options.seconds))
-        print(figures.aligned(figures.cells(device["workloads"][-1], device["copy_bandwidth"])), flush=True)
-    print(figures.summary(device))
-    if re.search(options.filter, "latency") and (latency := find_program(options.build, "bench-latency")):
-        device["latency"] = measure_latency(latency, target)
-        for what, value, aim in figures.latency_rows(device):
-            print(f"{what:50}{value:45}{aim}")
-    if re.search(options.filter, "scheduling") and (scheduling := find_program(options.build, "bench-scheduling")):
-        device["scheduling"] = ask([scheduling, target, "--shrink", options.shrink])
-        for what, value, aim in figures.scheduling_rows(device):
-            print(f"{what:50}{value:45}{aim}")
-    if not names and not {"latency", "scheduling"} & device.keys():
-        sys.exit(f"No workload matches {options.filter!r}.")
-    return device
-
-
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", type=re.compile, help="workloads, 'latency' or 'scheduling'")
-    parser.add_argument("--build", type=Path, required=True, help="the folder with the benchmark programs")
-    parser.add_argument("--target", choices=["cpu", "cuda"], help="measure only this one")
-    parser.add_argument("--shrink", type=int, default=0, help="quarter the sizes this many times")
-    parser.add_argument("--seconds", type=float, default=0.4, help="the time to spend on each contender")
-    parser.add_argument("--no-libraries", dest="libraries", action="store_false", help="only hand-written peers")
-    parser.add_argument("--json", type=Path, help="where the figures go; by default bench.json in the build folder")
-    parser.add_argument("--publish", type=Path, metavar="JSON", help="measure nothing, and put these figures in docs/")
-    return parser.parse_args()
-
-
-def main() -> None:
-    options = parse_options()
-    if options.publish:
-        devices = json.loads(options.publish.read_text(encoding="utf-8"))
-        for device in devices:
-            figures.refresh(ROOT / "docs" / "performance.md", device)
-        figures.draw(devices, ROOT / "docs" / "performance.svg")
         return
+    emulated = target == "emulator"
+    shrink = options.shrink if options.shrink is not None else EMULATOR_SHRINK if emulated else 0
+    command: list[object] = [program, "--shrink", shrink, "--seconds", options.seconds]
+    device: Json = {"label": target, "emulated": emulated, "failures": [], "unmeasured": []}
+    with run.step(device, "target"):
+        try:
+            device |= ask(command, run.clock)
+        except NoDeviceError:
+            print(f"Skipping the {target} target: there is no such device.")
+            return
+        names = [name for name in device["workloads"] if options.filter.search(name)]
+        if not names and (emulated or not any(map(options.filter.search, ("latency", "scheduling")))):
+            sys.exit(f"No workload matches {options.filter.pattern!r}.")
+        device["workloads"] = []
+        run.devices.append(device)
+        print(figures.heading(device))
+        if names:
+            with started_frameworks(run, target) as servers:
+                measure_workloads(run, device, command, names, servers)
+        if not emulated:
+            print(figures.summary(device))
+            measure_tables(run, device)
+
+
+def targets_of(options: argparse.Namespace) -> list[str]:
+    return [options.target] if options.target else ["cuda", "cpu"]
+
+
+def make_programs(options: argparse.Namespace) -> None:
+    """Builds only what this run needs, since the rest takes minutes."""
+    names = {f"bench-{target}" for target in targets_of(options)}
+    if options.target != "emulator":
+        names |= {"bench-latency", "bench-embedded"} if options.filter.search("latency") else set()
+        names |= {"bench-scheduling"} if options.filter.search("scheduling") else set()
+    known = json.loads(subprocess.check_output(["meson", "introspect", "--targets", options.build]))
+    files = [Path(target["filename"][0]).relative_to(options.build) for target in known if target["name"] in names]
+    if files and subprocess.run(["ninja", "-C", options.build, "-j", str(os.cpu_count()), *files]).returncode != 0:
+        sys.exit("The benchmarks did not build.")
+
+
+def publish(path: Path) -> None:
+    devices = json.loads(path.read_text(encoding="utf-8"))
+    if any(device.get("emulated") for device in devices):
+        sys.exit(f"{path} is from the emulator, whose times are not a GPU's.")
+    for device in devices:
+        figures.refresh(DOCS / "performance.md", device)
+    figures.draw(devices, DOCS / "performance.svg")
+
+
+def conclude(run: Run) -> int:
+    if run.unmeasured:
+        print(f"The budget left no time for: {', '.join(run.unmeasured)}.")
+    for failure in run.failures:
+        print(f"FAILED {failure.splitlines()[0]}")
+    if not any(device["workloads"] or {"latency", "scheduling"} & device.keys() for device in run.devices):
+        print("Nothing was measured.")
+        return 1
+    print(f"The figures are in {run.path}.")
+    if run.options.peers and run.options.target != "emulator":
+        if importlib.util.find_spec("matplotlib"):
+            figures.draw(run.devices, run.path.with_suffix(".svg"))
+            print(f"The chart is in {run.path.with_suffix('.svg')}.")
+        else:
+            print("Skipping the chart, which needs matplotlib.")
+    return 1 if run.failures else 0
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError
+    return float(text)
+
+
+def framework_list(text: str) -> list[str]:
+    names = [] if text == "none" else text.split(",")
+    if not set(names) <= {"jax", "torch"}:
+        raise argparse.ArgumentTypeError("give jax, torch, jax,torch or none")
+    return names
+
+
+def pattern(text: str) -> re.Pattern[str]:
     try:
-        targets = [options.target] if options.target else ["cuda", "cpu"]
-        devices = [device for target in targets if (device := measure_device(target, options))]
-    except subprocess.CalledProcessError as error:
-        sys.exit(str(error))
-    if not devices:
-        sys.exit("Nothing was measured.")
-    path = options.json or options.build / "bench.json"
-    path.write_text(json.dumps(devices, indent=1) + "\n", encoding="utf-8")
-    print(f"The figures are in {path}.")
-    if importlib.util.find_spec("matplotlib"):
-        figures.draw(devices, path.with_suffix(".svg"))
-        print(f"The chart is in {path.with_suffix('.svg')}.")
-    else:
-        print("Skipping the chart, which needs matplotlib.")
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
+
+
+def parse_options(words: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("filter", nargs="?", default="", type=pattern, help="a pattern for workloads, 'latency' or 'scheduling'")
+    add("--build", type=lambda text: Path(text).resolve(), required=True, help="the build folder, or a bundle")
+    add("--make", action="store_true", help="first build the programs that this run needs")
+    add("--target", choices=["cpu", "cuda", "emulator"], help="only this one; the emulator is for rehearsing")
+    add("--budget", type=seconds, default=math.inf, help="the seconds for the whole run")
+    add("--limit", type=seconds, help="the seconds for any one step; 300, or a quarter of the budget if that is less")
+    add("--shrink", type=int, help="quarter the sizes this many times")
+    add("--seconds", type=seconds, default=0.4, help="the time to spend on each contender")
+    add("--no-peers", dest="peers", action="store_false", help="only kiln")
+    add("--no-libraries", dest="libraries", action="store_false", help="only hand-written peers")
+    add("--frameworks", type=framework_list, metavar="jax,torch|none", help="by default JAX, and torch on a GPU")
+    add("--json", type=Path, help="where the figures go; by default bench.json in the build folder")
+    add("--publish", type=Path, metavar="JSON", help="measure nothing, and put these figures in docs/")
+    options = parser.parse_args(words)
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"there is no folder for {options.json}")
+    return options
+
+
+def main(words: list[str] | None = None) -> int:
+    options = parse_options(words)
+    if options.publish:
+        publish(options.publish)
+        return 0
+    if options.make:
+        make_programs(options)
+    run = Run(options)
+    for target in targets_of(options):
+        measure_device(run, target)
+    return conclude(run)
 
 
 if __name__ == "__main__":
-    main()
+    assert isinstance(sys.stdout, io.TextIOWrapper)
+    sys.stdout.reconfigure(line_buffering=True)
+    sys.exit(main())

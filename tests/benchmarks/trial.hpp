@@ -9,6 +9,7 @@
 #include <kiln/detail/vocabulary.hpp>
 #include <kiln/kernel.hpp>
 
+#include "tests/benchmarks/inputs.hpp"
 #include "tests/benchmarks/platform.hpp"
 #include "tests/benchmarks/suite.hpp"
 
@@ -31,8 +32,12 @@ struct Trial {
   std::function<void()> run;  ///< Writes the outputs again. It owns all the memory.
 };
 
+/// The state from which each trial draws a seed for each array argument, in their order.
+inline Random seeds() { return Random(1); }
+
 struct Case {
   Workload workload;
+  std::vector<Recipe> recipes;  ///< For each array argument.
   /// Compiles for the arguments' sizes, or else for all.
   std::function<Trial(const Options& options, bool specialised)> prepare;
 };

@@ -1,4 +1,11 @@
-benchmark_programs += executable('bench-sweep', 'sweep.cpp', dependencies: internals, kwargs: bench_options)
+benchmark_programs += executable('bench-sweep', 'sweep.cpp', dependencies: [internals, simt], kwargs: bench_options)
+benchmark_programs += executable(
+  'bench-emulator',
+  'emulator.cpp',
+  objects: cpu_peers.extract_objects('cpu/libraries.cpp'),
+  dependencies: [bench_harness, openmp, simt],
+  kwargs: bench_options,
+)
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
 if not nvcc.found()

@@ -3,9 +3,11 @@
 
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <limits>
 
 #include "tests/benchmarks/timing.hpp"
 #include "tests/benchmarks/workloads.hpp"
+#include "tests/simt/emulator.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -53,6 +55,8 @@ struct Settings {
   std::string filter;
   int shrink = 0;
   double budget = 0.1;
+  double total_budget = std::numeric_limits<double>::infinity();
+  bool emulated = false;
 };
 
 /// Gives the seconds for one call under a schedule.
@@ -63,7 +67,7 @@ Timer make_timer(double budget, const F& f, const Inputs&... inputs) {
   const Stream stream(Target::cuda);
   [[maybe_unused]] Random random(1);
   [[maybe_unused]] const auto place = [&](const auto& input) {
-    return to_device(make_argument(input, random), stream);
+    return to_device(make_on_device(input, random, Target::cuda), stream);
   };
   const std::tuple<decltype(place(inputs))...> arguments{place(inputs)...};
   return [=, sizes = sizes_of_inputs(inputs...)](const CudaSchedule& schedule) {
@@ -76,29 +80,58 @@ Timer make_timer(double budget, const F& f, const Inputs&... inputs) {
   };
 }
 
-void sweep(std::string_view workload, const std::vector<Knob>& steering, const Timer& time) {
+/// Prints each figure as soon as it has it. False if a value failed, which does not keep the others from being tried.
+bool sweep(std::string_view workload, const std::vector<Knob>& steering, const Timer& time,
+           const std::function<bool()>& out_of_time) {
   const double usual = time({});
   fmt::print("{}: {:.1f} us\n", workload, usual * 1e6);
+  bool all_ran = true;
   for (const Knob& knob : steering) {
     fmt::print("  {:<16}({})", knob.name, CudaSchedule{}.*knob.number);
     for (const Index value : knob.values) {
       CudaSchedule schedule;
       schedule.*knob.number = value;
-      fmt::print("  {}: {:.3f}", value, usual / time(schedule));
+      try {
+        fmt::print("  {}: {}", value, out_of_time() ? "out of time" : fmt::format("{:.3f}", usual / time(schedule)));
+      } catch (const Error& error) {
+        fmt::print("  {}: FAILED ({})", value, error.what());
+        all_ran = false;
+      }
+      std::fflush(stdout);
     }
-    std::cout << std::endl;  // NOLINT(performance-avoid-endl): a sweep is long, and may be cut short.
+    fmt::print("\n");
   }
+  return all_ran;
 }
 
-void sweep_all(const Settings& settings) {
-  std::cout << "Each number has its default in brackets, and then the speed with other values: above 1 is faster.\n";
+bool sweep_all(const Settings& settings) {
+  if (settings.emulated) {
+    simt::install();
+    fmt::print("This is a rehearsal in the emulator. Its times and ratios say nothing about a GPU.\n");
+  }
+  const Stream first(Target::cuda);  // Without a GPU this throws, once and for all workloads.
+  fmt::print("Each number has its default in brackets, and then the speed with other values: above 1 is faster.\n");
+  const auto out_of_time = [&, start = std::chrono::steady_clock::now()] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() > settings.total_budget;
+  };
+  bool all_ran = true;
   for_each_workload(gpu_scale.quartered(settings.shrink), [&](const Workload& workload, const auto& f,
                                                               const auto&... inputs) {
     std::vector<Knob> steering = knobs();
     std::erase_if(steering, [&](const Knob& knob) { return std::ranges::count(knob.workloads, workload.name) == 0; });
     if (steering.empty() || !workload.name.starts_with(settings.filter)) return;
-    sweep(workload.name, steering, make_timer(settings.budget, f, inputs...));
+    if (out_of_time()) {
+      fmt::print("{}: out of time\n", workload.name);
+      return;
+    }
+    try {
+      all_ran &= sweep(workload.name, steering, make_timer(settings.budget, f, inputs...), out_of_time);
+    } catch (const Error& error) {
+      fmt::print("{}: FAILED ({})\n", workload.name, error.what());
+      all_ran = false;
+    }
   });
+  return all_ran;
 }
 
 }  // namespace
@@ -110,10 +143,11 @@ int main(int argc, char** argv) {
   app.add_option("workload", settings.filter, "Only the workloads whose names start like this");
   app.add_option("--shrink", settings.shrink, "Quarter the sizes this many times")->check(CLI::Range(0, 7));
   app.add_option("--seconds", settings.budget, "The time to spend on each value")->check(CLI::PositiveNumber);
+  app.add_option("--budget", settings.total_budget, "Start nothing after so many seconds")->check(CLI::PositiveNumber);
+  app.add_flag("--emulator", settings.emulated, "Rehearse in the emulator, best with --shrink 7");
   CLI11_PARSE(app, argc, argv);
   try {
-    kiln::bench::sweep_all(settings);
-    return 0;
+    return kiln::bench::sweep_all(settings) ? 0 : 1;
   } catch (const kiln::Error& error) {
     std::cerr << error.what() << '\n';
     return 1;
