@@ -109,7 +109,10 @@ class Applications(unittest.TestCase):
 
     def test_repeated_and_mirrored_entries(self) -> None:
         # Both are [[2, 1], [1, 3]], and b is all ones.
-        for text in (SYMMETRIC + "2 2 4\n2 2 3\n1 1 1.5\n1 2 1\n1 1 .5\n", GENERAL + "2 2 4\n1 1 2\n1 2 1\n2 1 1\n2 2 3"):
+        for text in (
+            SYMMETRIC + "2 2 4\n2 2 3\n1 1 1.5\n1 2 1\n1 1 .5\n",
+            GENERAL + "2 2 4\n1 1 2\n1 2 1\n2 1 1\n2 2 3",
+        ):
             self.output("conjugate_gradients", self.write("a.mtx", text))
             self.assertEqual([round(x, 8) for [x] in numbers(self.read("solution.csv"))], [0.4, 0.2])
         skew = SYMMETRIC.replace("symmetric", "skew-symmetric") + "2 2 1\n2 1 1\n"
@@ -124,7 +127,7 @@ class Applications(unittest.TestCase):
         self.refuses("0 in row 2", "conjugate_gradients", self.write("a.mtx", GENERAL + "2 2 1\n1 1 3\n"))
 
     def test_bad_matrices(self) -> None:
-        for cause, text in {
+        texts: dict[str, str | bytes] = {
             "must start with": "2 2 1\n2 1 1\n",
             "is complex": GENERAL.replace("real", "complex") + "1 1 1\n1 1 1 0\n",
             "is array": GENERAL.replace("coordinate", "array") + "1 1\n1\n",
@@ -138,7 +141,8 @@ class Applications(unittest.TestCase):
             "count from 1": GENERAL + "2 2 1\n0 1 1\n",
             "announces 1 entries, but has 2": GENERAL + "2 2 1\n1 1 1\n2 2 1\n",
             "other triangle": SYMMETRIC + "2 2 2\n2 1 1\n1 2 1\n",
-        }.items():
+        }
+        for cause, text in texts.items():
             self.refuses(cause, "pagerank", self.write("a.mtx", text))
 
     def test_nbody(self) -> None:
@@ -206,7 +210,7 @@ class Applications(unittest.TestCase):
         self.assertEqual(self.centres("x\n1,5\n2\n", "--decimal", "comma"), [[1.5], [2]])
 
     def test_bad_tables(self) -> None:
-        for cause, text in {
+        texts: dict[str, str | bytes] = {
             "is empty": "",
             "no rows": "x,y\n",
             '"1" is not a name': "1,2\n3,4\n",
@@ -222,7 +226,8 @@ class Applications(unittest.TestCase):
             "3 cells": "x,y\n1,250,2\n",
             "not closed": 'x,y\n"1,2\n',
             "2 columns have": "x,X\n1,2\n",
-        }.items():
+        }
+        for cause, text in texts.items():
             self.refuses(cause, "kmeans", self.write("points.csv", text))
 
 
