@@ -140,19 +140,6 @@ void Engine::attach_code(Task& task, detail::Routine& routine) {
 
 /// A job that is half in the graph could be neither run nor taken out, so running out of memory here ends the process.
 void Engine::link(Task& task) noexcept {
-  const auto follow = [&](Task& earlier, bool needs_results) {
-    if (needs_results && !task.failure) task.failure = earlier.failure;
-    // Jobs are linked one at a time, so this one is the last successor of any that it follows already.
-    if (earlier.last_follower == task.serial) {
-      if (!earlier.finished) earlier.successors.back().needs_results |= needs_results;
-      return;
-    }
-    earlier.last_follower = task.serial;
-    task.predecessors.push_back(earlier.serial);
-    if (earlier.finished) return;
-    earlier.successors.push_back({&task, needs_results});
-    ++task.unfinished_predecessors;
-  };
   for (Operand& argument : std::span(task.operands).first(task.argument_count)) {
     const Region region = region_of(argument);
     if (argument.rank == 0 && argument.storage == nullptr && history_.a_writer_of(region) == nullptr &&
@@ -161,10 +148,10 @@ void Engine::link(Task& task) noexcept {
       task.scalars.insert(task.scalars.end(), region.data(), region.data() + region.bytes());
       continue;
     }
-    if (!task.failure) task.failure = history_.failure_in(region);
-    history_.add_reader(task, region, follow);
+    task.reads.push_back(region);
   }
-  for (const Operand& output : task.outputs()) history_.add_writer(task, region_of(output), follow);
+  for (const Operand& output : task.outputs()) task.writes.push_back(region_of(output));
+  history_.add(task);
 }
 
 std::shared_ptr<Task> Engine::submit(detail::Submission submission, const Pin& pin) {
@@ -182,7 +169,7 @@ std::shared_ptr<Task> Engine::submit(detail::Submission submission, const Pin& p
   if (refusal) fail(*task, refusal);
   unsettled_.emplace_hint(unsettled_.end(), task->serial, task);
   link(*task);
-  if (task->unfinished_predecessors == 0) {
+  if (task->is_ready()) {
     advance(*task, task->submitted);
     wake_crews();
   }
@@ -206,14 +193,11 @@ void Engine::advance(Task& ready, Clock::time_point now) noexcept {
       continue;
     }
     task.code.reset();
-    task.finished = true;
     task.times.queued = std::max<Job::Seconds>(now - task.submitted - task.times.upload - task.times.compute, {});
     if (task.watched) finished_.notify_all();
-    for (auto next = task.successors.rbegin(); next != task.successors.rend(); ++next) {
-      if (next->needs_results && !next->task->failure) next->task->failure = task.failure;
-      if (--next->task->unfinished_predecessors == 0) tasks.push_back(next->task);
-    }
-    task.successors.clear();
+    const std::size_t known = tasks.size();
+    for (Node* next : task.finish()) tasks.push_back(static_cast<Task*>(next));
+    std::sort(tasks.begin() + known, tasks.end(), [](const Task* a, const Task* b) { return a->serial > b->serial; });
   }
 }
 
@@ -261,8 +245,8 @@ void Engine::conclude(Task& task, const Outcome& outcome) {
 
 void Engine::await(Task& task, Lock& lock) {
   // The CPU's only job is done sooner here than a thread could wake up for it, and then wake this one.
-  const bool is_queued_on_cpu = !task.finished && task.device && described_[*task.device].target == Target::cpu;
-  if (is_queued_on_cpu && task.successors.empty() && dispatcher_.running(*task.device) == 0 &&
+  const bool is_queued_on_cpu = !task.is_finished() && task.device && described_[*task.device].target == Target::cpu;
+  if (is_queued_on_cpu && !task.has_followers() && dispatcher_.running(*task.device) == 0 &&
       dispatcher_.queued(*task.device) == 1) {
     Runner runner(crews_[*task.device].setting, residency_, 0);
     dispatcher_.start(*task.device, Clock::now());
@@ -273,13 +257,13 @@ void Engine::await(Task& task, Lock& lock) {
     wake_crews();
   }
   task.watched = true;
-  finished_.wait(lock, [&] { return task.finished; });
+  finished_.wait(lock, [&] { return task.is_finished(); });
 }
 
 /// Its predecessors are settled. Gives the failure to bring its results back, if there is one.
 std::shared_ptr<Failure> Engine::settle(Task& task, Lock& lock) {
   await(task, lock);
-  if (task.settled) return nullptr;
+  if (task.is_settled()) return nullptr;
 
   std::shared_ptr<Failure> loss;
   if (task.failure || described_[*task.device].target == Target::cuda) {
@@ -299,7 +283,7 @@ std::shared_ptr<Failure> Engine::settle(Task& task, Lock& lock) {
     }
     lock.lock();
     if (bytes > 0) task.times.download += length;
-    if (task.settled) return nullptr;  // By another thread.
+    if (task.is_settled()) return nullptr;  // By another thread.
     if (error) {
       if (!task.failure) fail(task, error);
       loss = task.failure;
@@ -307,7 +291,7 @@ std::shared_ptr<Failure> Engine::settle(Task& task, Lock& lock) {
   }
 
   history_.remove(task, [&](Region part) { residency_.forget(part); });
-  task.settled = true;
+  task.settle();
   task.operands = std::vector<Operand>();
   task.owned.reset();
   task.record.reset();
@@ -316,12 +300,10 @@ std::shared_ptr<Failure> Engine::settle(Task& task, Lock& lock) {
 }
 
 std::shared_ptr<Failure> Engine::settle_with_ancestors(const std::shared_ptr<Task>& task, Lock& lock) {
-  // From the latest, so that all of a job's successors are seen before it is.
   Tasks tasks = {{task->serial, task}};
-  for (auto next = tasks.end(); next != tasks.begin();) {
-    for (const std::uint64_t serial : (--next)->second->predecessors) {
-      if (const auto found = unsettled_.find(serial); found != unsettled_.end()) tasks.insert(*found);
-    }
+  for (Node* ancestor : task->ancestors()) {
+    const auto earlier = std::static_pointer_cast<Task>(ancestor->shared_from_this());
+    tasks.emplace(earlier->serial, earlier);
   }
   std::shared_ptr<Failure> first_loss;
   for (const auto& [serial, next] : tasks) {

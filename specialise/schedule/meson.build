@@ -1,2 +1,11 @@
 # These are part of the runtime's library, so that a program without a compiler can schedule its embedded kernels.
-schedule_sources = files('dispatcher.cpp', 'engine.cpp', 'residency.cpp', 'runner.cpp', 'scheduler.cpp')
+schedule_sources = files(
+  'dependencies.cpp',
+  'dispatcher.cpp',
+  'engine.cpp',
+  'history.cpp',
+  'residency.cpp',
+  'runner.cpp',
+  'scheduler.cpp',
+  'usage.cpp',
+)

@@ -26,25 +26,37 @@ struct Region {
   bool operator==(const Region&) const = default;
 };
 
-/// A value for each byte, held as disjoint pieces. Bytes whose value is blank, as `T{}` is, take no room.
+/// A value for each byte, held as disjoint pieces. Bytes whose value is blank, which is `T{}`, take no room.
 template <class T>
 class RegionMap {
  public:
-  /// Calls `f(part, value)` for consecutive parts that make up the region.
+  /// Calls `f(part, value)` for consecutive parts that make up the region, for as long as it gives true.
   template <class F>
-  void read(Region region, F f) const {
-    static const T blank;
+  void read_while(Region region, F f) const {
+    static const T blank = {};
     auto piece = pieces_.upper_bound(region.begin);
     while (!region.empty()) {
       const bool inside = piece != pieces_.end() && piece->second.begin <= region.begin;
       const std::uintptr_t border = piece == pieces_.end() ? region.end : inside ? piece->first : piece->second.begin;
       const Region part = region.within({region.begin, border});
-      f(part, inside ? (piece++)->second.value : blank);
+      if (!f(part, inside ? (piece++)->second.value : blank)) return;
       region.begin = part.end;
     }
   }
 
-  /// Like `read`, but `f` may change the values.
+  /// The same, for all parts.
+  template <class F>
+  void read(Region region, F f) const {
+    read_while(region, [&](Region part, const T& value) { return f(part, value), true; });
+  }
+
+  /// The first part of the region that is not blank. Empty if there is none.
+  [[nodiscard]] Region first_in(Region region) const {
+    const auto piece = pieces_.upper_bound(region.begin);
+    return piece != pieces_.end() ? region.within({piece->second.begin, piece->first}) : Region{};
+  }
+
+  /// Like `read`, but `f` may change the values. Neighbours that it makes equal become one piece.
   template <class F>
   void update(Region region, F f) {
     if (region.empty()) return;
@@ -57,7 +69,7 @@ class RegionMap {
       }
       f(Region{region.begin, piece->first}, piece->second.value);
       region.begin = piece->first;
-      piece = piece->second.value.is_blank() ? pieces_.erase(piece) : std::next(piece);
+      piece = piece->second.value == T{} ? pieces_.erase(piece) : std::next(absorb_previous(piece));
     }
   }
 
@@ -88,6 +100,14 @@ class RegionMap {
       piece->second.begin = address;
     }
     return piece;
+  }
+
+  typename Pieces::iterator absorb_previous(typename Pieces::iterator piece) {
+    if (piece == pieces_.begin()) return piece;
+    const auto previous = std::prev(piece);
+    if (previous->first != piece->second.begin || previous->second.value != piece->second.value) return piece;
+    piece->second.begin = previous->second.begin;
+    return pieces_.erase(previous);
   }
 
   typename Pieces::iterator erase(Region region) {

@@ -146,9 +146,10 @@ Residency::~Residency() = default;
 
 std::shared_ptr<Residency::Buffer> Residency::whole_copy(Region region, const Room& room) const {
   std::shared_ptr<Buffer> found;
-  contents_.read(region, [&](Region part, const Contents& contents) {
+  contents_.read_while(region, [&](Region part, const Contents& contents) {
     std::shared_ptr<Buffer> copy = contents.copy_in(room);
     found = part.begin == region.begin || copy == found ? std::move(copy) : nullptr;
+    return found != nullptr;
   });
   return found;
 }
@@ -173,22 +174,29 @@ std::size_t Residency::room_needed(const Task& task, std::size_t device) const {
   return bytes;
 }
 
-/// Data goes from one GPU to another by way of the host.
+/// Data goes from one GPU to another by way of the host. This is only a forecast, so a region that lies in many pieces
+/// is judged by its first few.
 double Residency::fetch_seconds(Region region, const Room& room) const {
-  double seconds = 0;
+  int pieces_left = 16;
+  double downloading = 0;
+  std::size_t seen = 0;
   std::size_t missing = 0;
-  contents_.read(region, [&](Region part, const Contents& contents) {
-    if (contents.copy_in(room)) return;
-    missing += part.bytes();
-    if (!contents.at_home) seconds += contents.copies.front()->room.link.seconds(part.bytes());
+  contents_.read_while(region, [&](Region part, const Contents& contents) {
+    seen += part.bytes();
+    if (!contents.copy_in(room)) {
+      missing += part.bytes();
+      if (!away_.first_in(part).empty()) downloading += contents.copies.front()->room.link.seconds(part.bytes());
+    }
+    return --pieces_left > 0;
   });
-  return missing == 0 || room.device.is_host() ? seconds : seconds + room.link.seconds(missing);
+  const double scale = static_cast<double>(region.bytes()) / static_cast<double>(seen);
+  if (missing == 0 || room.device.is_host()) return scale * downloading;
+  return scale * downloading + room.link.seconds(static_cast<std::size_t>(scale * static_cast<double>(missing)));
 }
 
 double Residency::copy_seconds(const Task& task, std::size_t device) const {
   const std::scoped_lock lock(mutex_);
   const Room& room = *rooms_[device];
-  const bool is_read = std::ranges::any_of(task.successors, &Task::Successor::needs_results);
   double seconds = 0;
   for (std::size_t k = 0; k < task.operands.size(); ++k) {
     const Operand& operand = task.operands[k];
@@ -203,7 +211,7 @@ double Residency::copy_seconds(const Task& task, std::size_t device) const {
       if (&owner != &room.device) seconds += crossing(owner) + crossing(room.device);
     } else if (k < task.argument_count) {
       seconds += fetch_seconds(region, room);
-    } else if (!is_read) {
+    } else if (!task.is_needed()) {
       seconds += crossing(room.device);
     }
   }
@@ -221,14 +229,16 @@ std::size_t Residency::bring_home(Region region, Lock& lock) {
   for (std::size_t moved = 0;;) {
     // Also an older version that is on its way must have arrived before anyone uses the host's memory.
     changed_.wait(lock, [&] { return !is_arriving(region); });
-    Region away;
-    std::shared_ptr<Buffer> source;
-    contents_.read(region, [&](Region part, const Contents& contents) {
-      if (contents.at_home) return;
-      if (!source) std::tie(away, source) = std::pair(part, contents.copies.front());
-      if (part.begin == away.end && contents.copies.front() == source) away.end = part.end;
+    const Region first = away_.first_in(region);
+    if (first.empty()) return moved;
+    // One copy takes all that follows in the same buffer, which may have gathered the results of several jobs.
+    Region away = contents_.first_in({first.begin, region.end});
+    away_.read_while(away, [&](Region part, bool is_away) {
+      if (!is_away) away.end = part.begin;
+      return is_away;
     });
-    if (!source) return moved;
+    std::shared_ptr<Buffer> source;
+    contents_.read(away, [&](Region /*part*/, const Contents& contents) { source = contents.copies.front(); });
     download(away, std::move(source), lock);
     moved += away.bytes();
     region.begin = away.begin;
@@ -255,24 +265,29 @@ void Residency::download(Region part, std::shared_ptr<Buffer> source, Lock& lock
   end();
   room.learn(part.bytes(), Clock::now() - start);
   // Meanwhile a job may have replaced some of it.
-  contents_.update(part, [&](Region /*piece*/, Contents& contents) {
-    if (contents.copy_in(room) == hold.buffer()) contents.at_home = true;
+  contents_.read(part, [&](Region piece, const Contents& contents) {
+    if (contents.copy_in(room) == hold.buffer()) away_.clear(piece);
   });
 }
 
 void Residency::forget(Region region) {
   Lock lock(mutex_);
   changed_.wait(lock, [&] { return !is_arriving(region); });
-  contents_.clear(region);
+  drop(region);
   changed_.notify_all();
+}
+
+void Residency::drop(Region region) {
+  contents_.clear(region);
+  away_.clear(region);
 }
 
 /// One step: it saves a part of the buffer that is nowhere else, or if there is none, drops the buffer.
 void Residency::evict(Buffer& buffer, Lock& lock) {
   Region unsaved;
-  contents_.read(buffer.region, [&](Region part, const Contents& contents) {
-    const bool only_here = !contents.at_home && contents.copy_in(buffer.room).get() == &buffer;
-    if (only_here && unsaved.empty()) unsaved = part;
+  contents_.read_while(buffer.region, [&](Region part, const Contents& contents) {
+    if (contents.copy_in(buffer.room).get() == &buffer && !away_.first_in(part).empty()) unsaved = part;
+    return unsaved.empty();
   });
   if (!unsaved.empty()) {
     bring_home(unsaved, lock);
@@ -320,7 +335,7 @@ void Residency::Lease::release() noexcept {
   const std::scoped_lock lock(residency_.mutex_);
   // What the call may have written straight to the host, even if it then failed.
   for (std::size_t k = task_.argument_count; ready_ && k < task_.operands.size(); ++k) {
-    if (address_of(k) == nullptr) residency_.contents_.clear(region_of(task_.operands[k]));
+    if (address_of(k) == nullptr) residency_.drop(region_of(task_.operands[k]));
   }
   state_.reset();
   if (!admitted_) return;
@@ -490,7 +505,8 @@ void Residency::Lease::commit() {
   const std::scoped_lock lock(residency_.mutex_);
   for (std::size_t k = task_.argument_count; k < task_.operands.size(); ++k) {
     if (const std::shared_ptr<Buffer>& buffer = state_->operands[k].buffer()) {
-      residency_.contents_.assign(buffer->region, {.at_home = false, .copies = {buffer}});
+      residency_.contents_.assign(buffer->region, {.copies = {buffer}});
+      residency_.away_.assign(buffer->region, true);
     }
   }
 }

@@ -84,12 +84,11 @@ class Residency {
   void forget(Region region);
 
  private:
-  /// What is known of some bytes. Each GPU has at most one copy, and if they are not at home there is exactly one.
+  /// The buffers that hold the present contents of some bytes. Each GPU has at most one.
   struct Contents {
-    bool at_home = true;
     Few<std::shared_ptr<Buffer>, 2> copies = {};
 
-    [[nodiscard]] bool is_blank() const { return at_home && copies.empty(); }
+    bool operator==(const Contents&) const = default;
     [[nodiscard]] std::shared_ptr<Buffer> copy_in(const Room& room) const;
   };
 
@@ -101,12 +100,14 @@ class Residency {
   [[nodiscard]] bool is_arriving(Region region) const;
   std::size_t bring_home(Region region, Lock& lock);
   void download(Region part, std::shared_ptr<Buffer> source, Lock& lock);
+  void drop(Region region);
   void evict(Buffer& buffer, Lock& lock);
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;  ///< Memory has been released, or a download has ended.
   std::vector<std::unique_ptr<Room>> rooms_;
   RegionMap<Contents> contents_;
+  RegionMap<bool> away_;          ///< The bytes whose contents the host lacks. They have exactly one copy.
   std::vector<Region> arriving_;  ///< The downloads under way.
 };
 

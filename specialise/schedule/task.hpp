@@ -6,7 +6,6 @@
 
 #include <array>
 #include <chrono>
-#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,6 +16,7 @@
 
 #include "specialise/runtime/pool.hpp"
 #include "specialise/runtime/shapes.hpp"
+#include "specialise/schedule/dependencies.hpp"
 #include "specialise/schedule/pace.hpp"
 #include "specialise/schedule/regions.hpp"
 
@@ -29,13 +29,6 @@ inline Region region_of(const detail::Operand& operand) {
   const auto begin = reinterpret_cast<std::uintptr_t>(operand.data);
   return {begin, begin + runtime::bytes_of(operand)};
 }
-
-/// An error, shared by the job that had it and those that needed its results.
-struct Failure {
-  std::exception_ptr error;
-  std::uint64_t serial = 0;  ///< Of the job that had it.
-  bool thrown = false;       ///< By a wait.
-};
 
 /// A routine and its executables, shared by its unfinished jobs.
 struct Code {
@@ -70,12 +63,7 @@ struct Forecast {
 };
 
 /// The engine's mutex guards what changes after it is submitted, but whoever runs it has `code` and `alone` to itself.
-struct Task {
-  struct Successor {
-    Task* task;
-    bool needs_results;
-  };
-
+struct Task : Node {
   [[nodiscard]] std::span<const detail::Operand> arguments() const { return std::span(operands).first(argument_count); }
   [[nodiscard]] std::span<const detail::Operand> outputs() const { return std::span(operands).subspan(argument_count); }
 
@@ -90,11 +78,9 @@ struct Task {
   Few<std::byte, 32> scalars;  ///< Copies of the scalar arguments that no earlier job writes.
   std::size_t bytes = 0;       ///< Of its arrays, by which its speed is judged.
 
-  // Its place in the graph.
-  Few<std::uint64_t, 2> predecessors;
-  Few<Successor, 2> successors;
-  std::size_t unfinished_predecessors = 0;
-  std::uint64_t last_follower = 0;  ///< The serial of the latest job that has this one as a predecessor.
+  // The memory that it uses while it is unsettled.
+  Few<Region, 3> reads;
+  Few<Region, 1> writes;
 
   // Where it goes. Devices are positions in the scheduler's list.
   Few<std::size_t, 4> candidates;
@@ -107,9 +93,6 @@ struct Task {
   Clock::time_point submitted;
   Clock::time_point started;
   Job::Times times;
-  std::shared_ptr<Failure> failure;
-  bool finished = false;
-  bool settled = false;
   bool watched = false;  ///< Whether a thread sleeps until it is finished.
 };
 

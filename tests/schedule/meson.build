@@ -1,4 +1,4 @@
-suites += {'schedule': {'sources': files('jobs_test.cpp', 'placement_test.cpp')}}
+suites += {'schedule': {'sources': files('history_test.cpp', 'jobs_test.cpp', 'placement_test.cpp')}}
 
 # A program that links the runtime alone, and the emulator's driver.
 scheduled_kernels = custom_target(
