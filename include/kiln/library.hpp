@@ -59,7 +59,8 @@ class Library<R(Parameters...)> {
 
   explicit Library(Definition definition)
       : name_(definition.name),
-        shared_(detail::make_library(name_, {definition.init, definition.deinit, definition.launch})),
+        shared_(detail::make_library(name_, detail::signature_of<R, Parameters...>(),
+                                     {definition.init, definition.deinit, definition.launch})),
         fallback_(std::move(definition.fallback)) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }

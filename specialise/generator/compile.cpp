@@ -28,8 +28,9 @@ std::vector<PackedBuild> plan_variants(const ir::Program& program, const Request
       builds.push_back({variant, std::move(planned.plan), std::move(planned.source), {}});
     };
     add(jit::plan_with_blas(program, request.variants[variant], options));
-    // The user's machine may have no BLAS.
-    if (!libraries_of(builds.back().plan).empty()) add(jit::plan_for(program, request.variants[variant], options));
+    // The user's machine may have no cuBLAS. For the CPU, the runtime has a product of its own.
+    if (target == Target::cuda && !libraries_of(builds.back().plan).empty())
+      add(jit::plan_for(program, request.variants[variant], options));
   }
   return builds;
 }

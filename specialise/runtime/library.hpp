@@ -1,9 +1,11 @@
 // An outside library, with its state on each device.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
 #include <kiln/detail/library_hooks.hpp>
@@ -14,7 +16,17 @@ namespace kiln::runtime {
 
 class Library {
  public:
-  Library(std::string name, detail::LibraryHooks hooks) : name_(std::move(name)), hooks_(std::move(hooks)) {}
+  using Arrays = std::span<const LibraryArray>;
+
+  /// A user's `LibraryHooks` in the runtime's own terms, which let kiln's libraries take memory from a device's pool.
+  struct Hooks {
+    std::function<void*(Device&)> init;
+    std::function<void(void* state)> deinit;
+    std::function<void(void* state, Queue& queue, Arrays arguments, Arrays results)> launch;
+  };
+
+  Library(std::string name, ir::Signature signature, Hooks hooks)
+      : name_(std::move(name)), signature_(std::move(signature)), hooks_(std::move(hooks)) {}
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
   ~Library();
@@ -25,7 +37,7 @@ class Library {
   std::optional<std::string> obstacle_on(Device& device);
 
   /// Throws `LibraryUnavailable` if there is an obstacle.
-  void launch(Queue& queue, std::span<const LibraryArray> arguments, std::span<const LibraryArray> results);
+  void launch(Queue& queue, Arrays arguments, Arrays results);
 
  private:
   struct OnDevice {
@@ -37,9 +49,11 @@ class Library {
 
   OnDevice& entry_for(Device& device);
   void initialise(OnDevice& entry, Device& device) const;
+  void launch_on_gpu(void* state, Queue& queue, Arrays arguments, Arrays results) const;
 
   std::string name_;
-  detail::LibraryHooks hooks_;
+  ir::Signature signature_;
+  Hooks hooks_;
   std::mutex mutex_;
   std::map<Device*, OnDevice> devices_;
 };

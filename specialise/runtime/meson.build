@@ -2,6 +2,7 @@ runtime_library = shared_library(
   'kiln-runtime',
   files(
     'arrays.cpp',
+    'birthplace.cpp',
     'blas.cpp',
     'call.cpp',
     'compiled.cpp',
@@ -20,6 +21,9 @@ runtime_library = shared_library(
     'kernel.cpp',
     'lending.cpp',
     'library.cpp',
+    'matmul/cpu.cpp',
+    'matmul/gpu.cpp',
+    'matmul/tiled.cpp',
     'pool.cpp',
     'profile.cpp',
     'storage.cpp',

@@ -1,10 +1,14 @@
 // `library_call`, and `matmul` through BLAS.
+#include <dlfcn.h>
+
 #include <boost/mpl/list.hpp>
 #include <complex>
 #include <cstdlib>
 
 #include <kiln/kiln.hpp>
 
+#include "specialise/runtime/devices.hpp"
+#include "specialise/runtime/matmul/tiled.hpp"
 #include "tests/libraries/transfers.hpp"
 #include "tests/runtime/posing.hpp"
 #include "tests/support/companion.hpp"
@@ -13,6 +17,7 @@ namespace kiln::test {
 namespace {
 
 const std::string mock_cublas = companion("libraries/libmock-cublas.so");
+const std::string mock_openblas = companion("libraries/libmock-openblas.so");
 
 using Pair = std::pair<char, double>;
 using Shift = Library<Vector<Pair>(Vector<Pair>, int)>;
@@ -239,6 +244,100 @@ BOOST_AUTO_TEST_CASE(matmul_is_staged_where_blas_is_missing_and_may_overwrite_it
     kernel.into(a, a);
     BOOST_TEST(to_host(a) == Matrix<float>({2, 2}, {22, 15, 10, 7}));
   }
+}
+
+template <class T>
+constexpr auto squaring = [](Code<Matrix<T>> a) { return matmul(a, a); };
+
+/// Whether `matmul` on the GPU goes to cuBLAS. It must give the right product either way.
+bool gpu_uses_cublas() {
+  const auto kernel = compile(squaring<float>, {Target::cuda});
+  BOOST_TEST(kernel(Matrix<float>({2, 2}, {4, 3, 2, 1})) == Matrix<float>({2, 2}, {22, 15, 10, 7}));
+  return kernel.source().find("result0") == std::string::npos;
+}
+
+BOOST_AUTO_TEST_CASE(complex_views_need_only_the_alignment_of_their_parts) {
+  using Complex = std::complex<double>;
+  const Posing machine;
+  const Setting chosen("KILN_CUBLAS", mock_cublas);
+  const auto numbers = to_device(std::vector<double>{9, 1, 2, 9, 9, 9}, Target::cuda);
+  const auto at = [&](int offset) { return device_view(reinterpret_cast<Complex*>(numbers.data() + offset), 1, 1); };
+  compile(squaring<Complex>, {Target::cuda}).into(at(3), at(1));
+  BOOST_TEST(to_host(numbers) == vector_of<double>({9, 1, 2, -3, 4, 9}));
+
+  const Library<Vector<Complex>(Vector<Complex>)> alignment(
+      {.name = "alignment", .launch = [](const LibraryLaunch& call) {
+         const auto excess = [](const LibraryArray& array) {
+           return reinterpret_cast<std::uintptr_t>(array.data) % 16;
+         };
+         upload(call.results[0].as<Complex>(), {Complex(excess(call.arguments[0]), excess(call.results[0]))},
+                call.stream);
+       }});
+  const auto odd = device_view(at(1).data(), 1);
+  compile([&](Code<Vector<Complex>> xs) { return library_call(alignment, 1, xs); }, {Target::cuda})
+      .into(device_view(at(3).data(), 1), odd);
+  BOOST_TEST(to_host(numbers) == vector_of<double>({9, 1, 2, 0, 0, 9}));
+}
+
+BOOST_AUTO_TEST_CASE(streams_that_run_at_once_do_not_share_a_workspace_of_cublas) {
+  const Posing machine;
+  const Setting chosen("KILN_CUBLAS", mock_cublas);
+  const auto kernel = compile(squaring<float>, {Target::cuda});
+  const auto a = to_device(Matrix<float>({1, 1}, {3}), Target::cuda);
+  const auto first = kernel.on(Stream(Target::cuda))(a);
+  const auto second = kernel.on(Stream(Target::cuda))(a);
+  BOOST_TEST(to_host(first)(0, 0) == 9);
+  BOOST_TEST(to_host(second)(0, 0) == 9);
+}
+
+BOOST_AUTO_TEST_CASE(cublas_is_the_first_under_cuda_home_that_suits_the_driver_and_works) {
+  const Setting unnamed("KILN_CUBLAS", std::nullopt);
+  const Folder root;
+  const Setting home("CUDA_HOME", root.path());
+  const std::filesystem::path folder = root.path() / "lib64";
+  std::filesystem::create_directory(folder);
+  std::filesystem::create_symlink(mock_cublas, folder / "libcublas.so.12");
+  // This one loads, but is of no use.
+  const std::filesystem::path newer = folder / "libcublas.so.13";
+  std::filesystem::copy(mock_openblas, newer);
+  for (const int version : {12040, 13000}) {
+    const Posing machine({.driver_version = version, .nvrtc_version = version});
+    BOOST_TEST(gpu_uses_cublas());
+    BOOST_TEST((dlopen(newer.c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr) == (version >= 13000));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_lack_of_memory_while_cublas_starts_is_not_remembered) {
+  const Setting chosen("KILN_CUBLAS", mock_cublas);
+  // cuBLAS reports it as "allocation failed", or merely as "not initialised".
+  for (const char* status : {"3", "1"}) {
+    const Posing machine({.gpus = {{.memory_bytes = 40 << 20}}});
+    {
+      const Setting failing("MOCK_CUBLAS_STATUS", status);
+      const DeviceVector<char> most_of_it({30 << 20}, Target::cuda);
+      BOOST_CHECK_EXCEPTION(gpu_uses_cublas(), DeviceError, says({"out of memory"}));
+    }
+    BOOST_TEST(gpu_uses_cublas());
+  }
+  const Posing machine;
+  const Setting broken("MOCK_CUBLAS_STATUS", "1");
+  BOOST_TEST(!gpu_uses_cublas());
+}
+
+BOOST_AUTO_TEST_CASE(the_cpu_takes_its_own_product_without_an_openblas_that_knows_it) {
+  const auto three_times_three = [](const std::string& file, const char* kernels) {
+    const Setting library("KILN_OPENBLAS", file);
+    const Setting chosen("OPENBLAS_CORETYPE", kernels);
+    const std::array threes = {3.0F, 3.0F};
+    std::array<float, 2> product = {};
+    runtime::matmul::cpu_multiplier<float>()->run({threes.data(), threes.data(), product.data(), 2, 1, 1},
+                                                  runtime::host().default_queue());
+    return product[1];
+  };
+  const bool has_avx2 = runtime::matmul::widest_vectors() >= runtime::matmul::Vectors::avx2;
+  BOOST_TEST(three_times_three(mock_openblas, "SkylakeX") == -1);
+  BOOST_TEST(three_times_three(mock_openblas, "Prescott") == (has_avx2 ? 9 : -1));
+  BOOST_TEST(three_times_three("none", "SkylakeX") == 9);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

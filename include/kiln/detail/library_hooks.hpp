@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include <kiln/detail/signature.hpp>
 #include <kiln/options.hpp>
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming)
@@ -17,7 +18,8 @@ struct LibraryDevice {
   int ordinal = 0;
 };
 
-/// An argument or a result: contiguous row-major elements, laid out as on the host.
+/// An argument or a result: contiguous row-major elements, laid out as on the host. On a GPU they are aligned as CUDA's
+/// types of their size are, so that an array of `std::complex<double>` can be passed as `cuDoubleComplex`.
 struct LibraryArray {
   void* data = nullptr;  ///< In the device's memory; but an argument that is one element lies on the host.
   std::span<const Index> shape;
@@ -48,7 +50,7 @@ struct LibraryHooks {
   std::function<void(const LibraryLaunch&)> launch;
 };
 
-std::shared_ptr<runtime::Library> make_library(std::string name, LibraryHooks hooks);
+std::shared_ptr<runtime::Library> make_library(std::string name, ir::Signature signature, LibraryHooks users);
 
 }  // namespace detail
 }  // namespace kiln
