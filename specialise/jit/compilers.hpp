@@ -38,8 +38,8 @@ int nvrtc_version();
 /// The compute capabilities that NVRTC knows, ascending, as 90 for sm_90.
 std::vector<int> supported_capabilities();
 
-/// The GPU's own arch, else its generation's, else that of the newest PTX. Throws an error with both versions if the
-/// GPU or its driver is too old for NVRTC.
+/// The arch of the newest machine code that the GPU runs, else that of the newest PTX. Throws an error with both
+/// versions if the GPU is too old for kiln or for NVRTC, or its driver too old for NVRTC.
 std::string arch_for(const runtime::Device::Properties& gpu);
 
 }  // namespace kiln::jit

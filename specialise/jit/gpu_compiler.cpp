@@ -6,6 +6,7 @@
 
 #include "specialise/jit/compilers.hpp"
 #include "specialise/jit/nvrtc.hpp"
+#include "specialise/runtime/cuda_compatibility.hpp"
 #include "specialise/runtime/devices.hpp"
 
 namespace kiln::jit {
@@ -31,7 +32,10 @@ class Compilation {
   }
   Compilation(const Compilation&) = delete;
   Compilation& operator=(const Compilation&) = delete;
-  ~Compilation() { library_.destroy_program(&program_); }
+  ~Compilation() {
+    library_.destroy_program(&program_);
+    nvrtc::watch_for_exit(library_);
+  }
 
   [[nodiscard]] nvrtc::Result run(std::span<const char* const> options) const {
     return library_.compile_program(program_, static_cast<int>(options.size()), options.data());
@@ -90,28 +94,26 @@ std::vector<int> supported_capabilities() {
 }
 
 std::string arch_for(const runtime::Device::Properties& gpu) {
-  const int version = version_of(nvrtc::library());
+  if (gpu.capability < runtime::oldest_capability) {
+    throw CompileError(fmt::format("{} is an sm_{}, but kiln needs sm_{} or later: use the cpu target", gpu.name,
+                                   gpu.capability, runtime::oldest_capability));
+  }
+  const int version = nvrtc_version();
   const std::string compiler = runtime::cuda_version_text(version);
   const std::vector<int> known = supported_capabilities();
-  const auto newer = std::ranges::upper_bound(known, gpu.capability);
-  if (newer == known.begin()) {
-    throw CompileError(fmt::format("{} is an sm_{}, but NVRTC {} starts at sm_{}: install an older CUDA toolkit",
-                                   gpu.name, gpu.capability, compiler, known.at(0)));
+  for (const bool is_ptx : {false, true}) {
+    for (auto capability = known.rbegin(); capability != known.rend(); ++capability) {
+      const runtime::GpuCode code = {.capability = *capability, .is_ptx = is_ptx, .nvrtc_version = version};
+      if (!code.suits_gpu(gpu.capability)) continue;
+      if (code.suits_driver(gpu.driver_version)) return fmt::format("{}_{}", is_ptx ? "compute" : "sm", *capability);
+      throw DeviceError(
+          fmt::format("NVRTC {} is too new for the driver, which supports CUDA {}: update the driver, or "
+                      "set KILN_NVRTC to an older libnvrtc.so",
+                      compiler, runtime::cuda_version_text(gpu.driver_version)));
+    }
   }
-  // Machine code runs on the later GPUs of its generation. The first is the safe choice: the others may be embedded
-  // boards, whose code is theirs alone.
-  const int first_of_generation = gpu.capability / 10 * 10;
-  const bool inherits = newer[-1] != gpu.capability && std::ranges::binary_search(known, first_of_generation);
-  const int chosen = inherits ? first_of_generation : newer[-1];
-  const bool native = inherits || chosen == gpu.capability;
-  // A driver runs machine code from any toolkit of its major version, but no PTX from one that is newer at all.
-  if (native ? version / 1000 > gpu.driver_version / 1000 : version > gpu.driver_version) {
-    throw DeviceError(
-        fmt::format("NVRTC {} is too new for the driver, which supports CUDA {}: update the driver, or "
-                    "set KILN_NVRTC to an older libnvrtc.so",
-                    compiler, runtime::cuda_version_text(gpu.driver_version)));
-  }
-  return fmt::format("{}_{}", native ? "sm" : "compute", chosen);
+  throw CompileError(fmt::format("{} is an sm_{}, but NVRTC {} starts at sm_{}: install an older CUDA toolkit",
+                                 gpu.name, gpu.capability, compiler, known.at(0)));
 }
 
 }  // namespace kiln::jit

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <optional>
 
 #include <kiln/error.hpp>
@@ -20,6 +21,9 @@ constexpr std::array names = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}
 constexpr int oldest_major = 12;
 
 std::atomic<const Library*> installed = nullptr;
+
+/// Whether the process is ending, and has come to the destructors of NVRTC's own globals.
+std::atomic<bool> has_shut_down = false;
 
 /// The library that the environment names, else the one in the usual place. The loader may know of others.
 std::optional<fs::path> locate() {
@@ -73,6 +77,7 @@ Library load_library() {
 
   // NVRTC opens its second half by name, which fails where the loader does not know the folder.
   dlopen((path.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_LAZY);
+  watch_for_exit(table);
   return table;
 }
 
@@ -84,8 +89,19 @@ const Library& real_library() {
 }
 
 const Library& library() {
-  const Library* table = installed;
-  return table != nullptr ? *table : real_library();
+  if (const Library* table = installed) return *table;
+  if (has_shut_down) {
+    throw CompileError(
+        "NVRTC has shut down, because the process is ending: compile the kernel before main returns, and keep it for "
+        "the destructor that needs it");
+  }
+  return real_library();
+}
+
+// At exit, handlers and destructors run in the reverse order of their registration. So this handler runs before the
+// destructor of any global that NVRTC has made so far.
+void watch_for_exit(const Library& used) noexcept {
+  if (&used != installed) std::atexit([] { has_shut_down = true; });
 }
 
 std::string identity() {

@@ -42,8 +42,12 @@ struct Library {
 #undef KILN_DECLARE
 };
 
-/// The installed table, else that of libnvrtc, which is loaded on first use. Throws a `CompileError` if there is none.
+/// The installed table, else that of libnvrtc, which is loaded on first use. Throws a `CompileError` if there is none,
+/// or if the process is ending and libnvrtc has destroyed its globals.
 const Library& library();
+
+/// Lets `library` know when that has happened. libnvrtc makes globals as it goes, so call this after each compilation.
+void watch_for_exit(const Library& used) noexcept;
 
 /// libnvrtc's own table, whatever is installed. Throws like `library`.
 const Library& real_library();

@@ -7,6 +7,7 @@
 namespace kiln::runtime {
 
 CudaDevice::Scope::Scope(CudaDevice& device) : driver_(device.driver()) {
+  device.require_not_forked();
   cu::Context own = device.context();
   cu::Context current = nullptr;
   device.check(driver_.ctx_get_current(&current), "asking for the current context");
@@ -25,6 +26,10 @@ CudaDevice::CudaDevice(const cu::Driver& driver, int handle, const Properties& p
       handle_(handle),
       multiprocessors_(multiprocessors),
       default_queue_(make_cuda_queue(*this, StreamKind::legacy)) {}
+
+void CudaDevice::require_not_forked() const {
+  if (!birthplace_.is_here()) throw DeviceError(fmt::format("{} cannot be used: {}", properties().name, after_fork));
+}
 
 cu::Context CudaDevice::context() {
   if (cu::Context known = context_.load(std::memory_order_acquire)) return known;
@@ -98,13 +103,13 @@ std::shared_ptr<Queue> CudaDevice::try_borrow(cu::Stream stream) {
   return owner == context() ? make_cuda_queue(*this, StreamKind::borrowed, stream) : nullptr;
 }
 
-std::optional<int> CudaDevice::ordinal_of(const void* address) {
-  const Scope scope(*this);
+// The driver knows each allocation by its address alone, so this needs no context, and starts none.
+std::optional<int> CudaDevice::ordinal_of(const void* address) const {
   constexpr std::string_view doing = "asking whose memory a view is";
   unsigned type = 0;
   const cu::Result result =
       driver_.pointer_get_attribute(&type, cu::PointerAttribute::memory_type, device_address(address));
-  if (result == cu::Result::invalid_value) return std::nullopt;
+  if (result == cu::Result::invalid_value || result == cu::Result::invalid_context) return std::nullopt;
   check(result, doing);
   if (type == cu::memory_type_host) return std::nullopt;
   int ordinal = 0;
@@ -169,7 +174,12 @@ std::vector<Device*> find_cuda_devices(const cu::Driver& driver) {
   const auto check = [&](cu::Result result) { cu::check(driver, result, "looking for GPUs"); };
   int version = 0;
   int count = 0;
-  check(driver.init(0));
+  const cu::Result started = driver.init(0);
+  // This is how the driver answers a child whose parent started it, through kiln or not.
+  if (started == cu::Result::not_initialised) {
+    throw DeviceError(fmt::format("the driver does not start, most likely because {}", after_fork));
+  }
+  check(started);
   check(driver.driver_get_version(&version));
   check(driver.device_get_count(&count));
   if (count == 0) throw DeviceError("the driver sees none");

@@ -8,10 +8,15 @@
 #include <optional>
 #include <vector>
 
+#include "specialise/runtime/birthplace.hpp"
 #include "specialise/runtime/cuda_driver.hpp"
 #include "specialise/runtime/device.hpp"
 
 namespace kiln::runtime {
+
+inline constexpr std::string_view after_fork =
+    "this process was made by fork after its parent had started CUDA; fork before the first use of a GPU, or start the "
+    "child with exec (in Python, the \"spawn\" method)";
 
 inline cu::Address device_address(const void* address) { return reinterpret_cast<cu::Address>(address); }
 
@@ -45,7 +50,10 @@ class CudaDevice final : public Device {
   CudaDevice(const cu::Driver& driver, int handle, const Properties& properties, int multiprocessors);
 
   [[nodiscard]] Index workers() const override { return multiprocessors_; }
-  Queue& default_queue() override { return *default_queue_; }
+  Queue& default_queue() override {
+    require_not_forked();
+    return *default_queue_;
+  }
   std::shared_ptr<Queue> make_queue() override;
   std::unique_ptr<Module> load(const Image& image, std::span<const Entry> entries) override;
   std::byte* allocate(std::size_t bytes) override;
@@ -79,8 +87,10 @@ class CudaDevice final : public Device {
   [[nodiscard]] bool is_current() const;
 
   /// Runs `f` in the context, for those who cannot throw. At exit the driver may be gone, and then so is all it held.
+  /// After `fork`, all that it holds is the parent's.
   template <class F>
   void clean_up(F f) noexcept {
+    if (!birthplace_.is_here()) return;
     cu::Context before = nullptr;
     if (driver_.ctx_get_current(&before) == cu::Result::deinitialised) return;
     cu::Context own = context_;
@@ -94,7 +104,7 @@ class CudaDevice final : public Device {
   std::shared_ptr<Queue> try_borrow(cu::Stream stream);
 
   /// The GPU, of all, whose memory this is.
-  std::optional<int> ordinal_of(const void* address);
+  std::optional<int> ordinal_of(const void* address) const;
 
   /// A queue of kiln's own, for work that must follow a borrowed one's.
   Queue& side_queue();
@@ -104,10 +114,12 @@ class CudaDevice final : public Device {
   void return_staging(const StagingBuffer& buffer) noexcept;
 
  private:
+  void require_not_forked() const;
   [[nodiscard]] bool must_restore(cu::Context before) const { return before != nullptr || properties().ordinal != 0; }
   void destroy(const StagingBuffer& buffer) const noexcept;
 
   const cu::Driver& driver_;
+  Birthplace birthplace_;
   int handle_;
   int multiprocessors_;
   std::atomic<cu::Context> context_ = nullptr;

@@ -11,6 +11,7 @@
 #include <kiln/error.hpp>
 #include <kiln/stream.hpp>
 
+#include "specialise/runtime/cuda_compatibility.hpp"
 #include "specialise/runtime/cuda_device.hpp"
 #include "specialise/runtime/shapes.hpp"
 
@@ -21,6 +22,10 @@ namespace {
 struct Survey {
   std::vector<Device*> gpus;
   std::string why_none;
+  Birthplace birthplace;
+
+  /// Whether these are the GPUs of a process from which this one was forked.
+  [[nodiscard]] bool is_inherited() const { return !gpus.empty() && !birthplace.is_here(); }
 };
 
 /// Never destroyed, and keeps every survey, since arrays and kernels point to their devices.
@@ -82,11 +87,15 @@ std::shared_ptr<Queue> new_queue(Target target, std::optional<int> ordinal) try 
 
 }  // namespace
 
-std::span<Device* const> gpus() { return survey(false).gpus; }
+std::span<Device* const> gpus() {
+  const Survey& found = survey(false);
+  return found.is_inherited() ? std::span<Device* const>() : found.gpus;
+}
 
 Device& gpu(int ordinal) {
   const Survey& found = survey(true);
   if (found.gpus.empty()) throw DeviceError("there is no usable GPU: " + found.why_none);
+  if (found.is_inherited()) throw DeviceError(fmt::format("there is no usable GPU: {}", after_fork));
   if (ordinal < 0 || ordinal >= std::ssize(found.gpus)) {
     throw DeviceError(fmt::format("there is no GPU {}: this machine has {}", ordinal, found.gpus.size()));
   }
@@ -124,7 +133,9 @@ Target requested(Target target) {
 Target resolve(Target target) {
   target = requested(target);
   if (target != Target::automatic) return target;
-  return !gpus().empty() && as_gpu(default_gpu()).starts() ? Target::cuda : Target::cpu;
+  if (gpus().empty()) return Target::cpu;
+  CudaDevice& first = as_gpu(default_gpu());
+  return first.properties().capability >= oldest_capability && first.starts() ? Target::cuda : Target::cpu;
 }
 
 Device& device_of(Target target, std::optional<int> ordinal) {
@@ -135,8 +146,9 @@ Device& device_of(Target target, std::optional<int> ordinal) {
 }
 
 Device& owner_of(const void* address) {
-  if (address == nullptr || gpus().empty()) return host();
-  const std::optional<int> ordinal = callers_gpu().ordinal_of(address);
+  // After a `fork` no one can say whose an address is, so `gpu` throws rather than let the CPU read a GPU's memory.
+  if (address == nullptr || survey(false).gpus.empty()) return host();
+  const std::optional<int> ordinal = as_gpu(gpu(0)).ordinal_of(address);
   return ordinal ? gpu(*ordinal) : host();
 }
 

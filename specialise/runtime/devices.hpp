@@ -12,7 +12,7 @@ namespace kiln::runtime {
 
 Device& host();
 
-/// The GPUs; none if there is no working driver.
+/// The GPUs; none if there is no working driver, or if this process was forked from one that had started it.
 std::span<Device* const> gpus();
 
 /// Throws a `DeviceError` that says why there is no such GPU.
@@ -44,7 +44,7 @@ Target resolve(Target target);
 /// One of the devices of `resolve(target)`: the default one, unless there is an ordinal.
 Device& device_of(Target target, std::optional<int> ordinal = {});
 
-/// The GPU whose memory this is, else the host.
+/// The GPU whose memory this is, else the host. Asking starts no context on any GPU.
 Device& owner_of(const void* address);
 
 /// A queue on the caller's stream.

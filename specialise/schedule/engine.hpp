@@ -14,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "specialise/runtime/birthplace.hpp"
 #include "specialise/schedule/dispatcher.hpp"
 #include "specialise/schedule/history.hpp"
 #include "specialise/schedule/runner.hpp"
@@ -35,6 +36,10 @@ class Engine {
   ~Engine() { stop(); }
 
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return described_; }
+
+  /// True in a process that was forked after the engine was made. Its threads are missing there, and may have left its
+  /// locks held, so nothing but `devices` may be called, not even the destructor.
+  [[nodiscard]] bool is_inherited() const noexcept { return !birthplace_.is_here(); }
 
   std::shared_ptr<Task> submit(detail::Submission submission, const Pin& pin);
 
@@ -82,6 +87,7 @@ class Engine {
   void settle_all(Lock& lock);
   [[noreturn]] void raise(std::shared_ptr<Failure> failure);
 
+  const runtime::Birthplace birthplace_;
   const std::vector<DeviceInfo> described_;
   const Target confined_to_;  ///< For routines that could run on any target.
   const int host_threads_;

@@ -37,9 +37,19 @@ std::shared_ptr<schedule::Engine> make_engine(const std::vector<DeviceInfo>& cho
     }
     devices.push_back(&device);
   }
-  return std::make_shared<schedule::Engine>(devices, std::move(described), options);
+  const auto destroy = [](const schedule::Engine* engine) {
+    if (!engine->is_inherited()) delete engine;
+  };
+  return {new schedule::Engine(devices, std::move(described), options), destroy};
 } catch (const std::bad_alloc&) {
   runtime::throw_out_of_memory();
+}
+
+schedule::Engine& usable(schedule::Engine& engine) {
+  if (!engine.is_inherited()) return engine;
+  throw DeviceError(
+      "this Scheduler was made before fork, which did not copy its threads: wait for its jobs in the parent, and make "
+      "a new Scheduler in the child");
 }
 
 }  // namespace
@@ -61,7 +71,7 @@ std::ostream& operator<<(std::ostream& out, const Job::Times& times) {
 
 schedule::Engine& Job::engine() const {
   if (!engine_) throw Error("this Job is empty; assign it the result of submit");
-  return *engine_;
+  return usable(*engine_);
 }
 
 void Job::wait() const { engine().wait(task_); }
@@ -73,21 +83,23 @@ Job::Times Job::times() const { return engine().times_of(task_); }
 Scheduler::Scheduler(const std::vector<DeviceInfo>& devices, const Options& options)
     : engine_(make_engine(devices, options)) {}
 
-Scheduler::~Scheduler() { engine_->stop(); }
+Scheduler::~Scheduler() {
+  if (!engine_->is_inherited()) engine_->stop();
+}
 
-void Scheduler::wait() { engine_->wait_for_all(); }
+void Scheduler::wait() { usable(*engine_).wait_for_all(); }
 
 const std::vector<DeviceInfo>& Scheduler::devices() const { return engine_->devices(); }
 
-void Scheduler::Pinned::catch_up() const { scheduler_->engine_->catch_up(); }
+void Scheduler::Pinned::catch_up() const { usable(*scheduler_->engine_).catch_up(); }
 
 void Scheduler::Pinned::fetch(std::span<const std::byte> variable) const {
   const auto begin = reinterpret_cast<std::uintptr_t>(variable.data());
-  scheduler_->engine_->wait_for_writers({begin, begin + variable.size()});
+  usable(*scheduler_->engine_).wait_for_writers({begin, begin + variable.size()});
 }
 
 Job Scheduler::Pinned::start(detail::Submission submission) const try {
-  return {scheduler_->engine_, scheduler_->engine_->submit(std::move(submission), {target_, ordinal_})};
+  return {scheduler_->engine_, usable(*scheduler_->engine_).submit(std::move(submission), {target_, ordinal_})};
 } catch (const std::bad_alloc&) {
   runtime::throw_out_of_memory();
 }

@@ -154,6 +154,13 @@ BOOST_AUTO_TEST_CASE(the_callers_memory_and_streams_start_no_other_gpu) {
   driver.mem_free(memory);
 }
 
+BOOST_AUTO_TEST_CASE(a_view_of_the_hosts_memory_starts_no_gpu) {
+  simt::install({.gpus = {{.is_reserved = true}}});
+  std::vector xs = {1, 2};
+  BOOST_TEST(calls_in([&] { device_view(xs.data(), 2); }, "cuDevicePrimaryCtxRetain") == 0);
+  BOOST_TEST(run(total, device_view(xs.data(), 2)) == 3);
+}
+
 BOOST_AUTO_TEST_CASE(a_threads_own_default_stream_is_refused_on_another) {
   const Stream per_thread(reinterpret_cast<cu::Stream>(2));
   const auto kernel = compile(axpy).on(per_thread);
@@ -201,11 +208,26 @@ BOOST_AUTO_TEST_CASE(versions_that_differ_run_or_are_both_named) {
   simt::install({.driver_version = 12040});
   BOOST_CHECK_EXCEPTION(on_gpu(), DeviceError, says({"13.0", "12.4"}));
   simt::install({.gpus = {{.arch = 61}}});
-  BOOST_CHECK_EXCEPTION(on_gpu(), CompileError, says({"sm_61", "sm_75"}));
+  BOOST_CHECK_EXCEPTION(on_gpu(), CompileError, says({"sm_61", "kiln needs sm_70"}));
+  simt::install({.gpus = {{.arch = 70}}});
+  BOOST_CHECK_EXCEPTION(on_gpu(), CompileError, says({"sm_70", "starts at sm_75"}));
+}
+
+BOOST_AUTO_TEST_CASE(an_embedded_board_shares_machine_code_with_no_other_gpu) {
+  const auto arch = [](int capability, std::vector<int> known) {
+    simt::install({.gpus = {{.arch = capability}}, .nvrtc_archs = std::move(known)});
+    BOOST_TEST(compile(total, {Target::cuda})(std::vector{1, 2}) == 3);
+    return jit::arch_for(runtime::gpu(0).properties());
+  };
+  BOOST_TEST(arch(89, {80, 86, 87}) == "sm_86");
+  BOOST_TEST(arch(87, {80, 86, 87}) == "sm_87");
+  BOOST_TEST(arch(87, {80, 86}) == "compute_86");
 }
 
 BOOST_AUTO_TEST_CASE(automatic_passes_over_a_gpu_that_cannot_be_used) {
-  for (const simt::Machine& machine : {simt::Machine{.gpus = {{.arch = 61}}}, {.driver_version = 12040}}) {
+  for (const simt::Machine& machine : {simt::Machine{.gpus = {{.arch = 70}}},
+                                       {.gpus = {{.arch = 61}}, .nvrtc_archs = {50, 61, 70, 75}},
+                                       {.driver_version = 12040}}) {
     simt::install(machine);
     BOOST_TEST(compile(total).target() == Target::cpu);
     BOOST_TEST(run(total, to_device(std::vector{1, 2})) == 3);

@@ -1,4 +1,6 @@
 // The driver API over `State`. Each function runs under its mutex, and throws the result with which it fails.
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <set>
@@ -231,6 +233,9 @@ void check_image(const ImageHeader& image, const Gpu& gpu) {
   } else {
     require(image.nvrtc_version / 1000 <= driver_version / 1000, Result::invalid_image);
     require(image.arch / 10 == gpu.arch / 10, Result::no_binary_for_gpu);
+    const std::set tegra = {72, 87, 101, 110};  // Machine code is compatible only among desktop GPUs.
+    require(image.arch == gpu.arch || (!tegra.contains(image.arch) && !tegra.contains(gpu.arch)),
+            Result::no_binary_for_gpu);
   }
   require(image.arch <= gpu.arch, Result::no_binary_for_gpu);
 }
@@ -247,6 +252,7 @@ namespace api {
 void init(unsigned flags) {
   require(flags == 0);
   require(!state().machine.gpus.empty(), Result::no_device);
+  state().started_by = getpid();
 }
 
 void driver_get_version(int* version) { *version = state().machine.driver_version; }
@@ -279,6 +285,7 @@ void device_get_attribute(int* value, cu::DeviceAttribute attribute, int device)
 }
 
 void device_primary_ctx_retain(cu::Context* context, int device) {
+  require(!device_at(device).gpu.is_reserved, Result::invalid_device);
   *context = reinterpret_cast<cu::Context>(&device_at(device));
 }
 
@@ -467,6 +474,8 @@ void graph_launch(cu::GraphExec executable, cu::Stream stream) {
 }  // namespace api
 
 Result call(std::string_view symbol, const std::function<void()>& function) {
+  // The real driver does not survive `fork`.
+  if (const int starter = state().started_by; starter != 0 && starter != getpid()) return Result::not_initialised;
   const std::scoped_lock lock(state().mutex);
   const auto names = [&](std::string_view word) { return symbol.find(word) != std::string_view::npos; };
   const bool fails = !names("ErrorString") && state().begin_call(symbol);
@@ -493,6 +502,7 @@ void install_driver(const Machine& machine) {
   {
     const std::scoped_lock lock(state().mutex);
     state().machine = machine;
+    state().started_by = 0;
     int ordinal = 0;
     for (const Gpu& gpu : machine.gpus) {
       state().devices.push_back({gpu, ordinal++, static_cast<int>(state().devices.size())});

@@ -32,6 +32,7 @@ struct Gpu {
   int multiprocessors = 2;  ///< Few, so that small inputs already make blocks loop.
   int clock_khz = 1'000'000;
   std::size_t memory_bytes = std::size_t{8} << 30;
+  bool is_reserved = false;  ///< For another process, so that this one can get no context on it.
 };
 
 /// Versions are 1000 * major + 10 * minor.

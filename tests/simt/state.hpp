@@ -1,6 +1,7 @@
 // What the emulated driver and NVRTC keep between calls.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -58,6 +59,7 @@ struct Device {
 
 struct State {
   std::mutex mutex;
+  std::atomic<int> started_by = 0;  ///< The process that called `cuInit`, if one has. It needs no mutex.
   Machine machine;
   std::deque<Device> devices;  ///< The present machine's are the last.
   Memory memory;
