@@ -1,6 +1,7 @@
 #include "specialise/jit/files.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <fstream>
@@ -9,6 +10,10 @@
 namespace kiln::jit {
 
 namespace fs = std::filesystem;
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);

@@ -8,6 +8,20 @@
 
 namespace kiln::jit {
 
+/// Owns a file descriptor, which is negative if the file could not be opened.
+class File {
+ public:
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] int get() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
 /// Empty if it is not set.
 std::string environment(const char* name);
 

@@ -1,7 +1,5 @@
 #include <elf.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +11,7 @@
 
 #include "specialise/jit/compilers.hpp"
 #include "specialise/jit/files.hpp"
+#include "specialise/jit/workshop.hpp"
 
 namespace kiln::jit {
 namespace {
@@ -52,60 +51,19 @@ std::vector<std::string> find_compiler() {
   throw CompileError("there is no C++ compiler on the PATH: install g++ or clang++, or set KILN_CXX to one");
 }
 
-/// A private folder that lasts for one compilation.
-class Workshop {
- public:
-  Workshop() {
-    const std::string root = environment("TMPDIR");
-    std::string pattern = (root.empty() ? "/tmp" : root) + "/kiln-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) {
-      throw CompileError(fmt::format("cannot make the folder {} to compile in: {}", pattern, cause(errno)));
-    }
-    path_ = pattern;
-  }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop() {
-    try {
-      fs::remove_all(path_);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): only a temporary folder is left behind.
-    }
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
-
-/// Runs the command in `folder`, with its output in the file "log" there. Gives its wait status.
-int run_in(const fs::path& folder, std::vector<std::string> command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int failure = posix_spawn(&child, arguments.front(), &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw CompileError(fmt::format("cannot start {}: {}", command.front(), cause(failure)));
-
-  // A process that ignores SIGCHLD gets no status. The compiler has ended all the same, and its output tells how.
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
-}
-
 std::string failure_text(int status) {
   if (WIFSIGNALED(status)) return fmt::format("was ended by signal {}", WTERMSIG(status));
   return status == 0 ? "wrote no shared object" : fmt::format("failed with status {}", WEXITSTATUS(status));
+}
+
+/// A compiler that meets a full disk does not always say so, and never says which folder to clear.
+std::string lack_of_room(const fs::path& workshop) {
+  constexpr std::uintmax_t plenty = std::uintmax_t{16} << 20;
+  std::error_code unknown;
+  const std::uintmax_t free = fs::space(workshop, unknown).available;
+  if (unknown || free >= plenty) return "";
+  return fmt::format(", and the temporary folder {} has only {} KiB free; make room there, or set TMPDIR",
+                     workshop.parent_path().string(), free >> 10);
 }
 
 }  // namespace
@@ -129,11 +87,11 @@ std::string HostCompiler::compile(std::string_view source, std::span<const std::
   std::vector<std::string> command = command_;
   command.insert(command.end(), {"kernel.cpp", "-o", "kernel.so"});
   command.insert(command.end(), flags.begin(), flags.end());
-  const int status = run_in(workshop.path(), std::move(command));
+  const auto [status, log] = workshop.run(std::move(command));
   std::string image = read_file(workshop.path() / "kernel.so");
   if (status == 0 && image.starts_with(ELFMAG)) return image;
   throw CompileError(
-      fmt::format("{} {}:\n{}", command_.front(), failure_text(status), read_file(workshop.path() / "log")));
+      fmt::format("{} {}{}:\n{}", command_.front(), failure_text(status), lack_of_room(workshop.path()), log));
 }
 
 const std::string& cpu_model() {

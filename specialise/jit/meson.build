@@ -9,4 +9,5 @@ specialise_sources += files(
   'planning.cpp',
   'routine.cpp',
   'specialise.cpp',
+  'workshop.cpp',
 )
