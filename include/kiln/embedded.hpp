@@ -3,8 +3,11 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include <kiln/detail/embedding.hpp>
+#include <kiln/detail/struct_members.hpp>
 #include <kiln/kernel.hpp>
 
 namespace kiln {
@@ -23,10 +26,24 @@ struct Variant {
 template <class Signature>
 class Embedded : public detail::Callable<Embedded<Signature>, Signature>, public Variant {
  public:
-  constexpr Embedded(detail::EmbeddedLoader load, std::span<const Variant> all)
-      : Variant(all.front()), variants(all), load_(load) {}
+  /// `members` is what `StructMembers` gave in the generator.
+  constexpr Embedded(detail::EmbeddedLoader load, std::span<const Variant> all, std::string_view name = {},
+                     std::string_view members = {})
+      : Variant(all.front()), variants(all), load_(load), name_(name), members_(members) {}
 
-  [[nodiscard]] const detail::ErasedKernel& erased() const { return load_(); }
+  [[nodiscard]] const detail::ErasedKernel& erased() const {
+    if (!members_.empty()) {
+      // Never destroyed, so that the destructors of a user's globals can still call the kernel.
+      static const auto* const callers = new std::string(detail::StructMembers::of(std::type_identity<Signature>{}));
+      detail::require_same_members(name_, members_, *callers);
+    }
+    return load_();
+  }
+
+  // These avoid `erased`, so that a file which has not defined the structs does not make its own version of that.
+  [[nodiscard]] std::string source() const { return load_().source(); }
+  [[nodiscard]] Target target() const { return load_().target(); }
+  [[nodiscard]] Report report() const { return load_().report(); }
 
   operator Kernel<Signature>() const { return Kernel<Signature>(erased()); }
 
@@ -34,6 +51,8 @@ class Embedded : public detail::Callable<Embedded<Signature>, Signature>, public
 
  private:
   detail::EmbeddedLoader load_;
+  std::string_view name_;
+  std::string_view members_;
 };
 
 }  // namespace kiln

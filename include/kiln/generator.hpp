@@ -15,6 +15,7 @@
 
 #include <kiln/detail/generator_entry.hpp>
 #include <kiln/detail/names.hpp>
+#include <kiln/detail/struct_members.hpp>
 #include <kiln/kiln.hpp>
 
 namespace kiln {
@@ -102,7 +103,13 @@ struct Entry {
 
   [[nodiscard]] detail::ErasedEntry erased() const {
     const auto trace = [this] { return kiln::reify(function).ir(); };
-    return {name, Signature::result, Signature::parameters, {variants.begin(), variants.end()}, settings, trace};
+    return {name,
+            Signature::result,
+            Signature::parameters,
+            detail::StructMembers::of(std::type_identity<signature>{}),
+            {variants.begin(), variants.end()},
+            settings,
+            trace};
   }
 
   std::string_view name;

@@ -16,6 +16,7 @@
 #include "specialise/jit/compilers.hpp"
 #include "specialise/jit/files.hpp"
 #include "specialise/jit/planning.hpp"
+#include "specialise/runtime/cuda_compatibility.hpp"
 
 namespace kiln::generator {
 namespace {
@@ -41,6 +42,10 @@ std::vector<int> named_capabilities(const std::vector<std::string>& archs) {
     throw CompileError(fmt::format("--arch names \"{}\", but this NVRTC knows only {}", arch, fmt::join(known, ", ")));
   }
   std::erase_if(capabilities, [&](int each) { return std::ranges::count(archs, fmt::format("sm_{}", each)) == 0; });
+  if (capabilities.front() < runtime::oldest_capability) {
+    throw CompileError(fmt::format("--arch names sm_{}, but kiln needs sm_{} or later", capabilities.front(),
+                                   runtime::oldest_capability));
+  }
   return capabilities;
 }
 
@@ -72,7 +77,7 @@ CompiledEntry compile_entry(const detail::ErasedEntry& entry, Request request, b
   request.options.checks = entry.settings.checks;
   request.options.fast_math = entry.settings.fast_math;
   request.options.schedule = entry.settings.schedule;
-  CompiledEntry compiled = {entry.name, entry.result, entry.parameters, build_package(program, request)};
+  CompiledEntry compiled = {entry.name, entry.result, entry.parameters, entry.members, build_package(program, request)};
 
   if (const ir::Program extents = result_extents(program); for_c && !extents.results.empty()) {
     // Where data decides a size, the same target must decide it in both calls, for each may round in its own way.

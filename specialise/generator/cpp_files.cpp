@@ -155,10 +155,10 @@ const ::kiln::detail::ErasedKernel& load();
 
 namespace {0} {{
 inline constexpr ::kiln::Embedded<{3}> {1}(
-    ::kiln::embedded::{0}::{1}::load, ::kiln::embedded::{0}::{1}::variants);
+    ::kiln::embedded::{0}::{1}::load, ::kiln::embedded::{0}::{1}::variants, "{0}::{1}", {4});
 }}
 )",
-                        manifest.name, entry.name, variants(entry.call), signature(entry));
+                        manifest.name, entry.name, variants(entry.call), signature(entry), literal(entry.members));
   }
   return text;
 }

@@ -17,6 +17,7 @@ struct CompiledEntry {
   std::string_view name;
   const detail::TypeInfo* result = nullptr;
   std::span<const detail::TypeInfo* const> parameters;
+  std::string_view members;  ///< Of the structs in those.
   runtime::Package call;
   std::optional<runtime::Package> extents = {};  ///< For C, if there are array results: computes their extents.
 };

@@ -1,5 +1,5 @@
 generators = {}
-foreach name : ['covered', 'second', 'refused']
+foreach name : ['bodies', 'covered', 'second', 'refused']
   generators += {
     name: executable(
       name + '-generator',
@@ -20,9 +20,18 @@ second = custom_target(
   command: [generators['second'], cpp_outputs, '--cpu-only', '--include', 'tests/embedding/particle.hpp'],
 )
 
+bodies = custom_target(
+  output: ['bodies.kiln.hpp', 'bodies.kiln.cpp'],
+  command: [generators['bodies'], cpp_outputs, '--cpu-only'],
+)
+test(
+  'embedding-swapped',
+  executable('swapped', 'swapped.cpp', bodies, dependencies: runtime_dependency, override_options: test_options),
+)
+
 suites += {
   'embedding': {
-    'sources': files('calls.cpp', 'packages.cpp'),
+    'sources': files('calls.cpp', 'members.cpp', 'packages.cpp'),
     'dependencies': [generator_dependency, declare_dependency(sources: [covered, second], include_directories: '.')],
   },
 }

@@ -33,7 +33,7 @@ BOOST_AUTO_TEST_CASE(foreign_or_damaged_bytes_are_refused) {
 
 BOOST_AUTO_TEST_CASE(a_gpu_gets_machine_code_of_its_generation_or_else_ptx) {
   const std::vector<runtime::PackedImage> images = {
-      {80, false, "sm_80"}, {86, false, "sm_86"}, {120, false, "sm_120"}, {80, true, "ptx"}};
+      {80, false, "sm_80"}, {86, false, "sm_86"}, {87, false, "sm_87"}, {120, false, "sm_120"}, {80, true, "ptx"}};
   const auto choice = [&](int capability, int driver) {
     const auto* image =
         runtime::image_for_gpu(images, 12080, {.name = {}, .capability = capability, .driver_version = driver});
@@ -41,6 +41,7 @@ BOOST_AUTO_TEST_CASE(a_gpu_gets_machine_code_of_its_generation_or_else_ptx) {
   };
   BOOST_TEST(choice(75, 12080) == "none");
   BOOST_TEST(choice(80, 12080) == "sm_80");
+  BOOST_TEST(choice(87, 12000) == "sm_87");
   BOOST_TEST(choice(89, 12000) == "sm_86");
   BOOST_TEST(choice(89, 11080) == "none");
   BOOST_TEST(choice(90, 12080) == "ptx");

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -34,6 +35,7 @@ struct ErasedEntry {
   std::string_view name;
   const TypeInfo* result = nullptr;
   std::span<const TypeInfo* const> parameters;
+  std::string members;                           ///< Of the structs in those, as `StructMembers` writes them.
   std::vector<std::span<const Index>> variants;  ///< Each has the extents of all array parameters, end to end.
   EntrySettings settings;
   std::function<std::shared_ptr<const ir::Program>()> trace;

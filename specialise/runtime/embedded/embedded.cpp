@@ -1,11 +1,13 @@
 #include "specialise/runtime/embedded/embedded.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include <kiln/detail/embedding.hpp>
+#include <kiln/detail/struct_members.hpp>
 
+#include "specialise/runtime/cuda_compatibility.hpp"
 #include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/library.hpp"
 #include "specialise/runtime/shapes.hpp"
@@ -49,13 +51,11 @@ int cpu_level() {
 
 const PackedImage* image_for_gpu(std::span<const PackedImage> images, int nvrtc_version,
                                  const Device::Properties& gpu) {
-  // A driver runs machine code from any toolkit of its major version, but no PTX from one that is newer at all.
-  if (nvrtc_version / 1000 > gpu.driver_version / 1000) return nullptr;
   const PackedImage* best = nullptr;
   for (const PackedImage& image : images) {
-    const bool runs =
-        image.is_ptx ? best == nullptr && nvrtc_version <= gpu.driver_version : image.level / 10 == gpu.capability / 10;
-    if (runs && image.level <= gpu.capability) best = &image;
+    const GpuCode code = {.capability = image.level, .is_ptx = image.is_ptx, .nvrtc_version = nvrtc_version};
+    if (!code.suits_gpu(gpu.capability) || !code.suits_driver(gpu.driver_version)) continue;
+    if (best == nullptr || !image.is_ptx) best = &image;
   }
   return best;
 }
@@ -176,13 +176,12 @@ void Embedded::call(const Invocation& invocation) const {
       return;
     }
   }
-  std::string built;
-  for (const auto& [code, libraries] : candidates) {
-    if (!libraries.empty()) continue;
-    built += (built.empty() ? "" : " or ") + shapes_text(code->plan().parameters, &ParameterBinding::sizes);
-  }
+  std::vector<std::string> built;
+  for (const Build& build : candidates)
+    built.push_back(shapes_text(build.code->plan().parameters, &ParameterBinding::sizes));
+  built.erase(std::unique(built.begin(), built.end()), built.end());  // A variant may be built with and without BLAS.
   throw ShapeError(fmt::format("{}: called with the shapes {}, but built for {}", package_.name,
-                               shapes_text(invocation.arguments, &Operand::shape), built));
+                               shapes_text(invocation.arguments, &Operand::shape), fmt::join(built, " or ")));
 }
 
 }  // namespace kiln::runtime
@@ -192,6 +191,13 @@ namespace kiln::detail {
 // Never destroyed, so that the destructors of a user's globals can still call it.
 const ErasedKernel& load_embedded(std::string_view package) {
   return *new ErasedKernel{std::make_shared<const runtime::Embedded>(runtime::unpack(package))};
+}
+
+void require_same_members(std::string_view entry, std::string_view generated, std::string_view callers) {
+  if (callers.empty() || callers == generated) return;
+  throw Error(fmt::format(
+      "{} was generated for a struct with another layout, {}, but is called with {}: run the generator again", entry,
+      generated, callers));
 }
 
 }  // namespace kiln::detail

@@ -12,7 +12,7 @@ namespace kiln::runtime {
 /// The last position in `cpu_levels` that this machine can run.
 int cpu_level();
 
-/// Machine code of the GPU's generation, else PTX that its driver can compile, else null.
+/// The newest machine code that the GPU runs, else PTX that its driver can compile, else null.
 const PackedImage* image_for_gpu(std::span<const PackedImage> images, int nvrtc_version, const Device::Properties& gpu);
 
 class Embedded final : public Executable {
