@@ -40,12 +40,15 @@ subdir('specialise')
 
 install_subdir('include/kiln', install_dir: get_option('includedir'))
 
-# A program that links through pkg-config finds the libraries wherever the prefix is.
+# A program that links through pkg-config finds the libraries wherever the prefix is. kiln's headers include Boost's and
+# range-v3's, which have no .pc files to require, so the folders in which this build found them are written out. They
+# must be plain -I flags: pkg-config drops those for its default folders, where -isystem would break #include_next.
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(
   name: 'kiln-runtime',
   description: 'Runs kernels that a kiln generator compiled',
-  libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}', '-lkiln-runtime', '-lkiln-core', '-pthread'],
+  libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}', '-lkiln-runtime', '-lkiln-core', '-pthread']
+             + [boost.as_system('non-system'), range_v3.as_system('non-system')],
 )
 pkgconfig.generate(
   name: 'kiln',

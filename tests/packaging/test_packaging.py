@@ -90,6 +90,25 @@ class Installed(Consumer):
             same = (self.project / name).read_bytes() == (build / "shipped.kiln" / name).read_bytes()
             self.assertTrue(same, f"{name} differs")
 
+    def test_cmake_takes_keywords_too_and_finds_headers_under_another_prefix(self) -> None:
+        prefix = self.install_and_move()
+        elsewhere = self.folder / "elsewhere"
+        for header in ["boost/hana.hpp", "range/v3/range/concepts.hpp"]:
+            (elsewhere / "include" / header).parent.mkdir(parents=True)
+            (elsewhere / "include" / header).touch()
+        options = [f"-DCMAKE_PREFIX_PATH={prefix};{elsewhere}", "-DLINK_FORM=PRIVATE"]
+        self.output_of("cmake", "-B", "build", "-G", "Ninja", *options)
+        commands = self.output_of("ninja", "-C", "build", "-t", "commands", "specialised")
+        self.assertIn(str(elsewhere / "include"), commands)
+
+    def test_cmake_has_a_target_for_mpi(self) -> None:
+        prefix = self.install_and_move()
+        if not any(prefix.rglob("libkiln-mpi.so")):
+            self.skipTest("it needs Open MPI")
+        self.output_of("cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.output_of("ninja", "-C", "build", "ranks")
+        self.assertIn("libkiln-mpi", self.output_of("ldd", "build/ranks"))
+
 
 @unittest.skipUnless((CHECKOUT / ".git").exists(), "this copy of kiln is not a git repository")
 class FromSource(Consumer):
