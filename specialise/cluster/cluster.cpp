@@ -34,7 +34,7 @@ class OnlyCluster {
 class Job {
  public:
   Job() {
-    int provided = 0;
+    int provided = 0;  // Each use of a cluster checks that this suffices for its thread.
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     everyone_.emplace(MPI_COMM_WORLD);
   }
@@ -59,6 +59,7 @@ class Job {
 MPI_Comm checked(MPI_Comm communicator) {
   if (!ask(MPI_Initialized)) throw Error("MPI has not been started; call MPI_Init, or give Cluster no communicator");
   if (communicator == MPI_COMM_NULL) throw Error("a Cluster cannot be made of MPI_COMM_NULL");
+  cluster::require_permitted_thread();
   int joins_two_groups = 0;
   MPI_Comm_test_inter(communicator, &joins_two_groups);
   if (joins_two_groups != 0) throw Error("a Cluster cannot be made of an intercommunicator; merge its groups first");

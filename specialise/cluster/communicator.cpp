@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <kiln/error.hpp>
+
 namespace kiln::cluster {
 namespace {
 
@@ -24,7 +26,20 @@ Place place_in(MPI_Comm communicator) {
 
 }  // namespace
 
+// Any thread may make these two calls, whatever the level.
+void require_permitted_thread() {
+  int level = MPI_THREAD_SINGLE;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  if (level >= MPI_THREAD_SERIALIZED || is_main != 0) return;
+  throw Error(
+      "this MPI grants less than MPI_THREAD_SERIALIZED, so only the thread that started it may use a Cluster; use that "
+      "thread, or ask MPI_Init_thread for the higher level");
+}
+
 Communicator::Communicator(MPI_Comm parent) {
+  require_permitted_thread();
   // This call alone is under the parent's handler, which may let it return.
   if (const int status = MPI_Comm_dup(parent, &handle_); status != MPI_SUCCESS) MPI_Abort(parent, status);
   MPI_Comm_set_errhandler(handle_, MPI_ERRORS_ARE_FATAL);

@@ -22,6 +22,10 @@ struct Place {
   int size = 1;
 };
 
+/// Throws an `Error` if MPI does not allow calls from this thread. MPI may grant less than it was asked for, and a user
+/// who starts it may have asked for little.
+void require_permitted_thread();
+
 /// A private copy of a communicator. MPI's state is undefined after an error of its own, so one ends the job.
 class Communicator {
  public:

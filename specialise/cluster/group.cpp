@@ -107,6 +107,7 @@ void Group::require_unbroken() const {
 
 std::vector<Intent> Group::agree(const Intent& mine) {
   require_unbroken();
+  require_permitted_thread();
   std::vector<Intent> all = call_roll(mine);
   require_unbroken();
   for (int other = 1; other < size(); ++other) {
@@ -128,6 +129,7 @@ void Group::end_scope(const std::optional<std::string>& failure) {
 
 void Group::together(const std::function<void()>& body) {
   require_unbroken();
+  require_permitted_thread();
   ++depth_;
   std::exception_ptr thrown;
   std::optional<std::string> failure;

@@ -9,6 +9,7 @@ ENDINGS: dict[str, str | None] = {
     "finalise": "rank 1 left the cluster while other ranks went on",
     "second-cluster": "rank 1 left the cluster while other ranks went on",
     "throw": "rank 1 left the cluster with an exception",
+    "other-thread": "rank 1 left the cluster with an exception",
     "exit": None,
     "kill": None,
 }
@@ -24,6 +25,8 @@ def main() -> int:
             right = job.returncode != 0 and "rank 1" in job.stderr
         else:
             right = job.returncode == 0 and job.stdout.count(message) == 2
+        if ending == "other-thread":
+            right = right and "grants less than MPI_THREAD_SERIALIZED" in job.stdout
         if not right:
             wrong += 1
             print(f"{ending}: status {job.returncode}\n{job.stdout}{job.stderr}")
