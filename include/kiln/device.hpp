@@ -105,6 +105,7 @@ template <class E>
 using DeviceMatrix = DeviceArray<E, 2>;
 
 /// Borrows memory on a device, which must outlive the work on it. With no extents it is one element.
+/// Each call that uses a GPU's memory comes after the work that you have already given CUDA's legacy default stream.
 template <class E, std::integral... Integers>
 auto device_view(E* data, Integers... extents) {
   const std::array<Index, sizeof...(Integers)> shape = {static_cast<Index>(extents)...};

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,8 +14,31 @@
 #include <kiln/detail/lending.hpp>
 #include <kiln/error.hpp>
 
+#ifndef DLPACK_MAJOR_VERSION
+// Headers before DLPack 1.0, such as Debian 12's, lack the tensor that has a version. The standard fixes its layout.
+// NOLINTBEGIN(readability-identifier-naming)
+struct DLPackVersion {
+  std::uint32_t major;
+  std::uint32_t minor;
+};
+
+struct DLManagedTensorVersioned {
+  DLPackVersion version;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned* self);
+  std::uint64_t flags;
+  DLTensor dl_tensor;
+};
+
+#define DLPACK_FLAG_BITMASK_READ_ONLY (1UL << 0UL)
+// NOLINTEND(readability-identifier-naming)
+#endif
+
 namespace kiln {
 namespace detail::dlpack {
+
+/// The version of the tensors that kiln makes. It reads any with the same major number.
+inline constexpr DLPackVersion version = {1, 0};
 
 /// `kDLBool`, which headers before DLPack 0.8 lack.
 inline constexpr std::uint8_t bool_code = 6;
@@ -59,38 +83,51 @@ inline std::optional<int> claimed_gpu(DLDevice device) {
 }
 
 /// The storage of a tensor's elements, which start at `first`. The tensor still owns them.
-inline SharedStorage borrow_checked(const DLTensor& tensor, const void* first, std::size_t size,
-                                    std::size_t alignment) {
+inline SharedStorage borrow_checked(const DLTensor& tensor, const void* first, std::size_t size, std::size_t alignment,
+                                    bool is_read_only) {
   const std::span<const Index> shape(tensor.shape, tensor.ndim);
   if (tensor.strides != nullptr) require_row_major("from_dlpack", shape, {tensor.strides, shape.size()});
   const std::optional<int> claimed = claimed_gpu(tensor.device);
-  if (count_elements("from_dlpack", shape) == 0) return borrow(first, shape, size);
-  if (tensor.data == nullptr) throw Error("from_dlpack: the tensor has elements, but its data is null");
-  if (reinterpret_cast<std::uintptr_t>(first) % alignment != 0) {
+  const bool is_empty = count_elements("from_dlpack", shape) == 0;
+  if (!is_empty && tensor.data == nullptr) throw Error("from_dlpack: the tensor has elements, but its data is null");
+  if (!is_empty && reinterpret_cast<std::uintptr_t>(first) % alignment != 0) {
     throw Error("from_dlpack: the elements are not aligned to " + std::to_string(alignment) + " bytes; pass a copy");
   }
-  SharedStorage storage = borrow(first, shape, size);
+  SharedStorage storage = borrow_lent({.data = first,
+                                       .bytes = count_bytes("from_dlpack", shape, size),
+                                       .is_on_host = !claimed,
+                                       .is_read_only = is_read_only});
   // Managed memory belongs to no one device.
-  if (gpu_of(*storage) != claimed && tensor.device.device_type != kDLCUDAManaged) {
+  if (!is_empty && gpu_of(*storage) != claimed && tensor.device.device_type != kDLCUDAManaged) {
     throw DeviceError("from_dlpack: the tensor says that it is on " + name_of(claimed) + ", but its address is on " +
                       name_of(gpu_of(*storage)));
   }
   return storage;
 }
 
-inline void release(void* owner) {
-  auto* const tensor = static_cast<DLManagedTensor*>(owner);
-  if (tensor->deleter != nullptr) tensor->deleter(tensor);
+template <class E, int N, class Managed>
+DeviceArray<E, N> take_over(Managed& managed, bool is_read_only) {
+  const DLTensor& tensor = managed.dl_tensor;
+  require_type(tensor, data_type<E>(), N);
+  std::array<Index, N> shape = {};
+  std::copy_n(tensor.shape, N, shape.begin());
+  const auto* first = reinterpret_cast<const E*>(reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset);
+  const auto release = [](void* owner) {
+    auto* const lent = static_cast<Managed*>(owner);
+    if (lent->deleter != nullptr) lent->deleter(lent);
+  };
+  SharedStorage storage = borrow_checked(tensor, first, sizeof(E), alignof(E), is_read_only);
+  return {with_release(std::move(storage), release, &managed), first, shape};
 }
 
 /// A tensor that keeps `array` until its deleter is called.
-template <class A>
-DLManagedTensor* lend(A array, std::optional<int> gpu) {
+template <class Managed, class A>
+Managed* lend(A array, std::optional<int> gpu) {
   struct Loan {
     A array;
     std::array<Index, A::rank> shape = array.shape();
     std::array<Index, A::rank> strides = {};
-    DLManagedTensor tensor = {};
+    Managed tensor = {};
   };
   void* const data = array.data();
   auto* const loan = new Loan{std::move(array)};
@@ -108,8 +145,24 @@ DLManagedTensor* lend(A array, std::optional<int> gpu) {
                             .strides = loan->strides.data(),
                             .byte_offset = 0};
   loan->tensor.manager_ctx = loan;
-  loan->tensor.deleter = [](DLManagedTensor* self) { delete static_cast<Loan*>(self->manager_ctx); };
+  loan->tensor.deleter = [](Managed* self) { delete static_cast<Loan*>(self->manager_ctx); };
+  if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) loan->tensor.version = version;
   return &loan->tensor;
+}
+
+template <class Managed, class E, int N>
+Managed* share(DeviceArray<E, N> xs) {
+  runtime::Storage* const storage = Marshal::operand(xs).storage;
+  if (storage == nullptr) return lend<Managed>(std::move(xs), std::nullopt);
+  xs.wait();
+  settle(*storage);
+  return lend<Managed>(std::move(xs), gpu_of(*storage));
+}
+
+template <class E, int N>
+bool is_read_only(const DeviceArray<E, N>& xs) {
+  const runtime::Storage* const storage = Marshal::operand(xs).storage;
+  return storage != nullptr && detail::is_read_only(*storage);
 }
 
 }  // namespace detail::dlpack
@@ -117,34 +170,60 @@ DLManagedTensor* lend(A array, std::optional<int> gpu) {
 /// Takes over a contiguous row-major tensor on the host or a GPU. Its deleter runs once the last copy of the array
 /// has gone and kiln's work on it is over. If this throws, the tensor is still the caller's.
 ///
-/// Work that writes a GPU's tensor must have finished, or be ordered before CUDA's legacy default stream.
+/// Work that writes a GPU's tensor must have finished, or be ordered before CUDA's legacy default stream. A tensor that
+/// is flagged as read-only can be an argument, but not the output of `into` or of a job.
+template <class E, int N>
+DeviceArray<E, N> from_dlpack(std::same_as<DLManagedTensorVersioned> auto* managed) {
+  if (managed == nullptr) throw Error("from_dlpack: the tensor is null");
+  // With another major number, even the place of the other fields is unknown.
+  if (const std::uint32_t major = managed->version.major; major != detail::dlpack::version.major) {
+    throw Error("from_dlpack: the tensor is of DLPack " + std::to_string(major) +
+                ", but kiln reads DLPack 1; ask its producer for that version");
+  }
+  return detail::dlpack::take_over<E, N>(*managed, (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0);
+}
+
+/// The same for the older kind of tensor, which has neither a version nor flags.
 template <class E, int N>
 DeviceArray<E, N> from_dlpack(DLManagedTensor* managed) {
   if (managed == nullptr) throw Error("from_dlpack: the tensor is null");
-  const DLTensor& tensor = managed->dl_tensor;
-  detail::dlpack::require_type(tensor, detail::dlpack::data_type<E>(), N);
-  std::array<Index, N> shape = {};
-  std::copy_n(tensor.shape, N, shape.begin());
-  const auto* first = reinterpret_cast<const E*>(reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset);
-  auto storage = detail::dlpack::borrow_checked(tensor, first, sizeof(E), alignof(E));
-  return {detail::with_release(std::move(storage), detail::dlpack::release, managed), first, shape};
+  return detail::dlpack::take_over<E, N>(*managed, false);
 }
 
 /// A tensor that shares the elements and keeps them until its deleter is called. This waits for all calls that use
 /// them, so that the tensor is ready on any stream, and throws a fault that has spoiled them.
 template <class E, int N>
-[[nodiscard]] DLManagedTensor* to_dlpack(DeviceArray<E, N> xs) {
-  runtime::Storage* const storage = detail::Marshal::operand(xs).storage;
-  if (storage == nullptr) return detail::dlpack::lend(std::move(xs), std::nullopt);
-  xs.wait();
-  detail::settle(*storage);
-  return detail::dlpack::lend(std::move(xs), detail::gpu_of(*storage));
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(DeviceArray<E, N> xs) {
+  const bool is_read_only = detail::dlpack::is_read_only(xs);
+  auto* const tensor = detail::dlpack::share<DLManagedTensorVersioned>(std::move(xs));
+  if (is_read_only) tensor->flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+  return tensor;
 }
 
 /// A tensor that takes over a host array.
 template <class E, int N>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(Array<E, N>&& xs) {
+  return detail::dlpack::lend<DLManagedTensorVersioned>(std::move(xs), std::nullopt);
+}
+
+/// The same two, for a consumer that takes only the older kind of tensor.
+template <class E, int N>
+[[nodiscard]] DLManagedTensor* to_dlpack(DeviceArray<E, N> xs) {
+  if (detail::dlpack::is_read_only(xs)) {
+    throw Error("to_dlpack: the array is read-only, which a DLManagedTensor cannot say; use to_dlpack_versioned");
+  }
+  return detail::dlpack::share<DLManagedTensor>(std::move(xs));
+}
+
+template <class E, int N>
 [[nodiscard]] DLManagedTensor* to_dlpack(Array<E, N>&& xs) {
-  return detail::dlpack::lend(std::move(xs), std::nullopt);
+  return detail::dlpack::lend<DLManagedTensor>(std::move(xs), std::nullopt);
+}
+
+template <class E, int N>
+DLManagedTensorVersioned* to_dlpack_versioned(const Array<E, N>& /*xs*/) {
+  static_assert(N == 0, "kiln: a tensor takes over a host array; pass std::move(xs), or a copy");
+  return nullptr;
 }
 
 template <class E, int N>

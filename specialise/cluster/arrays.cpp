@@ -55,7 +55,10 @@ void read(const Operand& from, std::byte* to) {
 void write(Bytes from, const Operand& to) {
   runtime::Queue& queue = (to.storage != nullptr ? to.storage->device() : runtime::host()).default_queue();
   const runtime::Issuing issuing(queue);
-  if (to.storage != nullptr) to.storage->write_on(queue);
+  if (to.storage != nullptr) {
+    to.storage->require_writable();
+    to.storage->write_on(queue);
+  }
   queue.upload({to.data, from.data(), from.size()});
 }
 

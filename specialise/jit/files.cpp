@@ -15,6 +15,8 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
+std::string cause(int number) { return std::generic_category().message(number); }
+
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";

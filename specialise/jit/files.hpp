@@ -22,6 +22,9 @@ class File {
   int descriptor_;
 };
 
+/// The system's words for a value of `errno`.
+std::string cause(int number);
+
 /// Empty if it is not set.
 std::string environment(const char* name);
 

@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string cause(int number) { return std::generic_category().message(number); }
-
 std::optional<fs::path> find_program(const std::string& name) {
   const std::vector<std::string> folders =
       name.find('/') != std::string::npos ? std::vector<std::string>{"."} : split(environment("PATH"), ':');

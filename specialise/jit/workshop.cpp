@@ -24,8 +24,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view prefix = "kiln-compiling-";
 constexpr std::string_view random_part = "XXXXXX";
 
-std::string cause(int number) { return std::generic_category().message(number); }
-
 int open_folder(const fs::path& path) { return open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC); }
 
 void remove_folder(const fs::path& path) noexcept {

@@ -86,6 +86,7 @@ Call::Call(const ir::Signature& signature, const Invocation& invocation, Queue& 
     if (argument.rank == 0) take_scalars(argument);
   }
   for (const Operand& output : invocation.outputs) {
+    if (output.storage != nullptr) output.storage->require_writable();
     if (output.storage != nullptr && is_here(output)) output.storage->write_on(queue_);
     if (output.rank > 0) continue;
     for (const ir::Field& field : output.layout->fields) scalar_outputs_.push_back({&output, field});

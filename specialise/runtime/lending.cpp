@@ -3,6 +3,7 @@
 #include <kiln/detail/lending.hpp>
 #include <kiln/error.hpp>
 
+#include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "specialise/runtime/storage.hpp"
 
@@ -29,6 +30,21 @@ struct Loan {
 };
 
 }  // namespace
+
+SharedStorage borrow_lent(const Lent& memory) try {
+  auto* const address = static_cast<std::byte*>(const_cast<void*>(memory.data));
+  if (!memory.is_on_host && !memory.is_read_only) return runtime::Storage::holding(address, memory.bytes);
+  // This is a storage of its own even if the memory is kiln's, since the array that it came from stays writable.
+  runtime::Device& device = memory.is_on_host ? runtime::host() : runtime::owner_of(address);
+  auto storage = std::make_shared<runtime::Storage>(device, address, memory.bytes);
+  storage->expose();
+  if (memory.is_read_only) storage->forbid_writes();
+  return storage;
+} catch (const std::bad_alloc&) {
+  runtime::throw_out_of_memory();
+}
+
+bool is_read_only(const runtime::Storage& storage) { return storage.is_read_only(); }
 
 std::optional<int> gpu_of(const runtime::Storage& storage) {
   if (storage.device().is_host()) return std::nullopt;

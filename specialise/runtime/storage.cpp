@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <kiln/error.hpp>
+
 #include "specialise/runtime/devices.hpp"
 
 namespace kiln::runtime {
@@ -38,7 +40,7 @@ Storage::Storage(Device& device, std::byte* address, std::size_t bytes)
     : device_(device), block_(nullptr, address, bytes), bytes_(bytes), borrowed_(true) {}
 
 Storage::~Storage() {
-  if (!exposed_) return;
+  if (!exposed_ || borrowed_) return;
   const std::scoped_lock lock(exposed().mutex);
   exposed().by_address.erase(address());
 }
@@ -48,17 +50,30 @@ std::shared_ptr<Storage> Storage::holding(const std::byte* address, std::size_t 
     const std::size_t offset = address - known->address();
     if (offset <= known->bytes_ && bytes <= known->bytes_ - offset) return known;
   }
-  return std::make_shared<Storage>(owner_of(address), const_cast<std::byte*>(address), bytes);
+  auto borrowed = std::make_shared<Storage>(owner_of(address), const_cast<std::byte*>(address), bytes);
+  borrowed->expose();
+  return borrowed;
 }
 
 void Storage::expose() {
-  if (borrowed_ || exposed_) return;
-  const std::scoped_lock lock(exposed().mutex);
-  exposed().by_address.emplace(address(), weak_from_this());
+  if (!borrowed_ && !exposed_) {
+    const std::scoped_lock lock(exposed().mutex);
+    exposed().by_address.emplace(address(), weak_from_this());
+  }
   exposed_ = true;
 }
 
+void Storage::require_writable() const {
+  if (read_only_) throw Error("this array came from a read-only DLPack tensor, so it cannot be an output; use a copy");
+}
+
+// kiln's own streams do not wait for the legacy one by themselves. On that one, `follow` does nothing.
+void Storage::follow_other_code(Queue& queue) const {
+  if (exposed_ && !device_.is_host()) queue.follow(device_.default_queue());
+}
+
 Verdict::Pointer Storage::read_on(Queue& queue) {
+  follow_other_code(queue);
   const std::scoped_lock lock(mutex_);
   Queues& users = block_.users();
   if (!device_.is_host() && std::ranges::none_of(users, [&](const auto& user) { return user.get() == &queue; })) {
@@ -75,6 +90,7 @@ Verdict::Pointer Storage::read_on(Queue& queue) {
 
 void Storage::write_on(Queue& queue) {
   if (device_.is_host()) return;
+  follow_other_code(queue);
   const std::scoped_lock lock(mutex_);
   Queues& users = block_.users();
   if (writer_.get() == &queue && users.size() == 1) return;
@@ -98,7 +114,9 @@ void Storage::download(std::span<const Transfer> transfers) {
   if (transfers.empty()) {
     queue.wait();
   } else {
-    queue.successor().download(transfers);
+    Queue& copier = queue.successor();
+    follow_other_code(copier);
+    copier.download(transfers);
   }
 }
 

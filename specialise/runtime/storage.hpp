@@ -22,8 +22,16 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// The exposed storage that holds all of these bytes, else a borrowed one.
   static std::shared_ptr<Storage> holding(const std::byte* address, std::size_t bytes);
 
-  /// Lets `holding` find it, so that a view of its address shares its order and its faults.
+  /// Notes that other code has the address. From now on, each use comes after the work on CUDA's legacy default stream,
+  /// where that code may be writing. And `holding` finds kiln's own memory, so a view shares its order and its faults.
   void expose();
+
+  /// For memory that was lent only to be read.
+  void forbid_writes() { read_only_ = true; }
+  [[nodiscard]] bool is_read_only() const { return read_only_; }
+
+  /// Throws an `Error` if it is read-only.
+  void require_writable() const;
 
   [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] std::byte* address() const { return block_.address(); }
@@ -42,10 +50,13 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void download(std::span<const Transfer> transfers);
 
  private:
+  void follow_other_code(Queue& queue) const;
+
   Device& device_;
   Block block_;  ///< Its users are the last writer and those who have read since.
   std::size_t bytes_;
   bool borrowed_;
+  bool read_only_ = false;
   std::atomic<bool> exposed_ = false;
 
   std::mutex mutex_;

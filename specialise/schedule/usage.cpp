@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <type_traits>
 
 namespace kiln::schedule {
 namespace {
@@ -87,6 +88,7 @@ struct Usage::Piece {
 
   /// Must come before a look at the children.
   void pass_changes_down() {
+    if (new_writer == nullptr && new_users == 0) return;
     for (Piece* child : children()) {
       if (child == nullptr) continue;
       if (new_writer != nullptr) child->set_all_writers(*new_writer);
@@ -169,7 +171,8 @@ void Usage::walk(Piece* piece, Region region, std::uintptr_t end, const Enter& e
     own(*piece, Region{piece->begin, piece->right ? piece->right->first : end});
   }
   walk(piece->right.get(), region, end, enter, own);
-  piece->summarise();
+  // An `own` that takes its piece as a constant marks a walk that only asks.
+  if constexpr (!std::is_invocable_v<Own, const Piece&, Region>) piece->summarise();
 }
 
 template <class Enter, class Own>

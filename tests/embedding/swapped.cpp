@@ -1,6 +1,5 @@
 // Calls a generated kernel with a struct whose members are in another order than the generator saw. It succeeds if the
 // call is refused, with both orders in the message.
-#include <array>
 #include <boost/hana/define_struct.hpp>
 #include <iostream>
 #include <vector>
@@ -12,8 +11,8 @@ struct Body {
 };
 
 int main() try {
-  std::cout << "the call was accepted, and gave " << bodies::total_mass(std::vector{Body{.speed = 1, .mass = 2}})
-            << '\n';
+  const float total = bodies::total_mass(std::vector{Body{.speed = 1, .mass = 2}});
+  std::cout << "the call was accepted, and gave " << total << '\n';
   return 1;
 } catch (const kiln::Error& error) {
   const std::string_view message = error.what();

@@ -5,9 +5,11 @@
 
 #include <kiln/dlpack.hpp>
 #include <kiln/kiln.hpp>
+#include <kiln/scheduler.hpp>
 #include <kiln/testing.hpp>
 
-#include "tests/support/targets.hpp"
+#include "specialise/runtime/cuda_device.hpp"
+#include "tests/runtime/posing.hpp"
 
 namespace kiln::test {
 namespace {
@@ -27,6 +29,36 @@ struct Foreign {
   DLManagedTensor managed = {};
   int releases = 0;
 };
+
+/// The same kind of tensor in the form that DLPack 1.0 brought.
+DLManagedTensorVersioned versioned(Foreign& tensor, std::uint64_t flags) {
+  const auto deleter = [](DLManagedTensorVersioned* self) { ++static_cast<Foreign*>(self->manager_ctx)->releases; };
+  return {{1, 3}, &tensor, deleter, flags, tensor.managed.dl_tensor};
+}
+
+/// Six floats on the GPU, which another library fills on CUDA's legacy default stream without waiting.
+class Producer {
+ public:
+  Producer() {
+    Stream(Target::cuda).wait();  // This makes the context current.
+    cu::driver().mem_alloc(&address_, 6 * sizeof(float));
+  }
+  Producer(const Producer&) = delete;
+  Producer& operator=(const Producer&) = delete;
+  ~Producer() { cu::driver().mem_free(address_); }
+
+  [[nodiscard]] float* data() const { return reinterpret_cast<float*>(address_); }
+
+  static void start_filling(float* address, float value) {
+    const std::vector values(6, value);
+    cu::driver().memcpy_htod_async(runtime::device_address(address), values.data(), 6 * sizeof(float), nullptr);
+  }
+
+ private:
+  cu::Address address_ = 0;
+};
+
+Matrix<float> filled(float value) { return Matrix<float>({2, 3}, std::vector(6, value)); }
 
 template <class Expected>
 void check_refusal(void (*spoil)(Foreign&), const std::string& message) {
@@ -142,6 +174,91 @@ BOOST_AUTO_TEST_CASE(the_owner_may_reuse_its_memory_once_the_deleter_has_run) {
   kernel.into(memory, Matrix<float>({2, 3}));
   memory.wait();
   BOOST_TEST(to_host(doubled) == Matrix<float>({2, 3}, {2, 4, 6, 8, 10, 12}));
+}
+
+// The emulator runs the producer's work only if something waits for it.
+BOOST_FIXTURE_TEST_CASE(memory_that_others_can_write_is_used_after_their_work_on_the_legacy_stream, Posing) {
+  const auto kernel = compile(twice, {.target = Target::cuda});
+  const Stream own(Target::cuda);
+  const Producer producer;
+  Foreign tensor(producer.data(), kDLCUDA);
+  Producer::start_filling(producer.data(), 1);
+  BOOST_TEST(to_host(kernel.on(own)(from_dlpack<float, 2>(&tensor.managed))) == filled(2));
+
+  for (const auto& xs : {device_view(producer.data(), 2, 3), to_device(filled(0), Target::cuda)}) {
+    for (const float value : {2.0F, 3.0F}) {
+      Producer::start_filling(xs.data(), value);
+      BOOST_TEST(to_host(kernel.on(own)(xs)) == filled(2 * value));
+    }
+    Matrix<float> result({2, 3});
+    Producer::start_filling(xs.data(), 4);
+    Scheduler().submit(kernel, in(xs), out(result)).wait();
+    BOOST_TEST(result == filled(8));
+
+    Producer::start_filling(xs.data(), 5);
+    kernel.on(own).into(xs, filled(3));
+    own.wait();
+    Stream(nullptr).wait();
+    BOOST_TEST(to_host(xs) == filled(6), "kiln's write comes after the producer's");
+    Producer::start_filling(xs.data(), 7);
+    BOOST_TEST(to_host(xs) == filled(7));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_tensor_on_the_host_never_touches_the_driver, Posing) {
+  const auto kernel = compile(twice, {.target = Target::cpu});
+  std::array<float, 6> values = {1, 1, 1, 1, 1, 1};
+  const std::size_t before = simt::call_count();
+  for (const DLDeviceType device : {kDLCPU, kDLCUDAHost}) {
+    Foreign tensor(values.data(), device);
+    DLManagedTensor* const result = to_dlpack(kernel(from_dlpack<float, 2>(&tensor.managed)));
+    BOOST_TEST((to_host(from_dlpack<float, 2>(result)) == filled(2)));
+  }
+  BOOST_TEST(simt::call_count() == before);
+}
+
+BOOST_AUTO_TEST_CASE(a_versioned_tensor_goes_in_and_out) {
+  static_assert(offsetof(DLManagedTensorVersioned, flags) == 24 && offsetof(DLManagedTensorVersioned, dl_tensor) == 32);
+  for_each(all_targets, [](const Options& options) {
+    std::array<float, 6> values = {1, 1, 1, 1, 1, 1};
+    Foreign foreign(values.data());
+    DLManagedTensorVersioned tensor = versioned(foreign, 0);
+    const auto kernel = compile(twice, options);
+    DLManagedTensorVersioned* const result = to_dlpack_versioned(kernel(from_dlpack<float, 2>(&tensor)));
+    BOOST_TEST(foreign.releases == 1);
+    BOOST_TEST((result->version.major == 1 && result->flags == 0));
+    const auto back = from_dlpack<float, 2>(result);
+    kernel.into(back, back);
+    BOOST_TEST(to_host(back) == filled(4));
+
+    tensor.version.major = 2;
+    BOOST_CHECK_EXCEPTION((from_dlpack<float, 2>(&tensor)), Error, says({"DLPack 2"}));
+    BOOST_TEST(foreign.releases == 1);
+  });
+  BOOST_TEST((to_host(from_dlpack<float, 2>(to_dlpack_versioned(filled(5)))) == filled(5)));
+}
+
+BOOST_AUTO_TEST_CASE(a_read_only_tensor_is_never_written) {
+  for (const Target holder : compiled_targets) {
+    const auto original = to_device(filled(1), holder);
+    DLManagedTensorVersioned* const tensor = to_dlpack_versioned(original);
+    tensor->flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+    const auto xs = from_dlpack<float, 2>(tensor);
+    for_each(all_targets, [&](const Options& options) {
+      const auto kernel = compile(twice, options);
+      BOOST_TEST(to_host(kernel(xs)) == filled(2));
+      BOOST_CHECK_EXCEPTION(kernel.into(xs, xs), Error, says({"read-only"}));
+      BOOST_CHECK_EXCEPTION(Scheduler().submit(kernel, inout(xs)).wait(), Error, says({"read-only"}));
+    });
+    BOOST_TEST(to_host(xs) == filled(1));
+
+    BOOST_CHECK_EXCEPTION((void)to_dlpack(xs), Error, says({"to_dlpack_versioned"}));
+    DLManagedTensorVersioned* const passed_on = to_dlpack_versioned(xs);
+    BOOST_TEST(passed_on->flags == DLPACK_FLAG_BITMASK_READ_ONLY);
+    passed_on->deleter(passed_on);
+    compile(twice, {holder}).into(original, original);
+    BOOST_TEST(to_host(original) == filled(2), "the array that lent its memory is still writable");
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_spoiled_result_is_not_given_out) {

@@ -8,6 +8,20 @@
 
 namespace kiln::detail {
 
+/// Memory as another library describes it.
+struct Lent {
+  const void* data = nullptr;
+  std::size_t bytes = 0;
+  bool is_on_host = false;  ///< This is believed, so that a program which uses no GPU never starts the driver.
+  bool is_read_only = false;
+};
+
+/// Like `borrow`, for such memory.
+SharedStorage borrow_lent(const Lent& memory);
+
+/// Whether it was lent on the condition that kiln does not write it.
+bool is_read_only(const runtime::Storage& storage);
+
 /// The GPU that holds the storage; none for the host's memory.
 std::optional<int> gpu_of(const runtime::Storage& storage);
 
