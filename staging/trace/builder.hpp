@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "staging/ir/float_mode.hpp"
 #include "staging/ir/operations.hpp"
 #include "staging/trace/tracer.hpp"
 
@@ -106,6 +107,7 @@ class Builder {
   PortValues generate(const Values& extents, const ElementFunction& f) const;
 
  private:
+  ir::DefaultFloatMode float_mode_;  ///< For the constants that are folded.
   std::string_view name_;
   Location where_;
   Tracer& tracer_;

@@ -10,9 +10,6 @@ namespace {
 Value differs(const Builder& b, Value x, Value y) { return b.apply(Op::not_equal, {x, y}); }
 Value is_nonzero(const Builder& b, Value x) { return differs(b, x, b.number(x, 0)); }
 Value is_negative(const Builder& b, Value x) { return b.less(x, b.number(x, 0)); }
-Value magnitude(const Builder& b, Value x) { return b.apply(Op::abs, {x}); }
-Value is_infinite(const Builder& b, Value x) { return b.equal(magnitude(b, x), b.number(x, infinity)); }
-Value is_finite(const Builder& b, Value x) { return b.less(magnitude(b, x), b.number(x, infinity)); }
 
 /// The bit at position `x[1]`, in the type of `x[0]`.
 Value mask(const Builder& b, const Values& x) { return apply_to_scalars(b, Op::shift_left, {b.number(x[0], 1), x[1]}); }
@@ -107,7 +104,7 @@ constexpr std::array table = std::to_array<DerivedOperation>({
     {Derived::test_bit, "test_bit", [](B b, X x) -> Values { return {is_nonzero(b, b.apply(Op::bit_and, {x[0], mask(b, x)}))}; }},
     {Derived::shift, "shift", shift},
     {Derived::rotate_right, "rotr", rotate_right},
-    {Derived::isnan, "isnan", [](B b, X x) -> Values { return {differs(b, x[0], x[0])}; }},
+    {Derived::isnan, "isnan", [](B b, X x) -> Values { return {is_nan(b, x[0])}; }},
     {Derived::isinf, "isinf", [](B b, X x) -> Values { return {is_infinite(b, x[0])}; }},
     {Derived::isfinite, "isfinite", [](B b, X x) -> Values { return {is_finite(b, x[0])}; }},
     {Derived::signbit, "signbit", signbit},

@@ -1,5 +1,6 @@
 staging_sources += files(
   'builder.cpp',
+  'complex.cpp',
   'control.cpp',
   'derived.cpp',
   'elementwise.cpp',

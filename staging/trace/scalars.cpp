@@ -2,54 +2,10 @@
 
 #include <algorithm>
 
+#include "staging/trace/complex.hpp"
+
 namespace kiln::trace {
 namespace {
-
-Value over(const Builder& b, Value x, Value y) { return apply_to_scalars(b, Op::divide, {x, y}); }
-
-Values as_complex(const Builder& b, const Values& x) { return x.size() == 2 ? x : Values{x[0], b.number(x[0], 0)}; }
-
-Values complex_product(const Builder& b, const Values& x, const Values& y) {
-  if (x.size() == 1) return {b.times(x[0], y[0]), b.times(x[0], y[1])};
-  if (y.size() == 1) return {b.times(x[0], y[0]), b.times(x[1], y[0])};
-  return {b.minus(b.times(x[0], y[0]), b.times(x[1], y[1])), b.plus(b.times(x[0], y[1]), b.times(x[1], y[0]))};
-}
-
-Values complex_quotient(const Builder& b, const Values& x, const Values& y) {
-  if (y.size() == 1) return {over(b, x[0], y[0]), over(b, x[1], y[0])};
-  if (!ir::is_floating(b.type_of(y[0]))) {
-    return complex_quotient(b, complex_product(b, x, describe(Derived::conj).build(b, y)),
-                            describe(Derived::norm).build(b, y));
-  }
-  // Smith's method divides by the divisor's larger part first, so that no square overflows.
-  const Value in_order = b.at_most(b.apply(Op::abs, {y[1]}), b.apply(Op::abs, {y[0]}));
-  const Values u = b.select(in_order, x, {x[1], x[0]});
-  const Values v = b.select(in_order, y, {y[1], y[0]});
-  const Value ratio = over(b, v[1], v[0]);
-  const Value scale = b.plus(v[0], b.times(v[1], ratio));
-  const Value cross = b.times(u[0], ratio);
-  return {over(b, b.plus(u[0], b.times(u[1], ratio)), scale),
-          over(b, b.select(in_order, b.minus(u[1], cross), b.minus(cross, u[1])), scale)};
-}
-
-Values apply_to_complex(const Builder& b, Op op, const Elements& operands) {
-  const Values x = as_complex(b, operands.front());
-  const Values y = as_complex(b, operands.back());
-  switch (op) {
-    case Op::multiply:
-      return complex_product(b, operands[0], operands[1]);
-    case Op::divide:
-      return complex_quotient(b, x, operands[1]);
-    case Op::abs:
-      return {b.apply(Op::hypot, x)};
-    case Op::exp:
-      return complex_product(b, {b.apply(Op::exp, {x[0]})}, {b.apply(Op::cos, {x[1]}), b.apply(Op::sin, {x[1]})});
-    case Op::negate:
-      return {b.apply(op, {x[0]}), b.apply(op, {x[1]})};
-    default:
-      return {b.apply(op, {x[0], y[0]}), b.apply(op, {x[1], y[1]})};
-  }
-}
 
 Value compare_fields(const Builder& b, Op op, Values x, Values y) {
   if (x.size() != y.size()) return compare_fields(b, op, as_complex(b, x), as_complex(b, y));

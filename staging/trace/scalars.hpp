@@ -10,6 +10,11 @@ namespace kiln::trace {
 /// The fields of each operand.
 using Elements = std::vector<Values>;
 
+inline Value magnitude(const Builder& b, Value x) { return b.apply(Op::abs, {x}); }
+inline Value is_nan(const Builder& b, Value x) { return b.apply(Op::not_equal, {x, x}); }
+inline Value is_infinite(const Builder& b, Value x) { return b.equal(magnitude(b, x), b.number(x, infinity)); }
+inline Value is_finite(const Builder& b, Value x) { return b.less(magnitude(b, x), b.number(x, infinity)); }
+
 /// `trace::apply`, on elements.
 Values apply_to_elements(const Builder& b, Op op, const Elements& operands);
 

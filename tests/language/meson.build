@@ -10,6 +10,7 @@ suites += {
       reference_examples,
       files(
         'collectives_test.cpp',
+        'complex_test.cpp',
         'control_test.cpp',
         'elements_test.cpp',
         'errors_test.cpp',
