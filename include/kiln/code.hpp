@@ -115,10 +115,28 @@ class Code {
     return false;
   }
 
+  /// Never compiles: it is here to explain why `float(x)` does not.
+  template <class Number>
+    requires(std::is_arithmetic_v<Number> && !std::is_same_v<Number, bool>)
+  explicit operator Number() const {
+    static_assert(detail::never<Number>,
+                  "kiln: a Code has no value while it is traced, so C++ cannot convert it; use kiln::cast<T>(x)");
+    return {};
+  }
+
+  /// Never compiles: it is here to explain why `std::cout << x` does not.
+  template <class Char, class Traits>
+  friend std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, Own /*x*/) {
+    static_assert(detail::never<Char>,
+                  "kiln: a Code has no value while it is traced, so it cannot be printed; return it from the function, "
+                  "and print the result of kiln::run or kiln::evaluate");
+    return out;
+  }
+
   // ---- Arrays ----
 
-  [[nodiscard]] Code<Index> extent(int axis, Location where = detail::here()) const {
-    return Code<Index>(trace::extent_of(array(), axis, where));
+  [[nodiscard]] Code<Index> extent(detail::Axis axis, Location where = detail::here()) const {
+    return Code<Index>(trace::extent_of(array(), axis.number(), where));
   }
 
   [[nodiscard]] auto shape(Location where = detail::here()) const {

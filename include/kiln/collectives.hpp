@@ -19,6 +19,12 @@ auto operator_body(F& op, Location where) {
 template <class E, class X>
 using Folded = Code<ArrayOrElement<E, zip_rank<X>() - 1>>;
 
+/// `maximum(x, 0)` of a single element is meant as `max`. Its result has a deduced type so that it speaks first.
+template <class AxisType, class X>
+auto require_axes() {
+  require_fold_of_extreme<!std::is_same_v<AxisType, AxisOfExtreme> || (lifted_rank<X> > 0)>();
+}
+
 template <class X>
 Staged segment_lengths(const X& lengths, Location where) {
   require_domain<Domain::integer, LiftedElement<X>>();
@@ -43,34 +49,48 @@ auto fold(const X& xs, const Init& init, F&& op, trace::Location where = trace::
 }
 
 template <detail::Liftable X, detail::Liftable Init = Code<detail::LiftedElement<X>>, class F>
-auto fold(const X& xs, int axis, const Init& init, F&& op, trace::Location where = trace::here()) {
+auto fold(const X& xs, detail::Axis axis, const Init& init, F&& op, trace::Location where = trace::here()) {
   using E = detail::LiftedElement<X>;
-  return detail::Folded<E, X>(trace::fold(detail::array(xs, where), axis, detail::stage<E>(init, where),
+  return detail::Folded<E, X>(trace::fold(detail::array(xs, where), axis.number(), detail::stage<E>(init, where),
                                           detail::operator_body<E>(op, where), where));
 }
 
-#define KILN_REDUCTION(name, domain, Result)                                                                        \
-  template <detail::Liftable X>                                                                                     \
-  auto name(const X& xs, trace::Location where = trace::here()) {                                                   \
-    detail::require_domain<detail::Domain::domain, detail::LiftedElement<X>>();                                     \
-    return Code<Result>(trace::reduce(trace::Reduction::name, detail::array(xs, where), std::nullopt, where));      \
-  }                                                                                                                 \
-  template <detail::Liftable X>                                                                                     \
-  auto name(const X& xs, int axis, trace::Location where = trace::here()) {                                         \
-    detail::require_domain<detail::Domain::domain, detail::LiftedElement<X>>();                                     \
-    return detail::Folded<Result, X>(trace::reduce(trace::Reduction::name, detail::array(xs, where), axis, where)); \
+#define KILN_REDUCTION(name, domain, Result, Axis)                                                             \
+  template <detail::Liftable X>                                                                                \
+  auto name(const X& xs, trace::Location where = trace::here()) {                                              \
+    detail::require_domain<detail::Domain::domain, detail::LiftedElement<X>>();                                \
+    return Code<Result>(trace::reduce(trace::Reduction::name, detail::array(xs, where), std::nullopt, where)); \
+  }                                                                                                            \
+  template <detail::Liftable X>                                                                                \
+  auto name(const X& xs, detail::Axis axis, trace::Location where = trace::here()) {                           \
+    detail::require_axes<detail::Axis, X>();                                                                   \
+    detail::require_domain<detail::Domain::domain, detail::LiftedElement<X>>();                                \
+    return detail::Folded<Result, X>(                                                                          \
+        trace::reduce(trace::Reduction::name, detail::array(xs, where), axis.number(), where));                \
   }
 
 // Each takes `(xs)` or `(xs, axis)`. The last four are a `ShapeError` where a result has no element to come from.
-KILN_REDUCTION(sum, number, detail::LiftedElement<X>)
-KILN_REDUCTION(product, number, detail::LiftedElement<X>)
-KILN_REDUCTION(all_of, boolean, detail::LiftedElement<X>)
-KILN_REDUCTION(any_of, boolean, detail::LiftedElement<X>)
-KILN_REDUCTION(minimum, scalar, detail::LiftedElement<X>)
-KILN_REDUCTION(maximum, scalar, detail::LiftedElement<X>)
-KILN_REDUCTION(argmin, scalar, Index)
-KILN_REDUCTION(argmax, scalar, Index)
+KILN_REDUCTION(sum, number, detail::LiftedElement<X>, Axis)
+KILN_REDUCTION(product, number, detail::LiftedElement<X>, Axis)
+KILN_REDUCTION(all_of, boolean, detail::LiftedElement<X>, Axis)
+KILN_REDUCTION(any_of, boolean, detail::LiftedElement<X>, Axis)
+KILN_REDUCTION(minimum, scalar, detail::LiftedElement<X>, AxisOfExtreme)
+KILN_REDUCTION(maximum, scalar, detail::LiftedElement<X>, AxisOfExtreme)
+KILN_REDUCTION(argmin, scalar, Index, Axis)
+KILN_REDUCTION(argmax, scalar, Index, Axis)
 #undef KILN_REDUCTION
+
+/// Never compile: they are here to explain why NumPy's `minimum(xs, ys)` and `maximum(0, xs)` do not.
+template <bool Sound = false>
+auto minimum(detail::Anything /*a*/, detail::AnyCode /*b*/) {
+  detail::require_fold_of_extreme<Sound>();
+  return detail::Failed{};
+}
+
+template <bool Sound = false>
+auto maximum(detail::Anything a, detail::AnyCode b) {
+  return kiln::minimum<Sound>(a, b);
+}
 
 /// A `std::pair` of the exclusive prefixes and the total.
 template <detail::Liftable X, detail::Liftable Init = Code<detail::LiftedElement<X>>, class F>
@@ -85,9 +105,9 @@ auto scanr(const X& xs, const Init& init, F&& op, trace::Location where = trace:
 }
 
 template <detail::Liftable X, class F>
-auto inclusive_scan(const X& xs, int axis, F&& op, trace::Location where = trace::here()) {
+auto inclusive_scan(const X& xs, detail::Axis axis, F&& op, trace::Location where = trace::here()) {
   const auto body = detail::operator_body<detail::LiftedElement<X>>(op, where);
-  return Code<detail::Lifted<X>>(trace::inclusive_scan(detail::array(xs, where), axis, body, where));
+  return Code<detail::Lifted<X>>(trace::inclusive_scan(detail::array(xs, where), axis.number(), body, where));
 }
 
 /// Over all elements in row-major order. The result has the shape of `xs`.

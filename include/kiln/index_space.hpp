@@ -241,26 +241,30 @@ Code<detail::Lifted<X>> transpose(const X& matrix, trace::Location where = trace
 }
 
 template <detail::Liftable X>
-Code<detail::Lifted<X>> reverse(const X& xs, int axis = 0, trace::Location where = trace::here()) {
-  return Code<detail::Lifted<X>>(trace::reverse(detail::array(xs, where), axis, where));
+Code<detail::Lifted<X>> reverse(const X& xs, detail::Axis axis = 0, trace::Location where = trace::here()) {
+  return Code<detail::Lifted<X>>(trace::reverse(detail::array(xs, where), axis.number(), where));
 }
 
 /// The first `count` along an axis. Here and in `drop`, `count` is clamped between 0 and the extent.
 template <detail::Liftable X, detail::Liftable Count>
-Code<detail::Lifted<X>> take(const X& xs, const Count& count, int axis = 0, trace::Location where = trace::here()) {
-  return Code<detail::Lifted<X>>(trace::take(detail::array(xs, where), detail::integer(count, where), axis, where));
+Code<detail::Lifted<X>> take(const X& xs, const Count& count, detail::Axis axis = 0,
+                             trace::Location where = trace::here()) {
+  return Code<detail::Lifted<X>>(
+      trace::take(detail::array(xs, where), detail::integer(count, where), axis.number(), where));
 }
 
 template <detail::Liftable X, detail::Liftable Count>
-Code<detail::Lifted<X>> drop(const X& xs, const Count& count, int axis = 0, trace::Location where = trace::here()) {
-  return Code<detail::Lifted<X>>(trace::drop(detail::array(xs, where), detail::integer(count, where), axis, where));
+Code<detail::Lifted<X>> drop(const X& xs, const Count& count, detail::Axis axis = 0,
+                             trace::Location where = trace::here()) {
+  return Code<detail::Lifted<X>>(
+      trace::drop(detail::array(xs, where), detail::integer(count, where), axis.number(), where));
 }
 
 /// `xs` and then `ys` along an axis. Their other extents must agree.
 template <detail::Liftable X, detail::Liftable Y>
-Code<detail::Lifted<X>> concat(const X& xs, const Y& ys, int axis = 0, trace::Location where = trace::here()) {
+Code<detail::Lifted<X>> concat(const X& xs, const Y& ys, detail::Axis axis = 0, trace::Location where = trace::here()) {
   using T = detail::Lifted<X>;
-  return Code<T>(trace::concat(detail::array(xs, where), detail::stage<T>(ys, where), axis, where));
+  return Code<T>(trace::concat(detail::array(xs, where), detail::stage<T>(ys, where), axis.number(), where));
 }
 
 }  // namespace kiln

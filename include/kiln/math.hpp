@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 
+#include <kiln/detail/std_math.hpp>
 #include <kiln/scalars.hpp>
 
 namespace kiln {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "staging/trace/combine.hpp"
+#include "staging/trace/complex.hpp"
 #include "staging/trace/library.hpp"
 #include "staging/trace/scalars.hpp"
 #include "staging/trace/shapes.hpp"
@@ -138,8 +139,7 @@ Staged matmul(const Staged& a, const Staged& b, Location where) {
   const Values extents = validate(product, {left.extents[0], right.extents[1]});
   const PortValues staged = product.generate(extents, [&](const Values& at) {
     return fold_over(product, inner, sum, [&](const Values& k) {
-      return apply_to_elements(product, Op::multiply,
-                               {product.read(left, {at[0], k[0]}), product.read(right, {k[0], at[1]})});
+      return plain_product(product, product.read(left, {at[0], k[0]}), product.read(right, {k[0], at[1]}));
     });
   });
   const ScalarType type = product.type_of(left.fields[0]);

@@ -7,6 +7,7 @@
 #include <functional>
 #include <numeric>
 
+#include "staging/ir/float_mode.hpp"
 #include "staging/ir/operations.hpp"
 #include "staging/trace/tracer.hpp"
 
@@ -95,6 +96,7 @@ Staged constant(const PortLayout& layout, std::span<const Index> extents, const 
 }
 
 Staged adopt(ScalarType from, const void* number, ScalarType to, Location where) {
+  const ir::DefaultFloatMode mode;
   const ir::Bits before = ir::load_scalar(from, number);
   const ir::Bits after = ir::describe(ir::Op::cast).evaluate(from, to, {before});
   if (!ir::is_floating(to) && !same_integer(from, before, to, after)) {

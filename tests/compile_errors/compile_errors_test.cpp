@@ -1,7 +1,9 @@
 // Mistakes that must not compile. The compiler's first error is then kiln's sentence, with the remedy.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/test/unit_test.hpp>
+#include <sstream>
 #include <string>
 
 #include <kiln/error.hpp>
@@ -10,9 +12,10 @@
 
 namespace {
 
-/// The first error in a function with this body; empty if there is none.
-std::string first_error(std::string_view body) {
+/// The lines with an error, for a function with this body.
+std::vector<std::string> errors(std::string_view body) {
   const std::string source = fmt::format(R"(
+    #include <iostream>
     #include <kiln/language.hpp>
     using namespace kiln;
     #pragma pack(push, 1)
@@ -21,20 +24,43 @@ std::string first_error(std::string_view body) {
     void f(Code<float> x, Code<int> k, Code<Vector<float>> xs, Code<Matrix<float>> a) {{ {} }}
   )",
                                          body);
-  const std::vector<std::string> flags = {"-std=c++20", "-O0", "-c", "-Wfatal-errors", "-I", KILN_HEADERS};
+  const std::vector<std::string> flags = {"-std=c++20", "-O0", "-c", "-w", "-I", KILN_HEADERS};
   try {
     std::ignore = kiln::jit::HostCompiler().compile(source, flags);
   } catch (const kiln::CompileError& error) {
-    const std::string log = error.what();
-    const std::size_t start = log.find("error: ");
-    return start == std::string::npos ? log : log.substr(start, log.find('\n', start) - start);
+    std::vector<std::string> found;
+    std::istringstream log(error.what());
+    for (std::string line; std::getline(log, line);) {
+      if (line.find("error: ") != std::string::npos) found.push_back(line);
+    }
+    if (found.empty()) found.emplace_back(error.what());
+    return found;
   }
   return {};
+}
+
+std::string first_error(std::string_view body) {
+  const std::vector<std::string> all = errors(body);
+  return all.empty() ? "" : all.front();
 }
 
 void refuses(std::string_view body, std::string_view sentence) {
   const std::string error = first_error(body);
   BOOST_TEST(error.find(sentence) != std::string::npos, "for `" << body << "`, the first error is: " << error);
+}
+
+/// Several mistakes share a compilation. Each must give one error with its sentence, and there must be no other.
+void refuses_each(const std::vector<std::pair<std::string_view, std::string_view>>& mistakes) {
+  std::string body;
+  for (const auto& [statement, sentence] : mistakes) body += statement;
+  std::vector<std::string> left = errors(body);
+  for (const auto& [statement, sentence] : mistakes) {
+    const auto found = std::ranges::find_if(
+        left, [wanted = sentence](const std::string& error) { return error.find(wanted) != std::string::npos; });
+    BOOST_TEST((found != left.end()), "`" << statement << "` does not give: " << sentence);
+    if (found != left.end()) left.erase(found);
+  }
+  for (const std::string& error : left) BOOST_ERROR("one error more: " << error);
 }
 
 BOOST_AUTO_TEST_CASE(a_sound_function_compiles) { BOOST_TEST(first_error("xs += a(k, 0) * x;").empty()); }
@@ -47,6 +73,33 @@ BOOST_AUTO_TEST_CASE(mixed_types) {
   refuses("k * 0.5;", "kiln: a floating number cannot adopt an integer type; write an integer, or convert");
   refuses("sqrt(k);", "kiln: this function takes float or double; convert with kiln::cast<float>(x)");
   refuses("xs[x];", "kiln: an index, a count or an extent must be an integer; use kiln::cast<Index>(x)");
+}
+
+BOOST_AUTO_TEST_CASE(mixed_types_are_named) {
+  refuses_each({{"x + k;", "as float meets int"},
+                {"xs * cast<double>(xs);", "as float meets double"},
+                {"k < xs.size();", "as int meets long"}});
+}
+
+BOOST_AUTO_TEST_CASE(maximum_for_max) {
+  for (const char* body : {"maximum(xs, 0.0f);", "minimum(a, 1.5f);", "maximum(0, xs);", "maximum(x, 0);"}) {
+    refuses(body, "element by element, use kiln::min or kiln::max");
+  }
+}
+
+// A compiler reports each instantiation once, so each mistake here has a type of its own.
+BOOST_AUTO_TEST_CASE(an_axis_that_is_no_integer) {
+  constexpr auto sentence = "kiln: this argument is an axis; give a plain integer";
+  refuses_each({{"inclusive_scan(xs, 0.0f, std::plus{});", sentence},
+                {"fold(a, 0.0, 1, std::plus{});", sentence},
+                {"sum(a, true);", sentence},
+                {"sum(a, {0, 1});", "kiln: an operation takes one axis, and not a list"},
+                {"struct A { operator float() const; }; reverse(a, A{});", sentence},
+                {"struct B { operator float() const; }; take(a, 1, B{});", sentence},
+                {"struct C { operator float() const; }; drop(a, 1, C{});", sentence},
+                {"struct D { operator float() const; }; concat(a, a, D{});", sentence},
+                {"struct E { operator float() const; }; a.extent(E{});", sentence},
+                {"Matrix<int>().extent(1.0L);", sentence}});
 }
 
 BOOST_AUTO_TEST_CASE(wrong_rank) {
@@ -72,6 +125,47 @@ BOOST_AUTO_TEST_CASE(assigning_to_an_element) {
 
 BOOST_AUTO_TEST_CASE(a_packed_struct) {
   refuses("Code<Packed> p;", "kiln: a kernel cannot load a packed struct; remove the packing");
+}
+
+BOOST_AUTO_TEST_CASE(braces_are_no_location) {
+  const std::vector<std::string> found = errors(R"(
+    static_assert(!std::is_constructible_v<ir::Location, int, int>);
+    [](auto m, auto y) {
+      static_assert(requires { transpose(m, ir::here()); sqrt(y, ir::Location("a.cpp", 1)); });
+      static_assert(!requires { transpose(m, {0, 1}); } && !requires { flatten(m, {0}); });
+      static_assert(!requires { m.size({nullptr, 1}); } && !requires { decltype(y)(1.0f, {0, 1}); });
+    }(a, x);)");
+  for (const std::string& error : found) BOOST_ERROR(error);
+  BOOST_TEST(errors(R"(flatten(a, {"a.cpp", 1}); sum(a, 0, {0, 1}); reify([] { return 1; }, {0, 1});)").size() == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(a_code_as_a_plain_number) {
+  refuses_each({{"std::cout << x << '\\n';", "kiln: a Code has no value while it is traced, so it cannot be printed"},
+                {"std::sqrt(x);", "kiln: std::sqrt takes no Code; write kiln::sqrt instead"},
+                {"std::abs(xs);", "write kiln::abs instead"},
+                {"std::pow(2.0f, x);", "write kiln::pow instead"},
+                {"std::max(x, 0.0f);", "write kiln::max instead"},
+                {"std::isnan(x);", "write kiln::isnan instead"},
+                {"static_cast<float>(k);", "so C++ cannot convert it; use kiln::cast<T>(x)"}});
+}
+
+// The overloads that explain those mistakes must not get in the way of what is lawful.
+BOOST_AUTO_TEST_CASE(lawful_neighbours_of_mistakes) {
+  const std::string error = first_error(R"(
+    using std::abs, std::max, std::pow, std::sqrt;
+    sqrt(x) + pow(x, 2) + pow(2, x) + max(x, x) + max(x, 1) + abs(x) + std::sqrt(2.0f);
+    double (*root)(double) = std::sqrt;
+    const int& (*larger)(const int&, const int&) = std::max<int>;
+    enum { rows };
+    sum(a, rows) + sum(a, 1UL) + sum(a, {1}) + maximum(a, std::integral_constant<int, 1>{});
+    fold(a, 0, {}, std::plus{});
+    (k << 2) + (2 << k) + (k << k);
+  }
+  namespace own {
+    Code<float> maximum(Code<float> a, Code<float> b) { return max(a, b); }
+    template <class T> std::ostream& operator<<(std::ostream& out, const Code<T>&) { return out; }
+    void g(Code<float> x) { std::cout << maximum(0.0f, x) << maximum(x, x); })");
+  BOOST_TEST(error == "");
 }
 
 BOOST_AUTO_TEST_CASE(if_on_a_staged_condition) {

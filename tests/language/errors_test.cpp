@@ -177,6 +177,7 @@ BOOST_AUTO_TEST_CASE(an_inner_array_that_must_be_stored_may_not_depend_on_the_el
 BOOST_AUTO_TEST_CASE(bad_axes_and_offsets_are_refused) {
   BOOST_TEST(mentions(tracing_error<StagingError>([](Ints xs) { return sum(xs, 1); }), "sum: there is no axis 1"));
   BOOST_TEST(mentions(tracing_error<StagingError>([](Ints xs) { return xs.extent(-1); }), "no axis -1"));
+  BOOST_TEST(mentions(tracing_error<StagingError>([](Ints xs) { return sum(xs, Index{1} << 32); }), "no axis"));
   const std::string where = place(1);
   const auto too_far = [](auto w) { return w(2); };
   BOOST_TEST(mentions(tracing_error<StagingError>([&](Ints xs) { return stencil<3>(xs, boundary::clamp, too_far); }),

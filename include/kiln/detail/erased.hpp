@@ -31,13 +31,14 @@ struct Operand {
   [[nodiscard]] std::span<const Index> shape() const { return {extents.data(), static_cast<std::size_t>(rank)}; }
 };
 
+/// Fills in an operand that is as it was constructed. Building one elsewhere and copying it is slow enough to show in a
+/// small call.
 template <class E, std::size_t N>
-Operand make_operand(const E* data, const std::array<Index, N>& shape, runtime::Storage* storage = nullptr) {
-  Operand operand{.layout = &layout_of<E>(), .rank = N};
+void describe_in(Operand& operand, const E* data, const std::array<Index, N>& shape) {
+  operand.layout = &layout_of<E>();
+  operand.rank = N;
   for (std::size_t axis = 0; axis != N; ++axis) operand.extents[axis] = shape[axis];
   operand.data = reinterpret_cast<std::byte*>(const_cast<E*>(data));
-  operand.storage = storage;
-  return operand;
 }
 
 }  // namespace kiln::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kiln/detail/elements.hpp>
+#include <kiln/detail/mixed_types.hpp>
 #include <kiln/detail/trace.hpp>
 
 namespace kiln {
@@ -138,7 +139,7 @@ Staged mismatch() {
     static_assert(never<T, X>,
                   "kiln: wrong rank; make the ranks agree with slice, replicate or reshape, or change the type");
   } else {
-    static_assert(never<T, X>, "kiln: mixed types; convert one side with kiln::cast<T>(x)");
+    refuse_mixed_types<ElementOf<T>, LiftedElement<X>>();
   }
   return {};
 }

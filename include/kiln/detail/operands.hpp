@@ -1,6 +1,7 @@
 // The types that scalar operations take and give, and the wrappers through which operators learn their place.
 #pragma once
 
+#include <kiln/detail/axis.hpp>
 #include <kiln/detail/lifting.hpp>
 
 namespace kiln::detail {
@@ -121,6 +122,21 @@ struct Other {
 
   Staged staged;
   Location where;
+};
+
+// Parameters for overloads that exist only to explain a mistake. Since each needs a conversion, such an overload loses
+// to any that really takes the arguments.
+
+struct AnyCode {
+  template <class T>
+  AnyCode(const Code<T>& /*x*/) {}
+};
+
+struct Anything {
+  Anything() = default;
+
+  template <class X>
+  Anything(const X& /*x*/) {}
 };
 
 /// An index into `Rank` axes.

@@ -19,12 +19,9 @@ struct Program;
 
 namespace kiln::trace {
 
+// An empty `Location` stands for that of the enclosing operation.
+using ir::here;
 using ir::Location;
-
-/// As a default argument, the place of the call. An empty `Location` stands for that of the enclosing operation.
-constexpr Location here(const char* file = __builtin_FILE(), std::uint32_t line = __builtin_LINE()) {
-  return {file, line};
-}
 
 inline constexpr std::size_t max_fields = 1024;
 inline constexpr std::size_t max_nesting = 128;

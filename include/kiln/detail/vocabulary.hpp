@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace kiln {
 
@@ -24,10 +25,24 @@ using Bits = std::uint64_t;
 enum class Value : std::uint32_t {};
 
 /// A place in the user's source. `file` has static storage.
+///
+/// Many public functions end in a `Location` that defaults to the place of the call. A braced list must never reach
+/// that parameter: in `sum(m, {0, 1})` it would be a null file and a line. So a place is made only by naming the type.
 struct Location {
+  constexpr Location() = default;
+
+  template <class File>
+    requires std::is_convertible_v<File, const char*>
+  constexpr explicit Location(File in_file, std::uint32_t at_line) : file(in_file), line(at_line) {}
+
   const char* file = "";
   std::uint32_t line = 0;
 };
+
+/// As a default argument, the place of the call.
+constexpr Location here(const char* file = __builtin_FILE(), std::uint32_t line = __builtin_LINE()) {
+  return Location(file, line);
+}
 
 /// The scalar operations. All are total; `staging/ir/operations.cpp` gives their types and meaning.
 // clang-format off
