@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <iosfwd>
 #include <new>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -51,6 +52,12 @@ class View : public detail::Shaped<N> {
   E& operator[](std::integral auto position) const { return data_[position]; }
   E& operator()(std::integral auto... indices) const { return data_[this->position(indices...)]; }
 
+  /// A text for people to read, with each row on a line. Of over 1000 elements it shows only the ends of each axis.
+  [[nodiscard]] std::string summary() const {
+    return detail::summarise_array(data_, this->shape_, detail::layout_of<value_type>());
+  }
+
+  /// Prints every element, on one line.
   friend std::ostream& operator<<(std::ostream& out, const View& xs) {
     detail::print_array(out, xs.data_, xs.shape_, detail::layout_of<value_type>());
     return out;
@@ -111,6 +118,9 @@ class Array : public detail::Shaped<N> {
   const E& operator[](std::integral auto position) const { return data()[position]; }
   E& operator()(std::integral auto... indices) { return data()[this->position(indices...)]; }
   const E& operator()(std::integral auto... indices) const { return data()[this->position(indices...)]; }
+
+  /// See `View::summary`.
+  [[nodiscard]] std::string summary() const { return View<const E, N>(data(), this->shape_).summary(); }
 
   friend bool operator==(const Array& a, const Array& b) {
     if (a.shape_ != b.shape_) return false;

@@ -31,14 +31,13 @@ auto evaluate(F&& f, Arguments&&... arguments) {
 
 /// A kernel with these sizes as constants in its code. A call with other sizes is a `ShapeError`.
 template <class F>
-auto specialise(F&& f, const Sizes& sizes, const Options& options = {},
-                ir::Location origin = {__builtin_FILE(), __builtin_LINE()}) {
+auto specialise(F&& f, const Sizes& sizes, const Options& options = {}, ir::Location origin = ir::here()) {
   return detail::KernelOf<F>(detail::make_kernel(detail::trace_timed(f, origin), &sizes, options, origin));
 }
 
 /// A kernel for all sizes.
 template <class F>
-auto compile(F&& f, const Options& options = {}, ir::Location origin = {__builtin_FILE(), __builtin_LINE()}) {
+auto compile(F&& f, const Options& options = {}, ir::Location origin = ir::here()) {
   return detail::KernelOf<F>(detail::make_kernel(detail::trace_timed(f, origin), nullptr, options, origin));
 }
 

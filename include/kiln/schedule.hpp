@@ -6,9 +6,10 @@
 
 namespace kiln {
 
-/// Plain data, and part of a kernel's identity in the caches.
+/// Plain data, and part of a kernel's identity in the caches. A number out of its range is an `Error` that names it,
+/// whichever target the kernel is for.
 struct Schedule {
-  /// The most work, in simple operations for each element, that is repeated to avoid storing an array.
+  /// The most work, in simple operations for each element, that is repeated to avoid storing an array. At least 0.
   Index recompute_limit = 48;
   /// Computes every index in 64 bits, even where 32 are proved to be enough.
   bool wide_indices = false;

@@ -42,19 +42,19 @@ std::vector<DeviceInfo> devices();
 
 /// The job reads this: a range, an `Array`, a `view`, a `DeviceArray` or a variable.
 template <class T>
-detail::Access<detail::Direction::in, T> in(T&& data, ir::Location where = {__builtin_FILE(), __builtin_LINE()}) {
+detail::Access<detail::Direction::in, T> in(T&& data, ir::Location where = ir::here()) {
   return {std::forward<T>(data), where};
 }
 
 /// The job's next result goes here. It must have the result's shape.
 template <class T>
-detail::Access<detail::Direction::out, T> out(T&& data, ir::Location where = {__builtin_FILE(), __builtin_LINE()}) {
+detail::Access<detail::Direction::out, T> out(T&& data, ir::Location where = ir::here()) {
   return {std::forward<T>(data), where};
 }
 
 /// The job reads this, and its next result goes here.
 template <class T>
-detail::Access<detail::Direction::inout, T> inout(T&& data, ir::Location where = {__builtin_FILE(), __builtin_LINE()}) {
+detail::Access<detail::Direction::inout, T> inout(T&& data, ir::Location where = ir::here()) {
   return {std::forward<T>(data), where};
 }
 

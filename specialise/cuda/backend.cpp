@@ -1,10 +1,6 @@
 #include "specialise/cuda/backend.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-
-#include <kiln/error.hpp>
 
 #include "specialise/cuda/shapes.hpp"
 #include "specialise/cuda_prelude.hpp"
@@ -46,23 +42,9 @@ std::string prelude_text(std::set<Prelude> used) {
   return fmt::format("{}\n{}\n{}{}", prelude::keywords, emit::prelude::scalars, prelude::hardware, text);
 }
 
-void validate(const CudaSchedule& schedule) {
-  for (const Index threads : {schedule.threads, schedule.loop_threads, schedule.scatter_threads}) {
-    if (threads < 32 || threads > 1024 || !std::has_single_bit(static_cast<ir::Bits>(threads))) {
-      throw Error(fmt::format("a CudaSchedule's threads are a power of two from 32 to 1024, not {}", threads));
-    }
-  }
-  constexpr Index largest = Index{1} << 20;
-  for (const Index number : std::bit_cast<std::array<Index, sizeof schedule / sizeof(Index)>>(schedule)) {
-    if (number < 1 || number > largest) {
-      throw Error(fmt::format("a CudaSchedule's numbers lie between 1 and {}, and {} does not", largest, number));
-    }
-  }
-}
-
 class Backend : public plan::Backend {
  public:
-  explicit Backend(const Schedule& schedule) : schedule_(schedule) { validate(schedule.cuda); }
+  explicit Backend(const Schedule& schedule) : schedule_(schedule) {}
 
   plan::Lowered lower(plan::Kernel& kernel) override {
     for (std::string& source : emit::foreign_sources(kernel)) {

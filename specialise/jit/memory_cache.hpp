@@ -4,10 +4,10 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "specialise/runtime/compiled.hpp"
+#include "specialise/runtime/fork.hpp"
 #include "staging/ir/identity.hpp"
 #include "staging/passes/pipeline.hpp"
 
@@ -42,7 +42,7 @@ class MemoryCache {
  private:
   struct Entry {
     Key key;
-    std::mutex making = {};
+    runtime::ForkSafeMutex making = {};
     Kernel kernel = {};
     std::size_t bytes = 0;  ///< Guarded by the cache's mutex.
   };
@@ -52,7 +52,7 @@ class MemoryCache {
 
   std::size_t most_kernels_;
   std::size_t most_bytes_;
-  std::mutex mutex_;
+  runtime::ForkSafeMutex mutex_;
   std::list<std::shared_ptr<Entry>> entries_;  ///< The most recently used first.
 };
 

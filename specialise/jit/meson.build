@@ -8,6 +8,7 @@ specialise_sources += files(
   'nvrtc.cpp',
   'planning.cpp',
   'routine.cpp',
+  'schedule_limits.cpp',
   'specialise.cpp',
   'workshop.cpp',
 )

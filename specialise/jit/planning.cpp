@@ -10,9 +10,11 @@
 #include "specialise/cpu/backend.hpp"
 #include "specialise/cuda/backend.hpp"
 #include "specialise/jit/files.hpp"
+#include "specialise/jit/schedule_limits.hpp"
 #include "specialise/plan/planner.hpp"
 #include "specialise/runtime/library.hpp"
 #include "specialise/runtime/shapes.hpp"
+#include "staging/ir/float_mode.hpp"
 #include "staging/ir/identity.hpp"
 #include "staging/ir/printer.hpp"
 #include "staging/ir/verifier.hpp"
@@ -57,6 +59,8 @@ class Dump {
 
 Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
                    decltype(passes::Request::obstacle) obstacle) {
+  validate(options.schedule);
+  const ir::DefaultFloatMode mode;  // For the constants that are folded.
   Dump dump(program, options.target);
   const auto observe = [&](std::string_view pass, const ir::Program& stage) {
     dump.add(pass, stage);

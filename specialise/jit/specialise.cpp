@@ -14,6 +14,7 @@
 #include "specialise/jit/memory_cache.hpp"
 #include "specialise/jit/nvrtc.hpp"
 #include "specialise/jit/planning.hpp"
+#include "specialise/jit/schedule_limits.hpp"
 #include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/profile.hpp"
 #include "specialise/runtime/shapes.hpp"
@@ -159,6 +160,7 @@ ErasedKernel interpret(std::shared_ptr<const ir::Program> program) try {
 
 ErasedKernel make_kernel(std::shared_ptr<const ir::Program> program, const Sizes* sizes, const Options& options,
                          ir::Location origin) try {
+  jit::validate(options.schedule);  // The interpreter has no use for it, but all targets give the same errors.
   const ir::Signature& signature = program->signature;
   passes::Sizes bound = sizes != nullptr ? jit::checked_sizes(signature, *sizes, origin) : jit::all_sizes(signature);
   Options resolved = options;

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ostream>
 
 #include <kiln/detail/marshal.hpp>
 #include <kiln/error.hpp>
@@ -41,40 +40,6 @@ void throw_out_of_memory() { throw DeviceError("out of memory on the host"); }
 }  // namespace kiln::runtime
 
 namespace kiln::detail {
-namespace {
-
-void print_element(std::ostream& out, const std::byte* element, const Layout& layout) {
-  const bool compound = layout.fields.size() != 1;
-  if (compound) out << '(';
-  const char* separator = "";
-  for (const ir::Field& field : layout.fields) {
-    out << std::exchange(separator, ", ");
-    ir::with_type(field.type, [&]<class T>(T) {
-      const T value = ir::from_bits<T>(ir::load_scalar(field.type, element + field.offset));
-      if constexpr (std::is_same_v<T, bool>) {
-        out << (value ? "true" : "false");
-      } else {
-        out << +value;
-      }
-    });
-  }
-  if (compound) out << ')';
-}
-
-void print_axes(std::ostream& out, const std::byte*& next, std::span<const Index> shape, const Layout& layout) {
-  if (shape.empty()) {
-    print_element(out, std::exchange(next, next + layout.stride), layout);
-    return;
-  }
-  out << '[';
-  for (Index i = 0; i < shape.front(); ++i) {
-    if (i > 0) out << ", ";
-    print_axes(out, next, shape.subspan(1), layout);
-  }
-  out << ']';
-}
-
-}  // namespace
 
 HostMemory::HostMemory(std::size_t bytes) {
   runtime::Block block = runtime::host().pool().allocate(bytes, runtime::host().default_queue());
@@ -116,11 +81,6 @@ void require_count(const char* operation, std::span<const Index> shape, Index co
 Index extent_at(std::span<const Index> shape, int axis) {
   if (axis >= 0 && axis < std::ssize(shape)) return shape[axis];
   throw ShapeError(fmt::format("extent: the shape {} has no axis {}", runtime::shape_text(shape), axis));
-}
-
-void print_array(std::ostream& out, const void* data, std::span<const Index> shape, const Layout& layout) {
-  const auto* next = static_cast<const std::byte*>(data);
-  print_axes(out, next, shape, layout);
 }
 
 void throw_does_not_fit(bool negative, unsigned long long magnitude, ir::ScalarType type) {

@@ -6,6 +6,7 @@
 
 #include "specialise/runtime/executable.hpp"
 #include "specialise/runtime/storage.hpp"
+#include "staging/ir/float_mode.hpp"
 
 namespace kiln::runtime {
 
@@ -96,6 +97,7 @@ class Call {
   void inherit(Verdict::Pointer verdict);
   Verdict::Pointer verdict_without_waiting();
 
+  ir::DefaultFloatMode float_mode_;
   const Invocation& invocation_;
   Queue& queue_;
   Few<const detail::Operand*> arrays_;  ///< By parameter port; null for elements.

@@ -4,6 +4,7 @@ namespace kiln::runtime {
 
 Compiled::Compiled(Parts parts)
     : plan_(std::make_shared<const Plan>(std::move(parts.plan))),
+      shortcut_(parts.target == Target::cpu ? Shortcut::of(*plan_) : std::nullopt),
       target_(parts.target),
       source_(std::move(parts.source)),
       image_for_(std::move(parts.image_for)),
@@ -35,6 +36,7 @@ const Loaded& Compiled::load_on(Device& device) const {
 void Compiled::call(const Invocation& invocation) const {
   Queue& queue = choose_queue(target_, invocation);
   const Loaded& loaded = load_on(queue.device());
+  if (shortcut_ && shortcut_->call(loaded, invocation, queue)) return;
   Call call(plan_->signature, invocation, queue);
   execute(plan_, loaded, call);
 }

@@ -5,11 +5,13 @@
 #include <forward_list>
 #include <functional>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <string>
 
 #include "specialise/runtime/executable.hpp"
 #include "specialise/runtime/executor.hpp"
+#include "specialise/runtime/fork.hpp"
+#include "specialise/runtime/shortcut.hpp"
 
 namespace kiln::runtime {
 
@@ -46,13 +48,14 @@ class Compiled final : public Executable {
   [[nodiscard]] const Loaded* find(const Device& device) const;
 
   std::shared_ptr<const Plan> plan_;
+  std::optional<Shortcut> shortcut_;
   Target target_;
   std::string source_;
   std::function<Image(const Device&)> image_for_;
   bool from_cache_;
 
   // Calls walk the list from `newest_` without the lock.
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   mutable std::forward_list<OnDevice> devices_;
   mutable std::atomic<const OnDevice*> newest_ = nullptr;
 };

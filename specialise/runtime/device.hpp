@@ -135,6 +135,13 @@ class Module {
 
   /// Issues the batch on a queue of that device.
   virtual void run(const Batch& batch, Queue& queue) = 0;
+
+  /// Issues one command. The host has no use for batches, and saves itself the making of one.
+  virtual void run_one(const Batch::Command& command, Queue& queue) {
+    Batch batch;
+    batch.add(command);
+    run(batch, queue);
+  }
 };
 
 /// Devices are never destroyed, so arrays and kernels with static storage may outlive everything else.
@@ -160,7 +167,7 @@ class Device {
   [[nodiscard]] bool is_host() const { return properties_.target != Target::cuda; }
   [[nodiscard]] MemoryPool& pool() { return pool_; }
 
-  /// A GPU's multiprocessors, or the threads that OpenMP would now give.
+  /// A GPU's multiprocessors, or the threads that a call from this thread may use.
   [[nodiscard]] virtual Index workers() const = 0;
 
   virtual Queue& default_queue() = 0;

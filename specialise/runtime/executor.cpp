@@ -170,8 +170,12 @@ class Executor {
   }
 
   void enqueue(const Batch::Command& command) {
+    if (on_host_) {
+      loaded_.module->run_one(command, queue_);
+      return;
+    }
     batch_.add(command);
-    if (on_host_ || batch_.size() == batch_limit) flush();
+    if (batch_.size() == batch_limit) flush();
   }
 
   void flush() {

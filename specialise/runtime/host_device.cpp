@@ -1,5 +1,4 @@
-// The host as a device: memory from the C library, code from shared objects, and threads from OpenMP.
-#include <omp.h>
+// The host as a device: memory from the C library, and code from shared objects.
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -14,39 +13,32 @@
 #include <kiln/error.hpp>
 
 #include "specialise/runtime/devices.hpp"
+#include "specialise/runtime/fork.hpp"
 #include "specialise/runtime/profile.hpp"
 #include "specialise/runtime/shared_object.hpp"
+#include "specialise/runtime/threads.hpp"
 
 namespace kiln::runtime {
 namespace {
 
 constexpr std::size_t huge_page = std::size_t{1} << 21;
 
-void parallel(Index most, CpuHost::Task task, const void* closure) {
-  const int threads = most <= 1 ? 1 : static_cast<int>(std::min<Index>(most, omp_get_max_threads()));
-  if (threads == 1) {
-    task(closure, 0, 1);
-    return;
-  }
-#pragma omp parallel num_threads(threads)
-  task(closure, omp_get_thread_num(), omp_get_num_threads());
-}
+constexpr CpuHost cpu_host = {.deal = deal};
 
-constexpr CpuHost cpu_host = {.parallel = parallel};
-
-/// Calls `f(offset, length)` on each thread's share of some bytes.
+/// Calls `f(offset, length)` for parts that cover some bytes, on several threads if that is worth it. Each thread has
+/// one long part, since `memcpy` takes its fastest path only for those.
 template <class F>
 void share_bytes(std::size_t bytes, F f) {
   constexpr std::size_t least = std::size_t{1} << 19;
-  const auto work = [&](Index worker, Index workers) {
-    const std::size_t share = (bytes / workers + 64) / 64 * 64;
-    const std::size_t offset = share * worker;
-    if (offset < bytes) f(offset, std::min(share, bytes - offset));
-  };
-  const CpuHost::Task task = [](const void* closure, Index worker, Index workers) {
-    (*static_cast<decltype(&work)>(closure))(worker, workers);
-  };
-  parallel(static_cast<Index>(bytes / least), task, &work);
+  if (bytes < 2 * least) {
+    if (bytes > 0) f(0, bytes);
+    return;
+  }
+  const Index parts = std::min(static_cast<Index>(bytes / least), available_threads());
+  const std::size_t length = (bytes / parts + 64) / 64 * 64;
+  const auto work = [&](Index part) { f(part * length, std::min(length, bytes - part * length)); };
+  const auto run = [](const void* closure, Index part) { (*static_cast<decltype(&work)>(closure))(part); };
+  deal(parts, static_cast<Index>((bytes + length - 1) / length), run, &work);
 }
 
 void zero_on_host(std::byte* address, std::size_t bytes) {
@@ -108,21 +100,27 @@ class HostModule final : public Module {
     }
   }
 
-  void run(const Batch& batch, Queue& /*queue*/) override {
-    batch.for_each([&](const Batch::Command& command) {
-      if (command.entry == Batch::clear) {
-        zero_on_host(reinterpret_cast<std::byte*>(command.arguments[0]), command.arguments[1]);
-        return;
-      }
-      const Entry& entry = entries_[command.entry];
-      const profile::Span span({.category = "kernel", .name = entry.symbol, .origin = entry.origin});
-      functions_[command.entry](&cpu_host, command.arguments.data());
-    });
+  void run(const Batch& batch, Queue& queue) override {
+    batch.for_each([&](const Batch::Command& command) { run_one(command, queue); });
+  }
+
+  void run_one(const Batch::Command& command, Queue& /*queue*/) override {
+    if (command.entry == Batch::clear) {
+      zero_on_host(reinterpret_cast<std::byte*>(command.arguments[0]), command.arguments[1]);
+      return;
+    }
+    const Entry& entry = entries_[command.entry];
+    const profile::Span span({.category = "kernel", .name = entry.symbol, .origin = entry.origin});
+    functions_[command.entry](&cpu_host, command.arguments.data());
   }
 
  private:
   struct Close {
-    void operator()(void* library) const { dlclose(library); }
+    void operator()(void* library) const {
+      ForkDelay delay;  // A child must not inherit the loader's lists in the middle of a change.
+      const std::scoped_lock lock(delay);
+      dlclose(library);
+    }
   };
 
   std::unique_ptr<void, Close> library_;
@@ -143,7 +141,7 @@ class HostDevice final : public Device {
       : Device({.name = "the host", .memory_bytes = memory}, std::size_t{1} << 17,
                std::min(memory / 8, std::size_t{1} << 32)) {}
 
-  [[nodiscard]] Index workers() const override { return omp_get_max_threads(); }
+  [[nodiscard]] Index workers() const override { return available_threads(); }
   Queue& default_queue() override { return *queue_; }
   std::shared_ptr<Queue> make_queue() override { return queue_; }
 

@@ -17,6 +17,7 @@ runtime_library = shared_library(
     'embedded/embedded.cpp',
     'embedded/package.cpp',
     'executor.cpp',
+    'fork.cpp',
     'host_device.cpp',
     'kernel.cpp',
     'lending.cpp',
@@ -25,13 +26,20 @@ runtime_library = shared_library(
     'matmul/gpu.cpp',
     'matmul/tiled.cpp',
     'pool.cpp',
+    'printing.cpp',
     'profile.cpp',
+    'shortcut.cpp',
     'storage.cpp',
+    'threads.cpp',
     'verdict.cpp',
   ),
   schedule_sources,
   include_directories: internal_headers,
   dependencies: [boost, dl, fmt, json, range_v3, threads, xxhash, openmp],
+  # A call goes through many small functions. Promising that no other library replaces them lets them be inlined.
+  cpp_args: '-fno-semantic-interposition',
+  # Helper threads run this library's code until the process ends, so `dlclose` must not unload it.
+  link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'],
   link_with: core_library,
   kwargs: library_defaults,
 )

@@ -39,9 +39,8 @@ struct FaultRecord {
 /// What a CPU kernel gets from the runtime. Its entry is `extern "C" void(const CpuHost*, const std::uint64_t*)`,
 /// with one word for each of the launch's arguments.
 struct CpuHost {
-  using Task = void (*)(const void* closure, Index worker, Index workers);
-  /// Runs `task` once on each of at most `most` threads, the caller's among them, and waits for all.
-  void (*parallel)(Index most, Task task, const void* closure);
+  /// The function of this name in threads.hpp.
+  void (*deal)(Index threads, Index count, void (*run)(const void* closure, Index task), const void* closure);
 };
 
 namespace step {

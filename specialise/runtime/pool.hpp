@@ -5,8 +5,9 @@
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <utility>
+
+#include "specialise/runtime/fork.hpp"
 
 namespace kiln::runtime {
 
@@ -80,7 +81,7 @@ class MemoryPool {
   Device& device_;
   std::size_t smallest_;
   std::size_t limit_;
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   Idle idle_;
   std::size_t idle_bytes_ = 0;
 };

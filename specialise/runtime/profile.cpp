@@ -14,7 +14,8 @@
 namespace kiln::runtime::profile {
 namespace {
 
-/// Events go to the file as they come, so that a long run costs no memory.
+/// Events go to the file as they come, so that a long run costs no memory. The file belongs to the process
+/// that opened it: the child of a `fork` would write into the middle of it, so its events are dropped.
 class Trace {
  public:
   explicit Trace(const char* path) : file_(path) {
@@ -23,6 +24,7 @@ class Trace {
   }
 
   void add(const Event& event, Clock::time_point start, Clock::duration length) {
+    if (getpid() != owner_) return;
     using Microseconds = std::chrono::duration<double, std::micro>;
     nlohmann::json details = nlohmann::json::object();
     if (!event.origin.empty()) details["source"] = event.origin;
@@ -39,6 +41,7 @@ class Trace {
   }
 
   void close() {
+    if (getpid() != owner_) return;
     const std::scoped_lock lock(mutex_);
     file_ << "\n]}\n";
     file_.close();
@@ -62,6 +65,7 @@ class Trace {
     file_ << std::exchange(separator_, ",\n") << event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   }
 
+  pid_t owner_ = getpid();
   std::mutex mutex_;
   std::ofstream file_;
   const char* separator_ = "\n";

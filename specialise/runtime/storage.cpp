@@ -14,7 +14,7 @@ constexpr std::size_t many_readers = 8;
 
 /// The storages whose addresses the user has. Never destroyed, as static arrays leave it late.
 struct Exposed {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<const std::byte*, std::weak_ptr<Storage>> by_address;
 };
 
@@ -100,8 +100,10 @@ void Storage::write_on(Queue& queue) {
 }
 
 void Storage::judge(Verdict::Pointer verdict, std::size_t bytes) {
+  if (!verdict && !has_verdict_) return;
   const std::scoped_lock lock(mutex_);
   verdict_ = bytes == bytes_ ? std::move(verdict) : Verdict::combine(std::array{verdict_, std::move(verdict)}, nullptr);
+  has_verdict_ = verdict_ != nullptr;
 }
 
 void Storage::download(std::span<const Transfer> transfers) {

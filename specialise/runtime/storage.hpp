@@ -2,9 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include "specialise/runtime/device.hpp"
+#include "specialise/runtime/fork.hpp"
 #include "specialise/runtime/verdict.hpp"
 
 namespace kiln::runtime {
@@ -37,6 +37,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   [[nodiscard]] std::byte* address() const { return block_.address(); }
   [[nodiscard]] bool is_borrowed() const { return borrowed_; }
 
+  /// Whether the contents have a fault, or may turn out to have one. Unlike `read_on`, it takes no lock.
+  [[nodiscard]] bool has_verdict() const { return has_verdict_; }
+
   /// Orders the queue, which is of the same device, after the last write. Gives the verdict on the contents.
   Verdict::Pointer read_on(Queue& queue);
 
@@ -59,9 +62,10 @@ class Storage : public std::enable_shared_from_this<Storage> {
   bool read_only_ = false;
   std::atomic<bool> exposed_ = false;
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::shared_ptr<Queue> writer_;
   Verdict::Pointer verdict_;
+  std::atomic<bool> has_verdict_ = false;
 };
 
 }  // namespace kiln::runtime

@@ -9,12 +9,13 @@
 #include <kiln/error.hpp>
 
 #include "specialise/runtime/device.hpp"
+#include "specialise/runtime/fork.hpp"
 
 namespace kiln::runtime {
 namespace {
 
 /// Guards the links of all verdicts. No one waits for a device while holding it.
-constinit std::mutex links;
+constinit ForkSafeMutex links;
 
 }  // namespace
 

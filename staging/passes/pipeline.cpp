@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "staging/ir/float_mode.hpp"
 #include "staging/ir/library.hpp"
 #include "staging/passes/passes.hpp"
 
@@ -51,6 +52,7 @@ ir::Program optimise(const ir::Program& program, const Request& request) {
 }
 
 Sizes result_sizes(const ir::Program& program, const Sizes& sizes) {
+  const ir::DefaultFloatMode mode;
   const ir::Program bound = bind_sizes(program, {.sizes = sizes});
   Sizes known;
   for (const ir::PortValues& result : bound.results) {

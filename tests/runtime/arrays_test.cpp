@@ -93,6 +93,34 @@ BOOST_AUTO_TEST_CASE(views_borrow) {
   BOOST_CHECK_THROW(view(values.data(), -1), ShapeError);
 }
 
+BOOST_AUTO_TEST_CASE(a_summary_has_a_row_on_each_line) {
+  BOOST_TEST(Matrix<int>({2, 2}, {1, -20, 3, 4}).summary() == "[[  1, -20],\n [  3,   4]]");
+  BOOST_TEST(view(counting<int>(4), 2, 1, 2).summary() == "[[[0, 1]],\n\n [[2, 3]]]");
+  BOOST_TEST(vector_of<Sample>({{1, 0.5}}).summary() == "[(1, 0.5)]");
+  BOOST_TEST(Matrix<int>({Index{1} << 40, 0}).summary() == "[]");
+
+  std::istringstream lines(view(counting<int>(1000), 1000).summary());
+  std::size_t commas = 0;
+  for (std::string line; std::getline(lines, line); commas += std::ranges::count(line, ',')) {
+    BOOST_TEST(line.size() <= 80U);
+  }
+  BOOST_TEST(commas == 999U);
+}
+
+BOOST_AUTO_TEST_CASE(a_summary_of_many_elements_shows_the_ends) {
+  const Matrix<int> large({1000, 1000}, counting<int>(1'000'000));
+  BOOST_TEST(large.summary() ==
+             "[[     0,      1,      2, ...,    997,    998,    999],\n"
+             " [  1000,   1001,   1002, ...,   1997,   1998,   1999],\n"
+             " [  2000,   2001,   2002, ...,   2997,   2998,   2999],\n"
+             " ...,\n"
+             " [997000, 997001, 997002, ..., 997997, 997998, 997999],\n"
+             " [998000, 998001, 998002, ..., 998997, 998998, 998999],\n"
+             " [999000, 999001, 999002, ..., 999997, 999998, 999999]]");
+  BOOST_TEST(view(large.data(), 1001).summary() == "[   0,    1,    2, ...,  998,  999, 1000]");
+  BOOST_TEST(std::ranges::count(printed(view(large.data(), 1001)), ',') == 1000);
+}
+
 BOOST_AUTO_TEST_CASE(sizes_have_many_spellings) {
   const std::size_t m = 4;
   const int n = 5;

@@ -4,7 +4,8 @@
 
 namespace kiln {
 
-/// Every number is at least 1. Counts of elements are for narrow ones, and shrink as the elements grow.
+/// Every number is at least 1, and those that size a buffer on a thread's stack have a limit too. Counts of elements
+/// are for narrow ones, and shrink as the elements grow.
 struct CpuSchedule {
   /// The least work, in simple operations, that is worth giving to a thread.
   Index task_work = 1 << 18;
@@ -12,17 +13,18 @@ struct CpuSchedule {
   Index few_rows = 32;
   /// Folds and last axes up to this long are unrolled.
   Index unroll_limit = 16;
-  /// The elements that go through a nested fold or loop side by side.
+  /// The elements that go through a nested fold or loop side by side. At most 2¹².
   Index lanes = 256;
-  /// The same for a `while_loop`, in which all wait for the slowest.
+  /// The same for a `while_loop`, in which all wait for the slowest. At most 2¹².
   Index loop_lanes = 64;
-  /// The elements that wait in the first-level cache between two loops.
+  /// The elements that wait in the first-level cache between two loops. At most 2¹⁶.
   Index tile = 1024;
-  /// The elements that a thread scans or filters before it needs its predecessor's total.
+  /// The elements that a thread scans or filters before it needs its predecessor's total. At most 2¹⁹, and
+  /// at most 2¹⁴ tiles.
   Index chunk = 1 << 14;
   /// The independent chains in a fold whose operator commutes.
   Index accumulators = 64;
-  /// The longest such chain, which bounds the rounding error.
+  /// The longest such chain, which bounds the rounding error. At most 2⁴⁸.
   Index chain = 256;
   /// The most elements in a scatter's target of which each thread keeps a copy.
   Index private_target = 1 << 18;

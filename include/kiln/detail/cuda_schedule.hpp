@@ -4,8 +4,8 @@
 
 namespace kiln {
 
-/// Every number is at least 1. Counts of threads are powers of two from 32 to 1024, and shrink where elements are so
-/// wide that shared memory would not hold them.
+/// Every number is from 1 to 2²⁰. Counts of threads are powers of two from 32 to 1024, and shrink where elements are
+/// so wide that shared memory would not hold them.
 struct CudaSchedule {
   /// The threads in a block.
   Index threads = 256;

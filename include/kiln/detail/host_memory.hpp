@@ -6,8 +6,10 @@
 #include <cstddef>
 #include <iosfwd>
 #include <span>
+#include <string>
 #include <utility>
 
+#include <kiln/detail/axis.hpp>
 #include <kiln/detail/elements.hpp>
 
 namespace kiln::detail {
@@ -76,6 +78,9 @@ Index extent_at(std::span<const Index> shape, int axis);
 /// Prints as `[[1, 2], [3, 4]]`, and a compound element as its scalars in parentheses.
 void print_array(std::ostream& out, const void* data, std::span<const Index> shape, const Layout& layout);
 
+/// The text of `View::summary`.
+std::string summarise_array(const void* data, std::span<const Index> shape, const Layout& layout);
+
 /// What host arrays, views and device arrays have in common.
 template <int N>
 class Shaped {
@@ -85,7 +90,7 @@ class Shaped {
   using Shape = std::array<Index, N>;
 
   [[nodiscard]] constexpr Shape shape() const { return shape_; }
-  [[nodiscard]] Index extent(int axis) const { return extent_at(shape_, axis); }
+  [[nodiscard]] Index extent(Axis axis) const { return extent_at(shape_, axis.number()); }
   [[nodiscard]] constexpr bool empty() const { return size() == 0; }
 
   [[nodiscard]] constexpr Index size() const {

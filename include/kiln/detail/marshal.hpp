@@ -71,28 +71,42 @@ struct Marshal {
   }
 
   template <class T>
-  static Operand operand(const T& value) {
+  static void describe(Operand& operand, const T& value) {
     if constexpr (is_device_array<T>) {
-      return make_operand(value.address(), value.shape_, value.storage_.get());
+      describe_in(operand, value.address(), value.shape_);
+      operand.storage = value.storage_.get();
     } else if constexpr (Ranked<T>) {
-      return make_operand(value.data(), value.shape());
+      describe_in(operand, value.data(), value.shape());
     } else if constexpr (Element<T>) {
-      return make_operand(&value, std::array<Index, 0>{});
+      describe_in(operand, &value, std::array<Index, 0>{});
     } else {
-      return operand(value.elements);
+      describe(operand, value.elements);
     }
   }
 
-  /// The operand through which the runtime gives an empty array its shape and its memory.
+  /// Describes an empty array, to which the runtime is to give its shape and its memory.
+  template <Ranked T>
+  static void describe_new(Operand& operand, T& array) {
+    describe(operand, array);
+    operand.new_extents = array.shape_.data();
+    if constexpr (is_device_array<T>) {
+      operand.new_storage = &array.storage_;
+    } else {
+      operand.new_memory = &array.memory_;
+    }
+  }
+
+  template <class T>
+  static Operand operand(const T& value) {
+    Operand result;
+    describe(result, value);
+    return result;
+  }
+
   template <Ranked T>
   static Operand new_operand(T& array) {
-    Operand result = operand(array);
-    result.new_extents = array.shape_.data();
-    if constexpr (is_device_array<T>) {
-      result.new_storage = &array.storage_;
-    } else {
-      result.new_memory = &array.memory_;
-    }
+    Operand result;
+    describe_new(result, array);
     return result;
   }
 };
@@ -253,9 +267,9 @@ std::array<Operand, leaf_count<T>()> bind(T& values) {
   Operand* next = operands.data();
   for_each_leaf(values, [&]<class Leaf>(Leaf& leaf) {
     if constexpr (Fresh && Ranked<Leaf>) {
-      *next++ = Marshal::new_operand(leaf);
+      Marshal::describe_new(*next++, leaf);
     } else {
-      *next++ = Marshal::operand(leaf);
+      Marshal::describe(*next++, leaf);
     }
   });
   return operands;

@@ -60,7 +60,7 @@ constexpr i64 pieces(i64 count, i64 length) { return (count + length - 1) / leng
 
 /// `runtime::CpuHost`.
 struct Host {
-  void (*parallel)(i64 most, void (*task)(const void* closure, i64 worker, i64 workers), const void* closure);
+  void (*deal)(i64 threads, i64 count, void (*run)(const void* closure, i64 task), const void* closure);
 };
 
 /// The threads that an algorithm may use. Its results do not depend on their number.
@@ -87,21 +87,6 @@ KILN_FUNCTION i64 grain(f64 elements) {
   return elements < 2 ? 1 : i64(1) << (63 - __builtin_clzll(u64(elements < 1e12 ? elements : 1e12)));
 }
 
-/// Tasks that threads take in ascending order.
-struct Queue {
-  void (*run)(const void* closure, i64 task);
-  const void* closure;
-  i64 count;
-  alignas(64) mutable i64 next = 0;
-
-  static void drain(const void* self, i64 /*worker*/, i64 /*workers*/) {
-    const Queue& queue = *static_cast<const Queue*>(self);
-    for (i64 task = 0; (task = __atomic_fetch_add(&queue.next, 1, __ATOMIC_RELAXED)) < queue.count;) {
-      queue.run(queue.closure, task);
-    }
-  }
-};
-
 // The copy lets the compiler see that no store changes what the closure holds.
 template <class F>
 __attribute__((noinline)) void run_task(const void* closure, i64 task) {
@@ -112,12 +97,12 @@ __attribute__((noinline)) void run_task(const void* closure, i64 task) {
 #endif
 }
 
-/// Calls `f(task)` for each task below `count`. None starts before those below it have.
+/// Calls `f(task)` for each task below `count`. Tasks start in ascending order, but any number of the team's threads
+/// may turn up, or none but this one. So a task may wait for an earlier one, and never for a later one.
 template <class F>
 KILN_FUNCTION void deal(Team team, i64 count, const F& f) {
   if (team.size > 1 && count > 1) {
-    const Queue queue{run_task<F>, &f, count};
-    team.host->parallel(smaller(team.size, count), Queue::drain, &queue);
+    team.host->deal(team.size, count, run_task<F>, &f);
   } else {
     for (i64 task = 0; task < count; ++task) run_task<F>(&f, task);
   }

@@ -1,4 +1,5 @@
-// How threads wait for each other within a kernel.
+// How threads wait for each other within a kernel. They wait only for a task that has begun, and so has a thread: for
+// an earlier task of the same `deal`, or for the holder of a lock.
 #pragma once
 
 #include "specialise/cpu/prelude/loops.hpp"

@@ -1,0 +1,46 @@
+// Ways for a test to steer the CPU target's threads.
+#pragma once
+
+#include <omp.h>
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <thread>
+
+#include "specialise/runtime/threads.hpp"
+
+namespace kiln::test {
+
+/// Sets the calling thread's count of threads while it lives.
+class Threads {
+ public:
+  explicit Threads(int count) : before_(omp_get_max_threads()) { omp_set_num_threads(count); }
+  Threads(const Threads&) = delete;
+  Threads& operator=(const Threads&) = delete;
+  ~Threads() { omp_set_num_threads(before_); }
+
+ private:
+  int before_;
+};
+
+inline void deal(Index threads, Index count, const std::function<void(Index)>& f) {
+  const auto run = [](const void* closure, Index task) { (*static_cast<decltype(&f)>(closure))(task); };
+  runtime::deal(threads, count, run, &f);
+}
+
+/// Whether so many threads come to a loop at once, within half a minute. Each that comes calls `visit`.
+inline bool all_meet(Index threads, const std::function<void()>& visit = [] {}) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  std::atomic<Index> arrived = 0;
+  std::atomic<Index> met = 0;
+  deal(threads, threads, [&](Index /*task*/) {
+    visit();
+    ++arrived;
+    while (arrived < threads && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+    if (arrived == threads) ++met;
+  });
+  return met == threads;
+}
+
+}  // namespace kiln::test
