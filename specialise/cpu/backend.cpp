@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "specialise/cpu/bodies.hpp"
+#include "specialise/cpu/math_functions.hpp"
 #include "specialise/cpu_prelude.hpp"
 #include "specialise/emit_prelude.hpp"
 #include "staging/ir/operations.hpp"
@@ -50,6 +51,7 @@ class Backend final : public plan::Backend {
   Backend(const Schedule& schedule, bool fast_math) : schedule_(schedule), fast_math_(fast_math) {}
 
   plan::Lowered lower(plan::Kernel& kernel) override {
+    functions_.add_those_of(kernel);
     Writer out(kernel, schedule_, parts_);
     out.line(fmt::format("const Team team{{host, {}}};", out(kernel.workers)));
     Workspaces workspaces;
@@ -66,6 +68,7 @@ class Backend final : public plan::Backend {
   [[nodiscard]] std::string source() const override {
     std::string text = fmt::format("{}{}\n{}\n{}\n{}", fast_math_ ? "#define KILN_FAST_MATH\n" : "", prelude::target,
                                    emit::prelude::scalars, prelude::math, prelude::loops);
+    text += functions_.source(fast_math_);
     for (const Part part : parts_) text += fmt::format("\n{}", part_texts.at(static_cast<std::size_t>(part)));
     return fmt::format("{}\nnamespace kiln {{\n{}\n}}  // namespace kiln\n", text, kernels_);
   }
@@ -76,6 +79,7 @@ class Backend final : public plan::Backend {
   Schedule schedule_;
   bool fast_math_;
   std::set<Part> parts_;
+  MathFunctions functions_;
   std::map<std::string, std::size_t> names_;
   std::string kernels_;
 };
@@ -95,7 +99,8 @@ std::vector<std::string> compiler_flags(bool fast_math, std::string_view archite
       "-mprefer-vector-width=512",
 #endif
       fmt::format("-DKILN_GLIBC={}", __GLIBC_MINOR__),
-      "-ffp-contract=fast",
+      // kiln has decided which products fuse with a sum: see `settle_rounding`.
+      fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
       "-fno-math-errno",
       "-fno-trapping-math",
       "-fno-strict-aliasing",

@@ -1,4 +1,4 @@
-// Scans, segmented folds, scatters, filters and sorts.
+// Scans, segmented folds, filters and sorts.
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -56,9 +56,10 @@ void write_scan_lanes(Writer& out, const plan::Scan& scan) {
   const std::string stores = write_store_rows(out, scan.store, axes.size());
   std::string extents;
   for (const ir::Value axis : axes) extents += out.size({&axis, 1}) + ", ";
-  out.line(fmt::format("scan_lanes<{}, {}>(team, {}{}, {}, {}, {});",
-                       scaled(2 * out.schedule().tile, record_bytes(out.graph(), fields), 1), out.record_type(fields),
-                       extents, out.grain(out.work(scan.element.results)), rows, stores, combine));
+  out.line(fmt::format("scan_lanes<{}, {}, {}>(team, {}{}, {}, {}, {});",
+                       scaled(2 * out.schedule().tile, record_bytes(out.graph(), fields), 1),
+                       out.graph().grouping_matters(scan.combine), out.record_type(fields), extents,
+                       out.grain(out.work(scan.element.results)), rows, stores, combine));
 }
 
 void write_scan_rows(Writer& out, const plan::Scan& scan) {
@@ -75,9 +76,9 @@ void write_scan_rows(Writer& out, const plan::Scan& scan) {
   const std::string teams = out.constant(
       "Teams", "teams", fmt::format("divide_team(team, {}, {} / {})", count, work, out.schedule().task_work));
   const auto call = [&](std::string_view initial, std::string_view row) {
-    return fmt::format("scan<{}, {}>({}.within, {}, Partial<{}>{{{}}}, {}({}), {}({}), {})", chunk_shape(out, fields),
-                       scan.exclusive, teams, length, out.record_type(fields), initial, rows, row, stores, row,
-                       combine);
+    return fmt::format("scan<{}, {}, {}>({}.within, {}, Partial<{}>{{{}}}, {}({}), {}({}), {})",
+                       chunk_shape(out, fields), scan.exclusive, out.graph().grouping_matters(scan.combine), teams,
+                       length, out.record_type(fields), initial, rows, row, stores, row, combine);
   };
   if (scan.exclusive) {
     write_finish(out, scan.finish, out.constant("auto", "total", call(out.record(scan.initial) + ", true", "0")));
@@ -87,48 +88,6 @@ void write_scan_rows(Writer& out, const plan::Scan& scan) {
     out.line(fmt::format("for (i64 row = begin; row < end; ++row) {};", call("", "row")));
   });
   out.line(fmt::format("share({}.rows, {}, {}, {});", teams, count, out.grain(fmt::format("(1 + {})", work)), range));
-}
-
-/// The expression of the element at `position` in one field of a scatter's target.
-std::string target_field(const Writer& out, const plan::FieldPlace& place, ir::Value like) {
-  return fmt::format("{}[position * {} + {}]", out.pointer(place.buffer, out.graph().type_of(like)), place.stride,
-                     place.offset);
-}
-
-std::string write_apply(Writer& out, const plan::Scatter& scatter, std::string_view combine) {
-  const Span fields = scatter.combine.results;
-  const std::string type = out.record_type(fields);
-  return out.lambda("apply", fmt::format("i64 position, const {}& value", type), [&] {
-    std::string old;
-    for (std::size_t k = 0; k < fields.size(); ++k) old += target_field(out, scatter.target[k], fields[k]) + ", ";
-    out.line(fmt::format("const auto next = {}(value, {}{{{}}});", combine, type, old));
-    for (std::size_t k = 0; k < fields.size(); ++k) {
-      out.line(fmt::format("{} = get<{}>(next);", target_field(out, scatter.target[k], fields[k]), k));
-    }
-  });
-}
-
-/// How many copies of the target are worth clearing and merging: at most one for each thread.
-ir::Value count_copies(Writer& out, const plan::Scatter& scatter) {
-  ir::Graph& graph = out.growing_graph();
-  const auto apply = [&](ir::Op op, ir::Values operands) { return passes::apply(graph, op, std::move(operands)); };
-  const Index limit = scaled(out.schedule().private_target, record_bytes(graph, scatter.combine.results), 2);
-  const ir::Value updates = passes::product(graph, passes::extents_of(graph, scatter.element.parameters));
-  const ir::Value least = apply(ir::Op::max, {scatter.size, graph.index(1 + out.schedule().task_work / 16)});
-  const ir::Value copies = apply(ir::Op::min, {out.kernel().workers, apply(ir::Op::divide, {updates, least})});
-  return apply(ir::Op::select, {apply(ir::Op::less_equal, {scatter.size, graph.index(limit)}), copies, graph.index(0)});
-}
-
-/// The expression of an entry of a thread's copy, before any update.
-std::string empty_entry(Writer& out, const ir::Region& combine) {
-  const std::string type = out.record_type(combine.results);
-  const std::optional<std::vector<ir::Bits>> identity = plan::algebra_of(out.graph(), combine).identity;
-  if (!identity) return fmt::format("Partial<{}>{{}}", type);
-  ir::Values fields;
-  for (std::size_t k = 0; k < identity->size(); ++k) {
-    fields.push_back(out.growing_graph().constant(out.graph().type_of(combine.results[k]), (*identity)[k]));
-  }
-  return fmt::format("Bin<{}>{{{}}}", type, out.record(fields));
 }
 
 }  // namespace
@@ -181,40 +140,6 @@ Workspaces write_body(Writer& out, const plan::SegmentedFold& fold) {
                          store, combine));
   });
   return {};
-}
-
-Workspaces write_body(Writer& out, const plan::Scatter& scatter) {
-  out.need(Part::scatter);
-  ir::Graph& graph = out.growing_graph();
-  const Span fields = scatter.combine.results;
-  const Index bytes = record_bytes(graph, fields);
-  const std::string combine = out.combine(scatter.combine);
-  const std::string apply = write_apply(out, scatter, combine);
-  const std::string rows = write_source_rows(out, scatter.element, fields.size());
-  const bool narrow = graph.bounds(scatter.size).within(ir::range_of(ir::ScalarType::i32));
-  const std::string space = out.space(scatter.element.parameters);
-  const std::string source = out.constant(
-      "auto", "source",
-      fmt::format("updates<{}, {}, {}, {}>({}, {})", scaled(out.schedule().lanes, bytes, 16), out.record_type(fields),
-                  narrow ? "i32" : "i64",
-                  free_variables(graph, Span(scatter.element.results).first(fields.size())).empty(), space, rows));
-  const std::string size = out(scatter.size);
-  const std::string grain = out.grain(fmt::format("(16 + {})", out.work(scatter.element.results)));
-
-  // Copies lie at least a cache line apart.
-  const ir::Value copies = count_copies(out, scatter);
-  const ir::Value stride = passes::apply(graph, ir::Op::add, {scatter.size, graph.index(64)});
-  out.block(fmt::format("if ({} > 0)", out(copies)), [&] {
-    const std::string empty = empty_entry(out, scatter.combine);
-    out.line(fmt::format("scatter_privately(team, {}, {}, {}, workspace, {}, {}, {}, {}, {});", source, size, grain,
-                         out.name(copies), out(stride), empty, apply, combine));
-    out.line("return;");
-  });
-  out.line(fmt::format("scatter<{}, {}>(team, {}, {}, {}, {});", scaled(out.schedule().lanes, bytes + 8, 4),
-                       out.record_type(fields), source, size, grain, apply));
-  constexpr Index flag_bytes = 8;
-  return {{.count = passes::apply(graph, ir::Op::multiply, {copies, stride}),
-           .element_bytes = static_cast<std::size_t>(bytes + flag_bytes)}};
 }
 
 Workspaces write_body(Writer& out, const plan::Filter& filter) {

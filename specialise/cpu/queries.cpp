@@ -117,7 +117,7 @@ bool can_speculate(const ir::Graph& graph, const ir::Region& step) {
 bool folds_side_by_side(const ir::Graph& graph, const ir::Node& fold, ir::Value counter) {
   const ir::Values& axes = fold.regions[0].parameters;
   const auto varies = [&](ir::Value axis) { return graph.depends_on(graph.extent_of(axis), counter); };
-  if (axes.empty() || std::ranges::any_of(axes, varies)) return false;
+  if (axes.empty() || fold.as<ir::Fold>().repeated || std::ranges::any_of(axes, varies)) return false;
   if (known_size(graph, axes).value_or(vector_lanes) < vector_lanes) return true;
   const ir::Values loads = loads_of(graph, fold);
   const plan::Accesses across = plan::accesses_along(graph, loads, counter);

@@ -146,14 +146,15 @@ bool Writer::intercept(ir::Value value) {
   }
   if (!node.is<ir::Fold>()) return write_for_vectors(value);
   const std::optional<Index> length = known_size(graph(), node.regions[0].parameters);
-  if (length && *length <= 1) return false;
+  if (length && *length <= 1 && !node.as<ir::Fold>().repeated) return false;
   write_fold(value);
   return true;
 }
 
-std::string Writer::fold_order(const ir::Region& element, std::size_t fields, bool in_order) const {
+std::string Writer::fold_order(const ir::Region& element, std::size_t fields, bool in_order, bool repeated) const {
   const Index bytes = record_bytes(graph(), Span(element.results).first(fields));
-  const ir::Wide longest = graph().bounds(graph().extent_of(element.parameters.back())).high;
+  // One copy of a repeated fold may know more about its length than another does.
+  const ir::Wide longest = repeated ? ir::max_size : graph().bounds(graph().extent_of(element.parameters.back())).high;
   const auto at_most = [&](Index count) { return static_cast<Index>(std::clamp<ir::Wide>(longest, 1, count)); };
   if (in_order) return fmt::format("InOrder<{}>", at_most(scaled(schedule_.tile, bytes, 2)));
   const auto width = static_cast<std::uint64_t>(at_most(scaled(schedule_.accumulators, bytes, 4)));
@@ -165,17 +166,19 @@ void Writer::write_fold(ir::Value value) {
   need(Part::fold);
   const ir::Node& fold = graph()[value];
   const std::size_t fields = fold.field_count();
-  const std::string threads = context_.threads;
+  const bool repeated = fold.as<ir::Fold>().repeated;
+  const std::string threads = repeated ? std::string(alone) : context_.threads;
   const bool in_order = !plan::algebra_of(graph(), fold).commutative;
   const std::string operation = combine(fold.regions[1]);
   std::string result = record(Span(fold.operands).last(fields));
-  for (const ir::Region& element : in_order ? group_elements(graph_, fold) : std::vector{fold.regions[0]}) {
+  for (const ir::Region& element :
+       in_order && !repeated ? group_elements(graph_, fold) : std::vector{fold.regions[0]}) {
     const std::string rows = write_source_rows(*this, element, fields, in_order);
     const std::string whole = space(element.parameters);
     const std::string task = threads == alone ? "1" : grain(work(element.results));
     result = constant("auto", "folded",
-                      fmt::format("fold<{}>({}, {}, {}, {}, {}, {})", fold_order(element, fields, in_order), threads,
-                                  whole, task, result, rows, operation));
+                      fmt::format("fold<{}>({}, {}, {}, {}, {}, {})", fold_order(element, fields, in_order, repeated),
+                                  threads, whole, task, result, rows, operation));
   }
   std::vector<std::string> results;
   results.reserve(fields);

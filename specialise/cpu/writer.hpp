@@ -111,7 +111,8 @@ class Writer final : public emit::Writer {
   [[nodiscard]] std::optional<std::string> mask_form(const ir::Node& node) const;
   [[nodiscard]] std::optional<std::string> vector_form(ir::Value value) const;
   void write_fold(ir::Value value);
-  [[nodiscard]] std::string fold_order(const ir::Region& element, std::size_t fields, bool in_order) const;
+  [[nodiscard]] std::string fold_order(const ir::Region& element, std::size_t fields, bool in_order,
+                                       bool repeated) const;
 
   ir::Graph& graph_;
   CpuSchedule schedule_;

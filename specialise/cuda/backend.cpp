@@ -80,7 +80,8 @@ std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool /*fas
 
 std::vector<std::string> nvrtc_flags(bool fast_math) {
   std::vector<std::string> flags = {"--std=c++20", "--device-as-default-execution-space", "--disable-warnings"};
-  if (fast_math) flags.emplace_back("--use_fast_math");
+  // kiln has decided which products fuse with a sum: see `settle_rounding`.
+  flags.emplace_back(fast_math ? "--use_fast_math" : "--fmad=false");
   return flags;
 }
 

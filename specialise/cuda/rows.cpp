@@ -334,15 +334,17 @@ class RowLowering {
       const std::string fetched = writer.declare_record(loads, "Fetched");
       const std::string fetch = writer.lambda("fetch", pass.elements.axes, "",
                                               [&] { writer.print("return {}{};", fetched, writer.record(loads)); });
-      const std::string element = writer.lambda("element", pass.elements.axes, fetched + " fetched", [&] {
+      const std::string parameters = fmt::format("{} fetched, {} total", fetched, fold.element);
+      const std::string step = writer.lambda("step", pass.elements.axes, parameters, [&] {
+        const ir::Region& combine = graph_[*pass.fold].regions[1];
         writer.open(loads, "fetched");
-        writer.compute(pass.elements.results);
-        const auto fields = std::span(pass.elements.results).first(graph_[*pass.fold].field_count());
-        writer.print("return {}{};", fold.element, writer.record(fields));
+        writer.open(std::span(combine.parameters).first(combine.results.size()), "total");
+        writer.combine_next(graph_[*pass.fold]);
+        writer.print("return {}{};", fold.element, writer.record(combine.results));
       });
       const Index unrolled = std::min<Index>(power_below(lowering_.most_copies(cost_of(graph_, pass.elements))), 16);
       writer.print("kiln::fold_through_tiles<{}, {}>({}, {}, {}, {}, {});", threads, unrolled, fold.op,
-                   writer.pass("count", pass.count, index_), fetch, element, fold.result);
+                   writer.pass("count", pass.count, index_), fetch, step, fold.result);
       write_row_stores(writer);
     });
     return when;

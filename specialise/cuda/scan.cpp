@@ -21,6 +21,9 @@ Packing choose_tile(Lowering& lowering, const Elements& work, Index words, Index
   return shallower_for(packing, lowering.count(work.axes), threads);
 }
 
+/// The running total of an operator that rounds has two parts: see `Chain`.
+Index status_words(Index element_words, bool rounds) { return rounds ? 2 * element_words : element_words; }
+
 std::string look_back_statuses(Lowering& lowering, const Size& tiles, Index words) {
   return lowering.statuses((tiles * words + ticket_words).only_if(tiles > 1));
 }
@@ -93,7 +96,8 @@ void lower_along_rows(Lowering& lowering, const plan::Scan& scan, const Forward&
   const Packing packing = choose_tile(lowering, work_of(graph, scan, forward), restarts ? words - 1 : words, threads);
   const Size count = lowering.count(element.axes);
   const Size tiles = count.pieces_of(threads * packing.per_thread()).at_least(scan.exclusive ? 1 : 0);
-  const std::string statuses = look_back_statuses(lowering, tiles, words);
+  const bool rounds = graph.grouping_matters(scan.combine);
+  const std::string statuses = look_back_statuses(lowering, tiles, status_words(words, rounds));
 
   lowering.use(Prelude::scan);
   lowering.launch({"rows", tiles, threads}, [&](Writer& writer) {
@@ -109,7 +113,7 @@ void lower_along_rows(Lowering& lowering, const plan::Scan& scan, const Forward&
     const std::string source = declare_source(lowering, writer, element, packing, yield);
     const std::string finish = writer.declare_stores("finish", scan.finish, yield.type());
     const std::string initial = writer.record(scan.initial);
-    writer.print("kiln::scan<{}, {}>({}, {}, {}, {}, {}, {}, {}, {});", threads, scan.exclusive, op, source,
+    writer.print("kiln::scan<{}, {}, {}>({}, {}, {}, {}, {}, {}, {}, {});", threads, scan.exclusive, rounds, op, source,
                  writer.pass("count", count, lowering.index_type(count)), initial, store_wide, store_one, finish,
                  statuses);
   });
@@ -131,7 +135,9 @@ void lower_along_columns(Lowering& lowering, const plan::Scan& scan, const Forwa
   const Size block = lowering.size(threads);
   const Size width = columns.power_above().at_most(32).at_least(block / steps.pieces_of(run).power_above());
   const Size tiles_down = steps.pieces_of(block / width * run);
-  const std::string statuses = lowering.statuses((tiles_down * columns * words + ticket_words).only_if(tiles_down > 1));
+  const bool rounds = graph.grouping_matters(scan.combine);
+  const std::string statuses =
+      lowering.statuses((tiles_down * columns * status_words(words, rounds) + ticket_words).only_if(tiles_down > 1));
 
   lowering.use(Prelude::column_scan);
   lowering.launch({"columns", tiles_down * columns.pieces_of(width), threads}, [&](Writer& writer) {
@@ -156,8 +162,8 @@ void lower_along_columns(Lowering& lowering, const plan::Scan& scan, const Forwa
     });
     const std::vector<std::string> sizes = {writer.pass("columns", columns, index), writer.pass("steps", steps, index),
                                             writer.pass("tile_width", width)};
-    writer.print("kiln::scan_columns<{}, {}>({}, {}, {}, {}, {});", threads, run, op, join(sizes), element, store,
-                 statuses);
+    writer.print("kiln::scan_columns<{}, {}, {}>({}, {}, {}, {}, {});", threads, run, rounds, op, join(sizes), element,
+                 store, statuses);
   });
 }
 

@@ -28,7 +28,12 @@ class ScatterLowering {
     const CudaSchedule& schedule = lowering_.schedule();
     const Elements element = {scatter_.element.parameters, scatter_.element.results};
     const Size count = lowering_.count(element.axes);
-    const LongBlocks grid = choose_long_blocks(lowering_, element);
+    LongBlocks grid = choose_long_blocks(lowering_, element);
+    if (lowering_.graph().grouping_matters(scatter_.combine)) {
+      // A bin loses a little of each floating term, and the target a little of each block's total. Neither gets many.
+      constexpr Index most_terms = 2048;
+      grid.blocks = grid.blocks.at_least((count / (most_terms * most_copies)).at_most(most_terms));
+    }
 
     // A block's bins should not outnumber its elements.
     const Index bin_bytes = 4 * (words_of(lowering_.graph(), fields_) + (algebra_.identity ? 0 : 1));

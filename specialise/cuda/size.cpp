@@ -28,7 +28,8 @@ Size Size::power_below() const {
 bool is_on_host(const plan::Kernel& kernel, ir::Value value) {
   const ir::Graph& graph = kernel.graph;
   return graph.free_variables(value).empty() && std::ranges::all_of(graph.reachable({&value, 1}), [&](ir::Value used) {
-           if (!graph[used].is<ir::Argument>()) return graph[used].is<ir::Constant, ir::Apply>();
+           if (!graph[used].is<ir::Argument>())
+             return graph[used].is<ir::Constant, ir::Apply>() && !graph[used].is_by_target();
            return !std::ranges::find(kernel.inputs, used, &plan::Input::value)->may_be_on_device;
          });
 }

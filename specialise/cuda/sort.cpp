@@ -16,8 +16,8 @@ using ir::Values;
 
 constexpr Index radix = 256;
 
-/// Whether two kernels might round differently, as where one fuses a multiply and an add. The counts of the digits
-/// would then not be those of the items.
+/// Whether two kernels might round differently, as `fast_math` allows them to. The counts of the digits would then not
+/// be those of the items, and the sort would write out of bounds.
 bool may_round(const ir::Graph& graph, const Values& values) {
   return std::ranges::any_of(graph.reachable(values), [&](Value value) {
     const ir::Node& node = graph[value];

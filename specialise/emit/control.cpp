@@ -2,12 +2,27 @@
 #include <fmt/format.h>
 
 #include "specialise/emit/writer.hpp"
+#include "specialise/plan/analysis.hpp"
 #include "staging/ir/operations.hpp"
 
 namespace kiln::emit {
 
 using ir::Node;
 using ir::Value;
+
+namespace {
+
+/// A long floating sum is made of runs of this many elements, so that its rounding errors do not pile up.
+constexpr Index fold_run = 1024;
+
+/// The copies of a repeated fold must agree, even if only some know that it is short.
+bool needs_runs(const ir::Graph& graph, const Node& fold) {
+  ir::Interval steps = {1, 1};
+  for (const Value counter : fold.regions[0].parameters) steps = steps * graph.bounds(graph.extent_of(counter));
+  return (steps.high > fold_run || fold.as<ir::Fold>().repeated) && graph.grouping_matters(fold.regions[1]);
+}
+
+}  // namespace
 
 std::vector<std::string> Writer::declare_state(std::span<const Value> like, std::span<const Value> initial) {
   std::vector<std::string> state;
@@ -43,18 +58,60 @@ void Writer::write_fold(Value value) {
 
 void Writer::write_fold_axis(const Node& fold, std::size_t axis, std::span<const std::string> state) {
   const ir::Region& element = fold.regions[0];
+  if (axis == element.parameters.size()) return write_fold_step(fold, state);
+  if (axis > 0) hoist(element.results);
+  if (axis + 1 == element.parameters.size() && needs_runs(graph(), fold)) {
+    if (const auto identity = plan::algebra_of(graph(), fold).identity) return write_fold_runs(fold, *identity, state);
+  }
+  write_counting(element.parameters[axis], fold.operands[axis], [&] { write_fold_axis(fold, axis + 1, state); });
+}
+
+void Writer::write_fold_step(const Node& fold, std::span<const std::string> state) {
   const ir::Region& combine = fold.regions[1];
-  if (axis < element.parameters.size()) {
-    if (axis > 0) hoist(element.results);
-    write_counting(element.parameters[axis], fold.operands[axis], [&] { write_fold_axis(fold, axis + 1, state); });
-    return;
-  }
-  compute(element.results);
-  for (std::size_t k = 0; k < state.size(); ++k) {
-    define(combine.parameters[k], state[k]);
-    bind(combine.parameters[state.size() + k], exact(element.results[k]));
-  }
+  for (std::size_t k = 0; k < state.size(); ++k) define(combine.parameters[k], state[k]);
+  combine_next(fold);
   assign(state, combine.results);
+}
+
+void Writer::write_fold_runs(const Node& fold, std::span<const ir::Bits> identity, std::span<const std::string> state) {
+  const ir::Region& combine = fold.regions[1];
+  const Value counter = fold.regions[0].parameters.back();
+  const std::string count = name(fold.operands[fold.regions[0].parameters.size() - 1]);
+  const std::string first = fresh("first");
+  block(fmt::format("for (i64 {0} = 0; {0} < {1}; {0} += {2})", first, count, fold_run), [&] {
+    std::vector<std::string> run;
+    for (const ir::Bits neutral : identity) {
+      const ir::ScalarType type = graph().type_of(combine.results[run.size()]);
+      line(fmt::format("{} {} = {};", ir::name_of(type), run.emplace_back(fresh("s")), literal(type, neutral)));
+    }
+    const std::string index = fresh("k");
+    block(fmt::format("for ({0} {1} = {0}({2}), end = {0}(kiln::min<i64>({2} + {3}, {4})); {1} < end; ++{1})",
+                      type(counter), index, first, fold_run, count),
+          [&] {
+            bind(counter, index);
+            write_fold_step(fold, run);
+          });
+    for (std::size_t k = 0; k < state.size(); ++k) {
+      define(combine.parameters[k], state[k]);
+      bind(combine.parameters[state.size() + k], run[k]);
+    }
+    assign(state, combine.results);
+  });
+}
+
+void Writer::combine_next(const Node& fold) {
+  const ir::Region& element = fold.regions[0];
+  const ir::Region& combine = fold.regions[1];
+  compute(element.results);
+  for (std::size_t k = 0; k < combine.results.size(); ++k) {
+    bind(combine.parameters[combine.results.size() + k], exact(element.results[k]));
+    const Node& product = graph()[element.results[k]];
+    if (!product.applies(ir::Op::multiply) || !product.is_by_target()) continue;
+    compute(product.operands);
+    define(combine.results[k], fmt::format("kiln::multiply_add({}, {}, {})", name(product.operands[0]),
+                                           name(product.operands[1]), name(combine.parameters[k])));
+  }
+  compute(combine.results);
 }
 
 void Writer::write_loop(Value value) {

@@ -85,6 +85,7 @@ std::string conversion(const ir::Graph& graph, const ir::Node& node, const Opera
   if (ir::is_floating(from) && !ir::is_floating(to)) {
     return fmt::format("kiln::saturate<{}>({})", ir::name_of(to), operand.text);
   }
+  if (from == ScalarType::f64 && to == ScalarType::f32) return fmt::format("kiln::narrow({})", operand.text);
   return converted(operand, held);
 }
 
@@ -106,6 +107,9 @@ std::string expression(const ir::Graph& graph, const ir::Node& node, std::span<c
     return fmt::format("{} ? {} : {}", operands[0].text, operands[1].text, operands[2].text);
   }
   if (operation.form == ir::Form::conversion) return conversion(graph, node, operands[0], held);
+  if (node.applies(Op::fma) && node.is_by_target()) {
+    return fmt::format("kiln::multiply_add({}, {}, {})", operands[0].text, operands[1].text, operands[2].text);
+  }
 
   std::vector<ir::Interval> bounds;
   for (const ir::Value operand : node.operands) bounds.push_back(graph.bounds(operand));

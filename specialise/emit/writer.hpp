@@ -45,6 +45,10 @@ class Writer {
   /// Computes those parts of `values` whose free variables are all bound: what a loop need not repeat.
   void hoist(std::span<const ir::Value> values);
 
+  /// Computes a fold's next element and then its operator, whose counters and left side must be bound. A product that
+  /// only the fold reads is added without being rounded.
+  void combine_next(const ir::Node& fold);
+
   /// Computes one value, and gives its name.
   std::string operator()(ir::Value value);
 
@@ -91,6 +95,8 @@ class Writer {
   void write_call(ir::Value value);
   void write_report(ir::Value value);
   void write_fold_axis(const ir::Node& fold, std::size_t axis, std::span<const std::string> state);
+  void write_fold_step(const ir::Node& fold, std::span<const std::string> state);
+  void write_fold_runs(const ir::Node& fold, std::span<const ir::Bits> identity, std::span<const std::string> state);
   void write_counting(ir::Value counter, ir::Value count, const std::function<void()>& body);
   [[nodiscard]] ir::ScalarType held(ir::Value value) const;
   [[nodiscard]] std::string exact(ir::Value value) const;

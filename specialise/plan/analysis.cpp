@@ -122,7 +122,7 @@ std::optional<Rows> find_rows(const ir::Graph& graph, const Map& map) {
   // For each fold, how many leading axes it needs.
   std::vector<std::pair<Value, std::ptrdiff_t>> folds;
   for (const Value value : placement[ir::Placement::outermost].nodes) {
-    if (!graph[value].is<ir::Fold>()) continue;
+    if (!graph[value].is<ir::Fold>() || graph[value].as<ir::Fold>().repeated) continue;
     const auto last =
         std::find_if(map.axes.rbegin(), map.axes.rend(), [&](Value axis) { return graph.depends_on(value, axis); });
     folds.emplace_back(value, map.axes.rend() - last);

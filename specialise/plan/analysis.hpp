@@ -56,7 +56,7 @@ struct Rows {
   ir::Values folds;  ///< In the order of their dependence. They use no column, and lie outside all loops and branches.
 };
 
-/// Empty if the map has no fold outside its loops and branches.
+/// Empty if the map has no fold outside its loops and branches. A `repeated` fold does not count: one thread does it.
 std::optional<Rows> find_rows(const ir::Graph& graph, const Map& map);
 
 }  // namespace kiln::plan

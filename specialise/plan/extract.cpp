@@ -56,24 +56,32 @@ class Extractor : public passes::Rewriter {
 
   std::optional<Value> rewrite(Scope scope, Value value) override {
     const Node& node = source()[value];
-    if (node.is<ir::Read>() && !places_.registers.contains(value)) return rewrite_read(scope, node);
+    if (const auto ready = scope == Scope::outermost ? at_hand(value) : std::nullopt) return ready;
+    if (node.is<ir::Read>()) return rewrite_read(scope, node);
     if (scope != Scope::outermost && node.is<ir::Report>()) return rewrite_report(scope, value);
-    if (scope != Scope::outermost || node.is<ir::Constant, ir::Apply>()) return Rewriter::rewrite(scope, value);
+    return Rewriter::rewrite(scope, value);
+  }
+
+  /// A scalar that has been computed before: by this kernel's own fold, or outside it. Arithmetic that only the host
+  /// has done is repeated, as the kernel can then simplify with it.
+  std::optional<Value> at_hand(Value value) {
     const Datum datum = datum_of(source(), value);
     if (const auto folded = fold_results_.find(datum); folded != fold_results_.end()) return folded->second;
-    if (const auto fetched = places_.registers.find(value); fetched != places_.registers.end()) {
-      return input_for(value, {{fetched->second, {}}, true});
-    }
     const auto place = places_.scalars.find(datum);
-    const bool is_output = is_member(datum.node) || std::count(group_.scalars.begin(), group_.scalars.end(), value) > 0;
-    if (place != places_.scalars.end() && !is_output) return input_for(value, place->second);
-    return Rewriter::rewrite(scope, value);
+    if (place == places_.scalars.end() && source()[value].is<ir::Constant, ir::Apply>()) return std::nullopt;
+    if (const auto fetched = places_.registers.find(value)) return input_for(value, {{*fetched, {}}, true});
+    const bool is_output = is_member(datum.node) || std::ranges::count(group_.scalars, value) > 0;
+    if (place == places_.scalars.end() || is_output) return std::nullopt;
+    return input_for(value, place->second);
   }
 
   std::optional<Value> rewrite_read(Scope scope, const Node& read) {
     const Datum array = datum_of(source(), read.operands[0]);
     const bool own = is_member(array.node);
-    if (own && source()[array.node].is<ir::Generate>()) return inline_read(scope, read);
+    if (own && source()[array.node].is<ir::Generate>()) {
+      const auto element = inline_read(scope, read);
+      return element ? std::optional(passes::rounded(target(), *element)) : std::nullopt;
+    }
     const auto operands = need(scope, std::span(read.operands).subspan(1));
     const auto extents = need(scope, source()[read.operands[0]].extents().subspan(1));
     if (!operands || !extents) return std::nullopt;
@@ -84,10 +92,14 @@ class Extractor : public passes::Rewriter {
     Values shape = {Value{}};
     append(shape, *extents);
     const Value position = passes::flatten(target(), std::span(*operands).subspan(1), shape);
-    const FieldPlace place = place_of(places_.arrays.at(array), read.type.scalar, false);
+    // C, NumPy and DLPack take any byte but 0 for true, where C++ allows only 1.
+    const bool is_truth = read.type.scalar == ir::ScalarType::boolean;
+    const ir::ScalarType type = is_truth ? ir::ScalarType::u8 : read.type.scalar;
+    const FieldPlace place = place_of(places_.arrays.at(array), type, false);
     Values address = {guard, offset_of(place, position)};
     address[0] = access_guard(scope, read, address);
-    return passes::simplified(target(), {ir::Load{place.buffer}, read.type, std::move(address)});
+    const Value load = passes::simplified(target(), {ir::Load{place.buffer}, {type}, std::move(address)});
+    return is_truth ? apply(target(), Op::not_equal, {load, target().constant(type, 0)}) : load;
   }
 
   /// An anchor that the host binds would be an argument that nothing uses, and differs between steps of a loop.

@@ -29,7 +29,7 @@ struct ScalarPlace {
 struct Places {
   std::map<Datum, Storage> arrays;
   std::map<Datum, ScalarPlace> scalars;
-  Host::Registers registers;  ///< What the host has computed or fetched.
+  Registers registers;  ///< What the host has computed or fetched.
 };
 
 struct Extracted {

@@ -4,8 +4,8 @@
 
 #include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"
+#include "staging/passes/direction.hpp"
 #include "staging/passes/flow.hpp"
-#include "staging/passes/storage.hpp"
 
 namespace kiln::plan {
 
@@ -16,40 +16,6 @@ using ir::Values;
 Datum datum_of(const ir::Graph& graph, Value value) {
   const Node& node = graph[value];
   return node.is<ir::Project>() ? Datum{node.operands[0], node.as<ir::Project>().result} : Datum{value};
-}
-
-Residence::Residence(const ir::Program& program) : graph_(program.graph), placement_(graph_, program.roots()) {
-  // Inner blocks come after outer ones.
-  for (std::size_t block = placement_.size(); block-- > 1;) {
-    const Node& owner = graph_[placement_[block].owner];
-    if (placement_[block].in_element || !owner.is<ir::Cond, ir::For, ir::While>()) continue;
-    const Values& nodes = placement_[block].nodes;
-    const Values& results = owner.regions[0].results;
-    if (std::any_of(nodes.begin(), nodes.end(),
-                    [&](Value x) {
-                      return graph_[x].is_collective() || graph_[x].is<ir::LibraryCall>() || is_host_control(x);
-                    }) ||
-        std::any_of(results.begin(), results.end(), [&](Value x) { return graph_[x].type.rank > 0; })) {
-      host_control_.insert(placement_[block].owner);
-    }
-  }
-  const passes::Flow flow(graph_, program.roots());
-  const auto is_seed = [&](Value value) {
-    const Node& node = graph_[value];
-    // The host waits for a filter's length at once.
-    return node.is<ir::Read>() ||
-           (node.is<ir::Project>() && !is_host_control(node.operands[0]) && !graph_[node.operands[0]].is<ir::Filter>());
-  };
-  on_device_ = flow.spread(is_seed, [&](Value value) {
-    if (graph_[value].is<ir::Project, ir::Variable>()) return flow.origins(value);
-    Values sources;
-    if (graph_[value].is<ir::Apply, ir::Report>())
-      graph_[value].for_each_use([&](Value used) { sources.push_back(used); });
-    // A report's anchors are not computed.
-    if (graph_[value].is<ir::Report>())
-      sources.erase(sources.begin() + 2, sources.begin() + std::ssize(graph_[value].operands));
-    return sources;
-  });
 }
 
 namespace {
@@ -69,6 +35,7 @@ class Grouper {
         for (const Value initial : std::span(node.operands).last(node.regions[0].results.size())) add_scalar(initial);
       }
       if (node.is_collective() || node.is<ir::Cond, ir::For, ir::While, ir::Call, ir::LibraryCall>()) add_member(value);
+      if (residence_.is_kept(value)) add_kept(value);
     }
     Values unfinished(sizes.begin(), sizes.end());
     for (const Value result : results) {
@@ -80,18 +47,50 @@ class Grouper {
     return {std::move(groups_), std::move(final_uses)};
   }
 
+  Group alone(Value scalar) const { return {{}, {scalar}, {}, uses_of({scalar}, {}), {}}; }
+
  private:
   /// What is known of a group's members, to decide who else may join.
   struct Makeup {
     bool is_open = false;  ///< Only maps, folds and scalar work.
     bool has_fold = false;
     bool has_rows = false;
+    bool folds_along = false;  ///< Some long or whole fold follows the rows of what it reads.
+    bool folds_down = false;   ///< Some goes down columns.
+    bool transposes = false;   ///< Some map without long folds goes down columns.
+
+    void absorb(const Makeup& other) {
+      has_fold |= other.has_fold;
+      has_rows |= other.has_rows;
+      folds_along |= other.folds_along;
+      folds_down |= other.folds_down;
+      transposes |= other.transposes;
+    }
+
+    /// Whether a kernel that is shaped for these folds would make the other's work slower than it is alone.
+    [[nodiscard]] bool hinders(const Makeup& other) const {
+      return (folds_along && other.folds_down) || ((folds_along || folds_down) && other.transposes);
+    }
   };
+
+  [[nodiscard]] Makeup makeup_of(Value member) const {
+    const Node& node = graph_[member];
+    if (!node.is<ir::Generate, ir::Fold>())
+      return {.is_open = node.is<ir::Cond, ir::For, ir::While, ir::Call>() && !residence_.is_host_control(member)};
+    const Values folds = node.is<ir::Fold>() ? Values{member} : passes::long_folds(graph_, placement_, member);
+    Makeup makeup = {
+        .is_open = true, .has_fold = node.is<ir::Fold>(), .has_rows = !node.is<ir::Fold>() && !folds.empty()};
+    for (const Value fold : folds)
+      (passes::goes_down_columns(graph_, placement_, fold) ? makeup.folds_down : makeup.folds_along) = true;
+    makeup.transposes =
+        folds.empty() && node.operands.size() > 1 && passes::goes_down_columns(graph_, placement_, member);
+    return makeup;
+  }
 
   [[nodiscard]] bool is_datum(Value value) const {
     const Node& node = graph_[value];
     if (node.is<ir::Argument, ir::Literal>()) return true;
-    if (!node.is<ir::Project, ir::Variable, ir::Counter>()) return false;
+    if (!node.is<ir::Project, ir::Variable, ir::Counter>() && !residence_.is_kept(value)) return false;
     return placement_[placement_.home(node.is<ir::Project>() ? node.operands[0] : value)].depth <=
            placement_[block_].depth;
   }
@@ -145,10 +144,11 @@ class Grouper {
     const Makeup& present = makeups_[group];
     if (groups_[group].members.size() >= most_members || groups_[group].extents != extents) return false;
     if (!present.is_open) return !newcomer.has_fold && !newcomer.has_rows;
+    if (present.hinders(newcomer) || newcomer.hinders(present)) return false;
     return !(present.has_fold && newcomer.has_rows) && !(present.has_rows && newcomer.has_fold);
   }
 
-  /// The group of its producer if it can follow there, else the latest over the same space, else a new one.
+  /// The group of its producer if it can follow there, else a recent one over the same space, else a new one.
   std::size_t choose_group(const Values& extents, const Makeup& makeup, const Uses& uses) {
     const auto producer = last_producer(uses);
     if (makeup.is_open && producer) {
@@ -162,10 +162,14 @@ class Grouper {
       if (follows) return *producer;
     }
     if (makeup.is_open) {
-      const auto sibling = latest_.find(extents);
-      if (sibling != latest_.end() && producer < sibling->second && accepts(sibling->second, extents, makeup))
-        return sibling->second;
-      latest_[extents] = groups_.size();
+      // Folds of two directions may alternate, so the latest group is not the only one worth trying.
+      constexpr std::size_t most_tried = 3;
+      std::vector<std::size_t>& siblings = latest_[extents];
+      for (const std::size_t sibling : siblings) {
+        if (producer < sibling && accepts(sibling, extents, makeup)) return sibling;
+      }
+      siblings.insert(siblings.begin(), groups_.size());
+      if (siblings.size() > most_tried) siblings.pop_back();
     }
     groups_.push_back({{}, {}, extents, {}, {}});
     makeups_.push_back(makeup);
@@ -174,8 +178,7 @@ class Grouper {
 
   std::size_t join(const Values& extents, const Makeup& makeup, const Uses& uses) {
     const std::size_t group = choose_group(extents, makeup, uses);
-    makeups_[group].has_fold = makeups_[group].has_fold || makeup.has_fold;
-    makeups_[group].has_rows = makeups_[group].has_rows || makeup.has_rows;
+    makeups_[group].absorb(makeup);
     for (const auto& [datum, use] : uses) {
       if (const auto producer = group_of_.find(datum.node); producer != group_of_.end() && producer->second == group)
         continue;
@@ -188,17 +191,26 @@ class Grouper {
   void add_member(Value value) {
     const Node& node = graph_[value];
     const bool is_map_or_fold = node.is<ir::Generate, ir::Fold>();
-    const Makeup makeup = {
-        is_map_or_fold || (node.is<ir::Cond, ir::For, ir::While, ir::Call>() && !residence_.is_host_control(value)),
-        node.is<ir::Fold>(), node.is<ir::Generate>() && passes::has_long_fold(graph_, placement_, value)};
     Values extents;
     if (is_map_or_fold || node.is<ir::Scan, ir::Sort, ir::SegmentedFold>()) {
       extents = passes::extents_of(graph_, node.regions[node.is<ir::SegmentedFold>() ? 2 : 0].parameters);
     }
     const std::size_t group =
-        join(extents, makeup, uses_of({value}, is_map_or_fold ? node.regions[0].parameters : Values{}));
+        join(extents, makeup_of(value), uses_of({value}, is_map_or_fold ? node.regions[0].parameters : Values{}));
     groups_[group].members.push_back(value);
     group_of_[value] = group;
+  }
+
+  /// A kernel computes one that is on the device. The host computes any other when it is first needed, which cannot be
+  /// before its operands exist.
+  void add_kept(Value value) {
+    const Uses uses = uses_of(graph_[value].operands, {});
+    if (residence_.is_on_device(value)) {
+      const std::size_t group = group_of_[value] = join({}, {.is_open = true}, uses);
+      groups_[group].members.push_back(value);
+    } else if (const auto producer = last_producer(uses)) {
+      group_of_[value] = *producer;
+    }
   }
 
   /// Returns whether some group computes it.
@@ -213,7 +225,8 @@ class Grouper {
 
   void note_exports(const Uses& uses) {
     for (const auto& [datum, use] : uses) {
-      if (const auto producer = group_of_.find(datum.node); producer != group_of_.end()) {
+      const auto producer = group_of_.find(datum.node);
+      if (producer != group_of_.end() && !residence_.is_kept_on_host(datum.node)) {
         groups_[producer->second].exports.emplace(datum, use.value);
       }
     }
@@ -226,7 +239,7 @@ class Grouper {
   std::vector<Group> groups_;
   std::vector<Makeup> makeups_;
   std::unordered_map<Value, std::size_t> group_of_;
-  std::map<Values, std::size_t> latest_;
+  std::map<Values, std::vector<std::size_t>> latest_;
   std::unordered_set<Value> scalars_;
 };
 
@@ -235,6 +248,12 @@ class Grouper {
 Grouping group_block(const Residence& residence, std::size_t block, std::span<const Value> results,
                      std::span<const Value> sizes) {
   return Grouper(residence, block).run(results, sizes);
+}
+
+Group group_of_scalar(const Residence& residence, Value scalar) {
+  std::size_t block = residence.placement().home(scalar);
+  while (!residence.is_host_block(block)) block = residence.placement()[block].parent;
+  return Grouper(residence, block).alone(scalar);
 }
 
 }  // namespace kiln::plan

@@ -6,12 +6,11 @@
 #include <unordered_set>
 #include <vector>
 
-#include "staging/ir/placement.hpp"
-#include "staging/ir/program.hpp"
+#include "specialise/plan/kept.hpp"
 
 namespace kiln::plan {
 
-/// Something that lies in memory or a register: one result of a node, or an argument, literal or variable.
+/// Something that lies in memory or a register: one result of a node, or an argument, literal, variable or kept scalar.
 struct Datum {
   ir::Value node = {};
   std::size_t result = 0;
@@ -21,25 +20,16 @@ struct Datum {
 
 Datum datum_of(const ir::Graph& graph, ir::Value value);
 
-/// Where each part of an optimised program runs.
-class Residence {
+/// Where each part of an optimised program runs, and the scalars that it keeps (see kept.hpp).
+class Residence : public passes::Residence {
  public:
-  explicit Residence(const ir::Program& program);
+  explicit Residence(const ir::Program& program) : passes::Residence(program), kept_(choose_kept(program, *this)) {}
 
-  [[nodiscard]] const ir::Graph& graph() const { return graph_; }
-  [[nodiscard]] const ir::Placement& placement() const { return placement_; }
-
-  /// Whether the host steps through this loop or branch, because it holds whole-array work.
-  [[nodiscard]] bool is_host_control(ir::Value node) const { return host_control_.contains(node); }
-
-  /// Whether a scalar comes from arrays, so that the host would have to wait for it.
-  [[nodiscard]] bool is_on_device(ir::Value scalar) const { return on_device_.contains(scalar); }
+  [[nodiscard]] bool is_kept(ir::Value scalar) const { return kept_.contains(scalar); }
+  [[nodiscard]] bool is_kept_on_host(ir::Value scalar) const { return is_kept(scalar) && !is_on_device(scalar); }
 
  private:
-  const ir::Graph& graph_;
-  ir::Placement placement_;
-  std::unordered_set<ir::Value> host_control_;
-  std::unordered_set<ir::Value> on_device_;
+  std::unordered_set<ir::Value> kept_;
 };
 
 struct Use {
@@ -67,5 +57,8 @@ struct Grouping {
 /// Groups compute those of `results` that belong on the device. The host will want `sizes` for itself.
 Grouping group_block(const Residence& residence, std::size_t block, std::span<const ir::Value> results,
                      std::span<const ir::Value> sizes = {});
+
+/// The group that computes one scalar and nothing else.
+Group group_of_scalar(const Residence& residence, ir::Value scalar);
 
 }  // namespace kiln::plan

@@ -55,27 +55,26 @@ Register Host::compute(ir::Op op, ir::ScalarType operand_type, ir::ScalarType re
   return computation.result;
 }
 
-Register Host::evaluate(const ir::Graph& graph, ir::Value value, Registers& registers,
-                        const std::function<Register(ir::Value)>& leaf) {
+Register Host::evaluate(const ir::Graph& graph, ir::Value value, Registers& registers, const Leaf& leaf) {
   for (ir::Values pending = {value}; !pending.empty();) {
     const ir::Value next = pending.back();
     const ir::Node& node = graph[next];
-    if (registers.contains(next)) {
+    if (registers.find(next)) {
       pending.pop_back();
-    } else if (!node.is<ir::Apply>()) {
-      const Register place = node.is<ir::Constant>() ? constant(node.as<ir::Constant>().bits) : leaf(next);
-      registers[next] = place;
+    } else if (const auto place = node.is<ir::Constant>() ? constant(node.as<ir::Constant>().bits) : leaf(next)) {
+      registers.add(next, *place);
     } else {
       std::vector<Register> operands;
       for (const ir::Value operand : node.operands) {
-        if (const auto ready = registers.find(operand); ready != registers.end()) {
-          operands.push_back(ready->second);
+        if (const auto ready = registers.find(operand)) {
+          operands.push_back(*ready);
         } else {
           pending.push_back(operand);
         }
       }
       if (operands.size() == node.operands.size()) {
-        registers[next] = compute(node.as<ir::Apply>().op, graph.type_of(node.operands[0]), node.type.scalar, operands);
+        registers.add(next,
+                      compute(node.as<ir::Apply>().op, graph.type_of(node.operands[0]), node.type.scalar, operands));
       }
     }
   }
@@ -85,6 +84,7 @@ Register Host::evaluate(const ir::Graph& graph, ir::Value value, Registers& regi
 void Host::allocate(Slot slot, Register count, std::size_t element_bytes, bool zeroed) {
   add(step::Allocate{slot, count, element_bytes, zeroed});
   const std::size_t bytes = typical_.contains(count) ? typical_.at(count) * element_bytes : 0;
+  if (!typical_.contains(count)) plan_.scratch_varies = true;
   live_bytes_ += bytes;
   leases_[slot] = std::shared_ptr<void>(nullptr, [this, bytes](void* /*nothing*/) { live_bytes_ -= bytes; });
   plan_.scratch_bytes = std::max(plan_.scratch_bytes, live_bytes_);

@@ -4,12 +4,39 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
 #include "specialise/runtime/plan.hpp"
 #include "staging/ir/graph.hpp"
 
 namespace kiln::plan {
+
+/// The registers that hold values of one graph at the current step.
+class Registers {
+ public:
+  [[nodiscard]] std::optional<runtime::Register> find(ir::Value value) const {
+    const auto entry = places_.find(value);
+    return entry == places_.end() ? std::nullopt : std::optional(entry->second);
+  }
+
+  [[nodiscard]] runtime::Register at(ir::Value value) const { return places_.at(value); }
+
+  void add(ir::Value value, runtime::Register place) {
+    if (places_.emplace(value, place).second) order_.push_back(value);
+  }
+
+  [[nodiscard]] std::size_t size() const { return order_.size(); }
+
+  /// Forgets all but the first `count` that were added.
+  void truncate(std::size_t count) {
+    for (; order_.size() > count; order_.pop_back()) places_.erase(order_.back());
+  }
+
+ private:
+  std::unordered_map<ir::Value, runtime::Register> places_;
+  ir::Values order_;
+};
 
 class Host {
  public:
@@ -24,12 +51,11 @@ class Host {
   runtime::Register compute(ir::Op op, ir::ScalarType operand_type, ir::ScalarType result_type,
                             std::span<const runtime::Register> operands);
 
-  /// The registers that hold values of one graph at the current step.
-  using Registers = std::unordered_map<ir::Value, runtime::Register>;
+  /// Gives the register of a value that the host does not compute from its operands; nothing for one that it does.
+  using Leaf = std::function<std::optional<runtime::Register>(ir::Value)>;
 
-  /// Computes constants and `Apply`s that are not in `registers` yet, and asks `leaf` for anything else.
-  runtime::Register evaluate(const ir::Graph& graph, ir::Value value, Registers& registers,
-                             const std::function<runtime::Register(ir::Value)>& leaf);
+  /// Computes the constants and `Apply`s that are not in `registers` yet. It asks `leaf` first about all but constants.
+  runtime::Register evaluate(const ir::Graph& graph, ir::Value value, Registers& registers, const Leaf& leaf);
 
   void allocate(runtime::Slot slot, runtime::Register count, std::size_t element_bytes, bool zeroed = false);
   void share(runtime::Slot to, runtime::Slot from);

@@ -29,10 +29,11 @@ std::string kernel_name(const Kernel& kernel, ir::Location origin, std::size_t n
   return file.empty() ? fmt::format("{}{}", kind, number) : fmt::format("{}{}_{}_{}", kind, number, file, origin.line);
 }
 
-std::size_t entry_for(runtime::Plan& plan, const std::string& symbol, ir::Location origin) {
-  const auto entry = std::find_if(plan.entries.rbegin(), plan.entries.rend(),
-                                  [&](const runtime::Entry& x) { return x.symbol == symbol; });
-  if (entry != plan.entries.rend()) return static_cast<std::size_t>(plan.entries.rend() - entry) - 1;
+/// The launches of one kernel may share a function. Its entries start at `first`.
+std::size_t entry_for(runtime::Plan& plan, std::size_t first, const std::string& symbol, ir::Location origin) {
+  for (std::size_t entry = first; entry < plan.entries.size(); ++entry) {
+    if (plan.entries[entry].symbol == symbol) return entry;
+  }
   plan.entries.push_back({symbol, fmt::format("{}:{}", origin.file, origin.line)});
   return plan.entries.size() - 1;
 }
@@ -46,19 +47,20 @@ void launch(Extracted extracted, ir::Location origin, Backend& backend, Host& ho
   plan.kernel_count += lowered.kernel_count;
 
   std::vector<LaunchArgument> arguments(extracted.buffers.begin(), extracted.buffers.end());
-  Host::Registers registers;
+  Registers registers;
   for (std::size_t k = 0; k < kernel.inputs.size(); ++k) {
     arguments.emplace_back(extracted.inputs[k].value);
     if (kernel.inputs[k].may_be_on_device) {
       arguments.emplace_back(extracted.inputs[k].memory);
     } else {
-      registers[kernel.inputs[k].value] = extracted.inputs[k].value;
+      registers.add(kernel.inputs[k].value, extracted.inputs[k].value);
     }
   }
   if (kernel.reports) arguments.emplace_back(runtime::step::Faults{});
 
   const auto evaluate = [&](ir::Value value) {
-    return host.evaluate(kernel.graph, value, registers, [&](ir::Value /*leaf*/) -> Register {
+    return host.evaluate(kernel.graph, value, registers, [&](ir::Value part) -> std::optional<Register> {
+      if (kernel.graph[part].is<ir::Apply>()) return std::nullopt;
       throw InternalError(fmt::format("the launch of {} depends on a value that is not on the host", kernel.name));
     });
   };
@@ -68,10 +70,11 @@ void launch(Extracted extracted, ir::Location origin, Backend& backend, Host& ho
     host.allocate(workspaces.back(), evaluate(workspace.count), workspace.element_bytes, workspace.zeroed);
     arguments.emplace_back(workspaces.back());
   }
+  const std::size_t first_entry = plan.entries.size();
   for (const Launch& wanted : lowered.launches) {
     const Register when = wanted.when ? evaluate(*wanted.when) : host.constant(1);
     if (host.constant_in(when) == 0) continue;
-    runtime::step::Launch step = {entry_for(plan, wanted.symbol, origin), arguments,
+    runtime::step::Launch step = {entry_for(plan, first_entry, wanted.symbol, origin), arguments,
                                   wanted.blocks ? evaluate(*wanted.blocks) : host.constant(1), wanted.threads,
                                   wanted.indirect};
     for (const ir::Value extra : wanted.extras) step.arguments.emplace_back(evaluate(extra));

@@ -6,6 +6,7 @@ specialise_sources += files(
   'host.cpp',
   'in_place.cpp',
   'interior.cpp',
+  'kept.cpp',
   'kernel.cpp',
   'launch.cpp',
   'planner.cpp',

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "specialise/plan/in_place.hpp"
 #include "specialise/plan/launch.hpp"
@@ -58,8 +59,9 @@ class Planner {
     plan_.sites = program_.sites;
     bind_inputs();
     Values awaited;
+    const std::unordered_set<Value> preconditions = known_at_start();
     for (const Value requirement : program_.requirements) {
-      if (is_precondition(requirement)) {
+      if (preconditions.contains(requirement)) {
         on_host(requirement);
       } else {
         awaited.push_back(requirement);
@@ -122,11 +124,16 @@ class Planner {
     passes::append(bytes, *graph_[literal].as<ir::Literal>().bytes);
   }
 
-  [[nodiscard]] bool is_precondition(Value requirement) const {
-    const Values parts = graph_.reachable({&requirement, 1});
-    return std::all_of(parts.begin(), parts.end(), [&](Value part) {
-      return graph_[part].is<ir::Constant, ir::Argument, ir::Apply, ir::Report>();
-    });
+  /// The parts of the requirements that the host can compute from the arguments, before any kernel.
+  [[nodiscard]] std::unordered_set<Value> known_at_start() const {
+    std::unordered_set<Value> known;
+    for (const Value value : graph_.reachable(program_.requirements)) {
+      const Node& node = graph_[value];
+      bool is_known = node.is<ir::Constant, ir::Argument, ir::Apply, ir::Report>() && !node.is_by_target();
+      node.for_each_use([&](Value used) { is_known = is_known && known.contains(used); });
+      if (is_known) known.insert(value);
+    }
+    return known;
   }
 
   /// An array result is written in place by the kernel that makes it.
@@ -163,7 +170,20 @@ class Planner {
   // ---- Scalars ----
 
   Register on_host(Value value) {
-    return host_.evaluate(graph_, value, places_.registers, [this](Value leaf) { return fetch(leaf); });
+    return host_.evaluate(graph_, value, places_.registers, [this](Value part) -> std::optional<Register> {
+      const bool is_in_cell = residence_.is_kept(part) && residence_.is_on_device(part);
+      if (graph_[part].is<ir::Apply>() && !graph_[part].is_by_target() && !is_in_cell) return std::nullopt;
+      return fetch(part);
+    });
+  }
+
+  /// Computes the scalars that a group needs and the host keeps.
+  void supply_kept(const Group& group) {
+    for (const auto& [datum, use] : group.uses) {
+      if (!residence_.is_kept_on_host(use.value) || places_.scalars.contains(datum)) continue;
+      places_.scalars[datum] = {{on_host(use.value), nowhere_}, true};
+      computed_scalars_.push_back(datum);
+    }
   }
 
   std::vector<Register> all_on_host(std::span<const Value> values) {
@@ -191,7 +211,7 @@ class Planner {
   /// Where a scalar lies, after a kernel of its own if no group has computed it.
   ScalarPlace place_of(Value value) {
     const Datum datum = datum_of(graph_, value);
-    if (!places_.scalars.contains(datum)) run_kernel({{}, {value}, {}, {}, {}});
+    if (!places_.scalars.contains(datum)) run_kernel(group_of_scalar(residence_, value));
     return places_.scalars.at(datum);
   }
 
@@ -204,12 +224,12 @@ class Planner {
 
   /// What steps that may be skipped have computed is forgotten after them.
   void in_scope(const std::function<void()>& body) {
-    Host::Registers registers = places_.registers;
+    const std::size_t registers = places_.registers.size();
     const std::size_t mark = computed_scalars_.size();
     body();
     for (; computed_scalars_.size() > mark; computed_scalars_.pop_back())
       places_.scalars.erase(computed_scalars_.back());
-    places_.registers = std::move(registers);
+    places_.registers.truncate(registers);
   }
 
   // ---- Kernels ----
@@ -237,7 +257,7 @@ class Planner {
   void release(Datum datum, std::size_t block) {
     const Node& node = graph_[datum.node];
     if (node.is<ir::Argument, ir::Literal>() || result_ports_.contains(datum) ||
-        residence_.placement().home(datum.node) != block)
+        residence_.is_kept_on_host(datum.node) || residence_.placement().home(datum.node) != block)
       return;
     if (const auto array = places_.arrays.find(datum); array != places_.arrays.end()) {
       host_.release(array->second.slot);
@@ -267,8 +287,9 @@ class Planner {
     if (allocated_.insert(storage.slot).second)
       host_.allocate(storage.slot, on_host(passes::product(graph_, extents)), storage.stride);
     if (explained_.insert(datum.node).second) {
+      const ir::Location origin = graph_.location_of(datum.node);
       plan_.stored.push_back(
-          fmt::format("{}:{}: stored because {}", node.location.file, node.location.line, reason_for_storing(node)));
+          fmt::format("{}:{}: stored because {}", origin.file, origin.line, reason_for_storing(node)));
     }
   }
 
@@ -281,13 +302,13 @@ class Planner {
   }
 
   void run_kernel(const Group& group) {
-    ir::Location origin;
+    supply_kept(group);
     for (const Value member : group.members) {
       if (graph_[member].is_collective()) fetch_extents(graph_[member]);
-      if (origin.line == 0) origin = graph_[member].location;
     }
     const Value first = group.members.empty() ? group.scalars[0] : group.members[0];
     const Node& leader = graph_[first];
+    const ir::Location origin = graph_.location_of(first);
     std::set<Datum> outputs;
     for (const auto& [datum, value] : group.exports) {
       if (graph_[value].type.rank > 0) outputs.insert(datum);
@@ -428,6 +449,7 @@ class Planner {
   void run_control(const Group& group) {
     const Value control = group.members[0];
     const Node& node = graph_[control];
+    supply_kept(group);
     place_fields(control);
     if (node.is<ir::Cond>()) {
       host_.branch(on_host(node.operands[0]), [&] { run_region(control, 0); }, [&] { run_region(control, 1); });

@@ -37,18 +37,25 @@ Values FoldParts::build(ir::Graph& graph, ir::Region element) const {
 
 namespace {
 
-/// Folds with the same extents and variables, and equally many folds before them: none of these uses another.
+/// Whether some load of a fold moves far with each step. In one loop with a fold whose loads do not, one would suffer.
+bool has_strided_loads(const ir::Graph& graph, const ir::Node& fold) {
+  return accesses_along(graph, fold.regions[0].results, fold.regions[0].parameters.back()).strided != 0;
+}
+
+/// Folds with the same extents, variables and direction, and equally many folds before them: none of these uses
+/// another.
 Values find_siblings(const ir::Graph& graph, const Values& values) {
   const ir::Placement placement(graph, values);
   std::unordered_map<Value, std::size_t> depths;
-  std::map<std::tuple<std::size_t, Values, Values>, Values> classes;
+  std::map<std::tuple<std::size_t, Values, Values, bool>, Values> classes;
   for (const Value value : graph.reachable(values)) {
     const ir::Node& node = graph[value];
     std::size_t depth = 0;
     node.for_each_use([&](Value used) { depth = std::max(depth, depths[used]); });
     if (node.is<ir::Fold>() && placement.home(value) == ir::Placement::outermost) {
-      classes[{depth, passes::extents_of(graph, node.regions[0].parameters), graph.free_variables(value)}].push_back(
-          value);
+      const Values extents = passes::extents_of(graph, node.regions[0].parameters);
+      if (!node.as<ir::Fold>().repeated)
+        classes[{depth, extents, graph.free_variables(value), has_strided_loads(graph, node)}].push_back(value);
       ++depth;
     }
     depths[value] = depth;

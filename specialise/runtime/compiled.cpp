@@ -47,7 +47,8 @@ Report Compiled::report() const {
                    .result_shapes = {},
                    .checks = plan_->check_count,
                    .from_cache = from_cache_,
-                   .stored = plan_->stored};
+                   .stored = plan_->stored,
+                   .scratch_varies = plan_->scratch_varies};
   for (std::size_t port = 0; port < plan_->results.size(); ++port) {
     if (plan_->signature.results[port].rank > 0) report.result_shapes.push_back(plan_->results[port].sizes);
   }

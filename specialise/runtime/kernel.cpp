@@ -30,7 +30,15 @@ Report detail::ErasedKernel::report() const {
 }
 
 std::ostream& operator<<(std::ostream& out, const Report& report) {
-  out << "kernels: " << report.kernels << "\nscratch bytes: " << report.scratch_bytes << "\nresult shapes:";
+  out << "kernels: " << report.kernels << "\nscratch bytes: ";
+  if (!report.scratch_varies) {
+    out << report.scratch_bytes;
+  } else if (report.scratch_bytes == 0) {
+    out << "depends on the sizes";
+  } else {
+    out << report.scratch_bytes << ", and more that depends on the sizes";
+  }
+  out << "\nresult shapes:";
   for (const auto& shape : report.result_shapes) out << ' ' << runtime::shape_text(shape, true);
   if (report.result_shapes.empty()) out << " none";
   out << "\nchecks: " << report.checks << "\nfrom cache: " << (report.from_cache ? "yes" : "no") << '\n';

@@ -180,6 +180,7 @@ struct Plan {
   std::size_t kernel_count = 0;
   std::size_t check_count = 0;
   std::size_t scratch_bytes = 0;
+  bool scratch_varies = false;
   std::vector<std::string> stored;  ///< A sentence for each temporary array: where it was made, and why it is stored.
 };
 

@@ -43,7 +43,8 @@ constexpr Clock::duration stint = 500us;
 /// How long a thread that watches for something keeps its core from others.
 constexpr Clock::duration yield_period = 4us;
 
-/// How long a caller watches an unfinished task before it sleeps, which frees its core for the helper that has the task.
+/// How long a caller watches an unfinished task before it sleeps, which frees its core for the helper that has the
+/// task.
 constexpr Clock::duration callers_patience = 200us;
 
 /// How long a helper watches for the next loop before it sleeps. Waking it takes as long as a small loop does.

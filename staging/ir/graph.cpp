@@ -160,4 +160,33 @@ Values Graph::reachable(std::span<const Value> roots) const {
   return found;
 }
 
+Location Graph::location_of(Value value) const {
+  std::unordered_set<Value> seen;
+  for (Values pending = {value}; !pending.empty();) {
+    const Node& node = (*this)[pending.back()];
+    pending.pop_back();
+    if (node.location.line != 0) return node.location;
+    node.for_each_use([&](Value used) {
+      if (seen.insert(used).second) pending.push_back(used);
+    });
+  }
+  return {};
+}
+
+bool Graph::grouping_matters(const Region& combine) const {
+  constexpr std::array never_round = {Op::select, Op::min, Op::max, Op::fmin, Op::fmax, Op::abs, Op::negate};
+  std::unordered_set<Value> seen;
+  for (Values pending = combine.results; !pending.empty();) {
+    const Value value = pending.back();
+    pending.pop_back();
+    if (!depends_on(value, combine.parameters) || !seen.insert(value).second) continue;
+    const Node& node = (*this)[value];
+    const bool computes =
+        node.is<Project>() || (node.is<Apply>() && std::ranges::count(never_round, node.as<Apply>().op) == 0);
+    if (computes && is_floating(node.type.scalar)) return true;
+    node.for_each_use([&](Value used) { pending.push_back(used); });
+  }
+  return false;
+}
+
 }  // namespace kiln::ir

@@ -48,6 +48,13 @@ class Graph {
   /// Everything that `roots` use, themselves and regions' parameters included, in ascending order.
   [[nodiscard]] Values reachable(std::span<const Value> roots) const;
 
+  /// The user's line for a value. The passes make nodes that have none, and these borrow that of something they use.
+  [[nodiscard]] Location location_of(Value value) const;
+
+  /// Whether the result of a fold by this operator can depend on how its elements are grouped, though the operator is
+  /// associative on paper. That is so for a floating sum, and not for a maximum or for integers.
+  [[nodiscard]] bool grouping_matters(const Region& combine) const;
+
  private:
   struct Entry {
     Node node;

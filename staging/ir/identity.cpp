@@ -94,11 +94,11 @@ class Encoder {
 
   void attributes(const Constant& kind) { word(kind.bits); }
   void attributes(const Argument& kind) { words(kind.position, kind.is_extent); }
-  void attributes(const Apply& kind) { word(kind.op); }
+  void attributes(const Apply& kind) { words(kind.op, kind.by_target); }
   void attributes(const Check& kind) { site(kind.site); }
   void attributes(const Project& kind) { word(kind.result); }
   void attributes(const Generate& kind) { text(kind.stored_because); }
-  void attributes(const Fold& kind) { word(kind.commutative); }
+  void attributes(const Fold& kind) { words(kind.commutative, kind.repeated); }
   void attributes(const Scan& kind) { words(kind.axis, kind.exclusive, kind.backward); }
   void attributes(const Load& kind) { word(kind.buffer); }
   void attributes(const Store& kind) { word(kind.buffer); }

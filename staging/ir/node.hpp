@@ -15,7 +15,7 @@
 //
 // A failed `Check` gives zero, marked as *poison*. Poison is data. It passes from operands to results, and lies in
 // single elements of arrays; `select`, `logical_and`, `logical_or` and `Cond` pass on only what they choose. It is an
-// error only when it reaches one of the program's results or requirements.
+// error only when it reaches one of the program's results, or when the check is one of its requirements.
 #pragma once
 
 #include <cstddef>
@@ -92,8 +92,13 @@ struct Variable {
 
 // ---- Scalars ----
 
+/// A scalar operation. Operands: its own.
 struct Apply {
   Op op = Op::add;
+  /// Whether the target decides how this rounds, so that neither constant folding nor the host may compute it. Only
+  /// `settle_rounding` sets it: on a function such as `sin`; on a `multiply` that its one reader adds without rounding
+  /// it first; and on the `fma` that those two then become.
+  bool by_target = false;
   bool operator==(const Apply&) const = default;
 };
 
@@ -129,6 +134,9 @@ struct Generate {
 /// In a kernel, `element` may give `Store`s after the fields.
 struct Fold {
   bool commutative = false;  ///< Known from its origin, even if `combine` does not show it.
+  /// Whether fusion has made several copies of this floating fold. They must agree bit for bit, so a back end groups
+  /// the elements of such a fold in one way only, wherever it stands.
+  bool repeated = false;
   bool operator==(const Fold&) const = default;
 };
 
@@ -273,6 +281,8 @@ struct Node {
   }
 
   [[nodiscard]] bool applies(Op op) const { return is<Apply>() && as<Apply>().op == op; }
+
+  [[nodiscard]] bool is_by_target() const { return is<Apply>() && as<Apply>().by_target; }
 
   [[nodiscard]] bool is_collective() const { return is<Generate, Fold, Scan, SegmentedFold, Permute, Filter, Sort>(); }
 

@@ -173,6 +173,13 @@ constexpr Operation math(Op op, std::string_view name, int cost, Meaning meaning
   return row<Arity, Domain::floating>(op, name, "", cost, meaning);
 }
 
+template <int Arity = 1, class Meaning>
+constexpr Operation approximation(Op op, std::string_view name, int cost, Meaning meaning) {
+  Operation operation = math<Arity>(op, name, cost, meaning);
+  operation.approximate = true;
+  return operation;
+}
+
 constexpr Operation commuting(Operation operation) {
   operation.commutative = true;
   return operation;
@@ -216,41 +223,41 @@ constexpr std::array table = {
     Operation{Op::bit_cast, "bit_cast", "", 1, number, conversion, false, 0, evaluate_bit_cast},
     row<2, index>(Op::size_product, "size_product", "", 2, [](Index a, Index b) { return size_product(a, b); }),
     math(Op::sqrt, "sqrt", 6, [](auto x) { return std::sqrt(x); }),
-    math(Op::rsqrt, "rsqrt", 8, [](auto x) { return 1 / std::sqrt(x); }),
-    math(Op::cbrt, "cbrt", 24, [](auto x) { return std::cbrt(x); }),
-    math(Op::exp, "exp", 16, [](auto x) { return std::exp(x); }),
-    math(Op::exp2, "exp2", 16, [](auto x) { return std::exp2(x); }),
-    math(Op::expm1, "expm1", 24, [](auto x) { return std::expm1(x); }),
-    math(Op::log, "log", 20, [](auto x) { return std::log(x); }),
-    math(Op::log2, "log2", 20, [](auto x) { return std::log2(x); }),
-    math(Op::log10, "log10", 20, [](auto x) { return std::log10(x); }),
-    math(Op::log1p, "log1p", 24, [](auto x) { return std::log1p(x); }),
+    approximation(Op::rsqrt, "rsqrt", 8, [](auto x) { return 1 / std::sqrt(x); }),
+    approximation(Op::cbrt, "cbrt", 24, [](auto x) { return std::cbrt(x); }),
+    approximation(Op::exp, "exp", 16, [](auto x) { return std::exp(x); }),
+    approximation(Op::exp2, "exp2", 16, [](auto x) { return std::exp2(x); }),
+    approximation(Op::expm1, "expm1", 24, [](auto x) { return std::expm1(x); }),
+    approximation(Op::log, "log", 20, [](auto x) { return std::log(x); }),
+    approximation(Op::log2, "log2", 20, [](auto x) { return std::log2(x); }),
+    approximation(Op::log10, "log10", 20, [](auto x) { return std::log10(x); }),
+    approximation(Op::log1p, "log1p", 24, [](auto x) { return std::log1p(x); }),
     math(Op::logb, "logb", 8, [](auto x) { return std::logb(x); }),
     row<1, floating, counting>(Op::ilogb, "ilogb", "", 8, [](auto x) { return exponent_of(x); }),
-    math(Op::sin, "sin", 24, [](auto x) { return std::sin(x); }),
-    math(Op::cos, "cos", 24, [](auto x) { return std::cos(x); }),
-    math(Op::tan, "tan", 32, [](auto x) { return std::tan(x); }),
-    math(Op::asin, "asin", 32, [](auto x) { return std::asin(x); }),
-    math(Op::acos, "acos", 32, [](auto x) { return std::acos(x); }),
-    math(Op::atan, "atan", 32, [](auto x) { return std::atan(x); }),
-    math(Op::sinh, "sinh", 32, [](auto x) { return std::sinh(x); }),
-    math(Op::cosh, "cosh", 32, [](auto x) { return std::cosh(x); }),
-    math(Op::tanh, "tanh", 32, [](auto x) { return std::tanh(x); }),
-    math(Op::asinh, "asinh", 48, [](auto x) { return std::asinh(x); }),
-    math(Op::acosh, "acosh", 48, [](auto x) { return std::acosh(x); }),
-    math(Op::atanh, "atanh", 48, [](auto x) { return std::atanh(x); }),
-    math(Op::erf, "erf", 32, [](auto x) { return std::erf(x); }),
-    math(Op::erfc, "erfc", 48, [](auto x) { return std::erfc(x); }),
-    math(Op::lgamma, "lgamma", 96, [](auto x) { return log_gamma(x); }),
-    math(Op::tgamma, "tgamma", 96, [](auto x) { return std::tgamma(x); }),
+    approximation(Op::sin, "sin", 24, [](auto x) { return std::sin(x); }),
+    approximation(Op::cos, "cos", 24, [](auto x) { return std::cos(x); }),
+    approximation(Op::tan, "tan", 32, [](auto x) { return std::tan(x); }),
+    approximation(Op::asin, "asin", 32, [](auto x) { return std::asin(x); }),
+    approximation(Op::acos, "acos", 32, [](auto x) { return std::acos(x); }),
+    approximation(Op::atan, "atan", 32, [](auto x) { return std::atan(x); }),
+    approximation(Op::sinh, "sinh", 32, [](auto x) { return std::sinh(x); }),
+    approximation(Op::cosh, "cosh", 32, [](auto x) { return std::cosh(x); }),
+    approximation(Op::tanh, "tanh", 32, [](auto x) { return std::tanh(x); }),
+    approximation(Op::asinh, "asinh", 48, [](auto x) { return std::asinh(x); }),
+    approximation(Op::acosh, "acosh", 48, [](auto x) { return std::acosh(x); }),
+    approximation(Op::atanh, "atanh", 48, [](auto x) { return std::atanh(x); }),
+    approximation(Op::erf, "erf", 32, [](auto x) { return std::erf(x); }),
+    approximation(Op::erfc, "erfc", 48, [](auto x) { return std::erfc(x); }),
+    approximation(Op::lgamma, "lgamma", 96, [](auto x) { return log_gamma(x); }),
+    approximation(Op::tgamma, "tgamma", 96, [](auto x) { return std::tgamma(x); }),
     math(Op::floor, "floor", 1, [](auto x) { return std::floor(x); }),
     math(Op::ceil, "ceil", 1, [](auto x) { return std::ceil(x); }),
     math(Op::trunc, "trunc", 1, [](auto x) { return std::trunc(x); }),
     math(Op::round, "round", 3, [](auto x) { return std::round(x); }),
     math(Op::rint, "rint", 1, [](auto x) { return std::rint(x); }),
-    math<2>(Op::pow, "pow", 64, [](auto x, auto y) { return std::pow(x, y); }),
-    math<2>(Op::atan2, "atan2", 48, [](auto x, auto y) { return std::atan2(x, y); }),
-    math<2>(Op::hypot, "hypot", 16, [](auto x, auto y) { return std::hypot(x, y); }),
+    approximation<2>(Op::pow, "pow", 64, [](auto x, auto y) { return std::pow(x, y); }),
+    approximation<2>(Op::atan2, "atan2", 48, [](auto x, auto y) { return std::atan2(x, y); }),
+    approximation<2>(Op::hypot, "hypot", 16, [](auto x, auto y) { return std::hypot(x, y); }),
     math<2>(Op::fmod, "fmod", 48, [](auto x, auto y) { return std::fmod(x, y); }),
     math<2>(Op::remainder, "remainder", 48, [](auto x, auto y) { return std::remainder(x, y); }),
     math<2>(Op::copysign, "copysign", 1, [](auto x, auto y) { return std::copysign(x, y); }),
@@ -280,6 +287,8 @@ bool contains(Domain domain, ScalarType type) {
 }
 
 Bits load_scalar(ScalarType type, const void* from) {
+  // C, NumPy and DLPack take any byte but 0 for true.
+  if (type == ScalarType::boolean) return *static_cast<const std::uint8_t*>(from) != 0 ? 1 : 0;
   return with_type(type, [&](auto x) {
     std::memcpy(&x, from, sizeof x);
     return to_bits(x);

@@ -98,6 +98,8 @@ struct Operation {
   bool commutative;
   int cost;  ///< Roughly, in additions.
   Bits (*evaluate)(ScalarType operand, ScalarType result, const Operands& operands);
+  /// Whether two math libraries may give results a few ulp apart. Every other operation has one right result.
+  bool approximate = false;
 };
 
 const Operation& describe(Op op);

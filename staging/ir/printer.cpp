@@ -29,13 +29,15 @@ std::string quoted(std::string_view text) {
 }
 
 std::string title_of(const Node& node) {
-  if (node.is<Apply>()) return std::string(describe(node.as<Apply>().op).name);
+  if (node.is<Apply>())
+    return std::string(describe(node.as<Apply>().op).name) + (node.is_by_target() ? ".by_target" : "");
   std::string title = kind_names.at(node.kind.index());
   if (node.is<Argument>()) title += fmt::format(".{}", node.as<Argument>().position);
   if (node.is<Project>()) title += fmt::format(".{}", node.as<Project>().result);
   if (node.is<Load>()) title += fmt::format(".{}", node.as<Load>().buffer);
   if (node.is<Store>()) title += fmt::format(".{}", node.as<Store>().buffer);
   if (node.is<Fold>() && node.as<Fold>().commutative) title += ".commutative";
+  if (node.is<Fold>() && node.as<Fold>().repeated) title += ".repeated";
   if (node.is<Check>() && node.as<Check>().site.kind == Site::Kind::shape) title += ".shape";
   if (node.is<Function>() && !node.as<Function>().foreign_name.empty()) title += "." + node.as<Function>().foreign_name;
   if (node.is<Usable>()) title += "." + quoted(node.as<Usable>().library.name);

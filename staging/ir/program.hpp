@@ -21,8 +21,8 @@ struct Program {
   /// `Argument`s, whose positions count up through each port's extents and then its fields.
   std::vector<PortValues> parameters;
   std::vector<PortValues> results;
-  /// Shape `Check`s outside all control flow and element functions. They are errors even if no result uses them,
-  /// and come before any other error.
+  /// Shape `Check`s outside all control flow and element functions. One that fails is an error even if no result uses
+  /// it, and comes before any other error. Poison that one merely inherits counts only where a result gets it.
   Values requirements;
   /// What the numbers in `Report`s refer to.
   std::vector<Site> sites;

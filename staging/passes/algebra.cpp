@@ -21,6 +21,7 @@ bool is_zero(const Graph& graph, Value value) {
 }
 
 Simpler folded(Graph& graph, const Node& node) {
+  if (node.is_by_target()) return std::nullopt;
   ir::Operands bits = {};
   for (std::size_t k = 0; k < node.operands.size(); ++k) {
     const Node& operand = graph[node.operands[k]];
@@ -62,6 +63,7 @@ Simpler simpler_connective(Graph& graph, const Node& node) {
   if (graph.can_fail(a)) return std::nullopt;
   if (graph.known(b)) return b;
   if (!conjunction) return std::nullopt;
+  if (graph[b].applies(Op::logical_and) && graph[b].operands[0] == a) return b;
   if (graph[b].applies(Op::logical_not) && shapes::implies(graph, a, graph[b].operands[0])) return graph.boolean(false);
   return shapes::implies(graph, a, b) ? Simpler(a) : std::nullopt;
 }
@@ -74,6 +76,33 @@ Simpler simpler_cast(Graph& graph, const Node& node) {
   const Value source = graph[operand].operands[0];
   const bool lossless = graph.bounds(source).within(ir::range_of(from));
   return lossless ? Simpler(cast(graph, node.type.scalar, source)) : std::nullopt;
+}
+
+bool is_unrounded_product(const Node& node) { return node.applies(Op::multiply) && node.is_by_target(); }
+
+/// Where an unrounded product meets its sum, the two become one `fma`. A negation on the way moves to a factor.
+Simpler fused(Graph& graph, const Node& node) {
+  if (!node.applies(Op::add) && !node.applies(Op::subtract) && !node.applies(Op::negate)) return std::nullopt;
+  const bool on_right = is_unrounded_product(graph[node.operands.back()]);
+  const Node& product = graph[on_right ? node.operands.back() : node.operands.front()];
+  if (!is_unrounded_product(product)) return std::nullopt;
+  const auto negated = [&](Value x) { return apply(graph, Op::negate, {x}); };
+  ir::Values operands = product.operands;
+  if (on_right && !node.applies(Op::add)) operands[0] = negated(operands[0]);
+  if (node.applies(Op::negate)) return graph.add({product.kind, node.type, std::move(operands), {}, node.location});
+  const Value addend = on_right ? node.operands.front() : node.operands.back();
+  operands.push_back(!on_right && node.applies(Op::subtract) ? negated(addend) : addend);
+  return graph.add({ir::Apply{Op::fma, true}, node.type, std::move(operands), {}, node.location});
+}
+
+/// The powers that one exactly rounded operation gives.
+Simpler simpler_power(Graph& graph, const Node& node) {
+  const Value base = node.operands[0];
+  const auto number = [&](Index x) { return cast(graph, node.type.scalar, graph.index(x)); };
+  if (node.is_by_target()) return std::nullopt;
+  if (node.operands[1] == number(1)) return base;
+  if (node.operands[1] == number(2)) return apply(graph, Op::multiply, {base, base});
+  return node.operands[1] == number(-1) ? Simpler(apply(graph, Op::divide, {number(1), base})) : std::nullopt;
 }
 
 /// The rules that keep every operand that is needed, and so its faults.
@@ -91,6 +120,8 @@ Simpler simpler_with_faults(Graph& graph, const Node& node) {
     case Op::cast:
     case Op::bit_cast:
       return simpler_cast(graph, node);
+    case Op::pow:
+      return simpler_power(graph, node);
     case Op::add:
     case Op::multiply: {
       const Index neutral = node.applies(Op::add) ? 0 : 1;
@@ -136,6 +167,7 @@ Simpler simpler_by_order(Graph& graph, const Node& node) {
 
 Value simplified_application(Graph& graph, Node node) {
   if (const Simpler value = folded(graph, node)) return *value;
+  if (const Simpler value = fused(graph, node)) return *value;
   if (const Simpler value = simpler_with_faults(graph, node)) return *value;
   ir::Values& operands = node.operands;
   if (std::any_of(operands.begin(), operands.end(), [&](Value x) { return graph.can_fail(x); })) {
@@ -209,6 +241,10 @@ Value simplified(Graph& graph, Node node) {
 
 Value apply(Graph& graph, Op op, ir::Values operands) {
   return simplified(graph, graph.application(op, std::move(operands)));
+}
+
+Value rounded(Graph& graph, Value value) {
+  return is_unrounded_product(graph[value]) ? apply(graph, Op::multiply, graph[value].operands) : value;
 }
 
 Value cast(Graph& graph, ir::ScalarType type, Value value) {

@@ -11,6 +11,9 @@ ir::Value simplified(ir::Graph& graph, ir::Node node);
 /// An operation that is not a conversion.
 ir::Value apply(ir::Graph& graph, ir::Op op, ir::Values operands);
 
+/// The value as memory would hold it. Only a product that waits for its sum (see `Apply::by_target`) changes.
+ir::Value rounded(ir::Graph& graph, ir::Value value);
+
 ir::Value cast(ir::Graph& graph, ir::ScalarType type, ir::Value value);
 
 /// The product of extents; 1 for none.

@@ -19,7 +19,12 @@ void copy_interface(const ir::Program& source, ir::Program& target, const std::f
   append(target.sites, source.sites);
   for (const auto& port : source.parameters)
     target.parameters.push_back({copy_all(port.extents), copy_all(port.fields)});
-  append(target.requirements, copy_all(source.requirements));
+  for (const Value requirement : source.requirements) {
+    // A check that is sure to pass has become its value, which is no requirement.
+    const Value copied = copy(requirement);
+    const ir::Node& original = source.graph[requirement];
+    if (!original.is<ir::Check>() || target.graph[copied].kind == original.kind) target.requirements.push_back(copied);
+  }
   std::erase_if(target.requirements, [&](Value requirement) { return !target.graph.can_fail(requirement); });
   for (const auto& port : source.results) target.results.push_back({copy_all(port.extents), copy_all(port.fields)});
 }
@@ -62,12 +67,12 @@ Value read(ir::Graph& graph, Value array, std::span<const Value> indices) {
 }
 
 Values generate(ir::Graph& graph, std::span<const Value> extents, ir::Location location,
-                const std::function<Values(const Values& counters)>& element) {
+                const std::function<Values(const Values& counters)>& element, std::string_view stored_because) {
   const Values shape(extents.begin(), extents.end());
   Values counters;
   for (const Value extent : extents) counters.push_back(graph.counter(extent));
   Values fields = element(counters);
-  const Value node = graph.add({ir::Generate{}, {}, shape, {{counters, fields}}, location});
+  const Value node = graph.add({ir::Generate{stored_because}, {}, shape, {{counters, fields}}, location});
   for (std::size_t k = 0; k < fields.size(); ++k) fields[k] = graph.project(node, k, graph.type_of(fields[k]), shape);
   return fields;
 }

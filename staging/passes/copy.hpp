@@ -38,9 +38,10 @@ bool is_dense(const ir::Port& port);
 
 ir::Value read(ir::Graph& graph, ir::Value array, std::span<const ir::Value> indices);
 
-/// An array for each value that `element` gives for the counters.
+/// An array for each value that `element` gives for the counters. After fusion it needs a reason to be stored.
 ir::Values generate(ir::Graph& graph, std::span<const ir::Value> extents, ir::Location location,
-                    const std::function<ir::Values(const ir::Values& counters)>& element);
+                    const std::function<ir::Values(const ir::Values& counters)>& element,
+                    std::string_view stored_because = {});
 
 template <class T, class Range>
 void append(std::vector<T>& to, const Range& more) {

@@ -1,7 +1,10 @@
 #include "staging/passes/demand.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <utility>
+
+#include "staging/shapes/inequalities.hpp"
 
 namespace kiln::passes {
 namespace {
@@ -10,51 +13,75 @@ using ir::Node;
 using ir::Op;
 using ir::Value;
 
-/// How a value is used, from the least to the most cautious.
-enum class Use : std::uint8_t { certain, conditional, by_while };
+/// How a value is used, as a set of the flags below. None is set for a value that only a requirement needs.
+using Use = std::bitset<4>;
 
-class Demand {
+constexpr Use wanted = 1U << 0U;     ///< It may reach a result. With no other flag, it is sure to.
+constexpr Use skippable = 1U << 1U;  ///< A condition of the whole program may throw it away.
+constexpr Use masked = 1U << 2U;     ///< A condition that differs between elements or steps may throw it away.
+constexpr Use by_while = 1U << 3U;   ///< A loop that its poison would end may depend on it.
+
+bool has(Use use, Use flag) { return (use & flag).any(); }
+
+/// The use of something that a condition may throw away.
+Use doubted(Use use, Use reason) { return has(use, wanted) ? use | reason : use; }
+
+class DemandFinder {
  public:
-  Demand(const ir::Graph& graph, const Flow& flow, const ir::Placement& placement)
-      : graph_(graph), flow_(flow), placement_(placement), uses_(graph.size()) {}
+  DemandFinder(const ir::Program& program, const Flow& flow, const ir::Placement& placement)
+      : program_(program), graph_(program.graph), flow_(flow), placement_(placement), uses_(graph_.size()) {}
+
+  Demand run() {
+    while (propagate()) {
+      // A sure use may turn out doubtful in the next round.
+      for (Uses& uses : uses_) uses.is_sure = false;
+    }
+    Demand demand;
+    for (const Value value : flow_.values()) {
+      const Node& node = graph_[value];
+      if (node.is_collective() && use_of(value) == wanted) demand.eager.insert(value);
+      const bool is_boundary = node.is<ir::Cond, ir::For, ir::While>() || uses_[ir::index_of(value)].enters_loop;
+      if (is_boundary && !has(use_of(value), masked)) demand.spoiled_whole.insert(value);
+    }
+    return demand;
+  }
+
+ private:
+  struct Uses {
+    Use all;
+    bool is_sure = false;      ///< One use is sure to need all of the value.
+    bool enters_loop = false;  ///< It is an array, and a loop of the host that it lies outside reads it.
+  };
 
   /// Goes from users down to what they use. Returns whether the state of a loop asks for another round.
-  bool propagate(std::span<const Value> roots) {
-    for (const Value root : roots) note(root, Use::certain);
+  bool propagate() {
+    for (const ir::PortValues& port : program_.results) {
+      for (const Value value : port.extents) note(value, wanted);
+      for (const Value value : port.fields) note(value, wanted);
+    }
     bool again = false;
     for (auto value = flow_.values().rbegin(); value != flow_.values().rend(); ++value) {
-      const Node& node = graph_[*value];
-      if (!node.is<ir::Counter, ir::Variable>()) {
+      if (!graph_[*value].is<ir::Counter, ir::Variable>()) {
         visit(*value);
-      } else if (node.type.rank > 0 || use_of(*value) == Use::by_while) {
-        for (const Value origin : flow_.origins(*value)) again = note(origin, use_of(*value)) || again;
+      } else if (has(use_of(*value), by_while)) {
+        // Otherwise the state of a loop is needed as the loop's results are, whatever a step does with it.
+        for (const Value origin : flow_.origins(*value)) again = note(origin, by_while) || again;
       }
     }
     return again;
   }
 
-  void forget_certainty() {
-    for (Uses& uses : uses_) uses.certain = false;
-  }
-
-  /// One certain use makes a scalar needed. Another element of an array may lie under a `select`, so all uses count.
   [[nodiscard]] Use use_of(Value value) const {
     const Uses& uses = uses_[ir::index_of(value)];
-    const Node& node = graph_[value];
-    const bool has_parts = node.type.rank > 0 || !node.regions.empty() || node.is<ir::LibraryCall>();
-    return uses.certain && uses.worst == Use::conditional && !has_parts ? Use::certain : uses.worst;
+    return uses.is_sure ? uses.all & (wanted | by_while) : uses.all;
   }
 
- private:
-  struct Uses {
-    bool certain = false;
-    Use worst = Use::certain;
-  };
-
-  bool note(Value value, Use use) {
+  /// Returns whether the use adds a flag.
+  bool note(Value value, Use use, bool needs_all = true) {
     Uses& uses = uses_[ir::index_of(value)];
-    uses.certain = uses.certain || use == Use::certain;
-    return std::exchange(uses.worst, std::max(uses.worst, use)) < use;
+    uses.is_sure = uses.is_sure || (needs_all && (use & ~by_while) == wanted);
+    const Use before = std::exchange(uses.all, uses.all | use);
+    return uses.all != before;
   }
 
   /// A loop with array state is stepped by the host, which sees a reported fault before it goes on.
@@ -69,36 +96,79 @@ class Demand {
                                [&](Value counter) { return graph_.known(graph_.extent_of(counter)) == 0; });
   }
 
-  void note_from(std::size_t block, Value value, Use use) {
+  [[nodiscard]] Use reason_of(Value condition) const {
+    return graph_.free_variables(condition).empty() ? skippable : masked;
+  }
+
+  /// Why a block may not run.
+  [[nodiscard]] Use reason_in(std::size_t block) const {
+    const Node& owner = graph_[placement_[block].owner];
+    if (owner.is<ir::Cond>()) return reason_of(owner.operands[0]);
+    return placement_[block].in_element ? masked : skippable;
+  }
+
+  /// Notes a use in one block, of a value that may lie outside it.
+  void note_from(std::size_t block, Value value, Use use, bool needs_all = true) {
     for (const std::size_t home = placement_.home(value); block != home && block != ir::Placement::outermost;
          block = placement_[block].parent) {
       const Node& owner = graph_[placement_[block].owner];
-      const bool is_sure_to_run =
-          owner.is<ir::For>() && !placement_[block].in_element && graph_.bounds(owner.operands[0]).low > 0;
-      if ((owner.is_collective() && !is_empty(owner)) || is_sure_to_run) continue;
-      use = std::max(use, could_spin(owner) ? Use::by_while : Use::conditional);
+      const bool is_host_loop = placement_[block].repeats && !placement_[block].in_element;
+      if (is_host_loop && graph_[value].type.rank > 0) uses_[ir::index_of(value)].enters_loop = true;
+      const bool is_sure_to_run = is_host_loop && owner.is<ir::For>() && graph_.bounds(owner.operands[0]).low > 0;
+      if (owner.is_collective() ? !is_empty(owner) : is_sure_to_run) continue;
+      use = doubted(use, reason_in(block)) | (could_spin(owner) ? by_while : Use{});
     }
-    note(value, use);
+    note(value, use, needs_all);
+  }
+
+  /// Whether a read visits every element: each index is a counter of its own, over the whole of its axis.
+  [[nodiscard]] bool reads_all(const Node& read) const {
+    const auto indices = std::span(read.operands).subspan(2);
+    const auto covers = [&](Value index, Value extent) {
+      return graph_[index].is<ir::Counter>() && graph_.extent_of(index) == extent &&
+             std::ranges::count(indices, index) == 1;
+    };
+    return graph_.known(read.operands[1]) == 1 &&
+           std::ranges::equal(indices, graph_[read.operands[0]].extents(), covers);
+  }
+
+  /// Why a choice may throw away one of its operands, if it may.
+  [[nodiscard]] Use reason_for(const Node& node, std::size_t operand) const {
+    const bool chooses = node.applies(Op::select) || node.applies(Op::logical_and) || node.applies(Op::logical_or);
+    if (!chooses || operand == 0) return {};
+    const Value condition = node.operands[0];
+    if (reason_of(condition) == skippable) return skippable;
+    // At a seam or an edge, the choice only repeats the guard of a read. It throws away nothing that was read.
+    const Node& side = graph_[node.operands[operand]];
+    if (!node.applies(Op::select) || !side.is<ir::Read>() || graph_.can_fail(side.operands[1])) return masked;
+    const Node& guard = graph_[side.operands[1]];
+    const bool repeats_guard = operand == 1 ? shapes::implies(graph_, side.operands[1], condition)
+                                            : guard.applies(Op::logical_not) && guard.operands[0] == condition;
+    const auto indices = std::span(side.operands).subspan(2);
+    const bool has_faulty_index = std::ranges::any_of(indices, [&](Value x) { return graph_.can_fail(x); });
+    return repeats_guard && !has_faulty_index ? Use{} : masked;
   }
 
   void visit(Value value) {
     const Node& node = graph_[value];
     const std::size_t home = placement_.home(value);
-    const Use use = could_spin(node) ? Use::by_while : use_of(value);
-    const bool chooses = node.applies(Op::select) || node.applies(Op::logical_and) || node.applies(Op::logical_or);
+    const Use use = use_of(value) | (could_spin(node) ? by_while : Use{});
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
-      note_from(home, node.operands[k], chooses && k > 0 ? std::max(use, Use::conditional) : use);
+      // A projection or a read may need only a part of its first operand.
+      const bool needs_all = k > 0 || (node.is<ir::Read>() ? reads_all(node) : !node.is<ir::Project>());
+      note_from(home, node.operands[k], doubted(use, reason_for(node, k)), needs_all);
     }
     for (std::size_t k = 0; k < node.regions.size(); ++k) {
       const std::size_t inside = placement_.inner(value, k);
       // Fusion may lift things out of a branch or loop within an element function, but out of no other.
       const bool may_be_skipped = !node.is_collective() && placement_[inside].in_element;
       for (const Value result : node.regions[k].results) {
-        note_from(inside, result, may_be_skipped ? std::max(use, Use::conditional) : use);
+        note_from(inside, result, may_be_skipped ? doubted(use, masked) : use);
       }
     }
   }
 
+  const ir::Program& program_;
   const ir::Graph& graph_;
   const Flow& flow_;
   const ir::Placement& placement_;
@@ -107,16 +177,8 @@ class Demand {
 
 }  // namespace
 
-std::unordered_set<Value> find_eager(const ir::Graph& graph, const Flow& flow, const ir::Placement& placement,
-                                     std::span<const Value> roots) {
-  // A certain use may turn out conditional in a later round, so each round starts from the worst uses alone.
-  Demand demand(graph, flow, placement);
-  while (demand.propagate(roots)) demand.forget_certainty();
-  std::unordered_set<Value> eager;
-  for (const Value value : flow.values()) {
-    if (graph[value].is_collective() && demand.use_of(value) == Use::certain) eager.insert(value);
-  }
-  return eager;
+Demand find_demand(const ir::Program& program, const Flow& flow, const ir::Placement& placement) {
+  return DemandFinder(program, flow, placement).run();
 }
 
 }  // namespace kiln::passes

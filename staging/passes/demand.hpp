@@ -1,17 +1,26 @@
-// Finds the collectives whose faults are certain to matter.
+// Finds how surely the results need each array, which decides how cheaply its faults can be handled.
 #pragma once
 
 #include <unordered_set>
 
 #include "staging/ir/placement.hpp"
+#include "staging/ir/program.hpp"
 #include "staging/passes/flow.hpp"
 
 namespace kiln::passes {
 
-/// The collectives that may report a fault in an element at once, instead of handing poison on: no `select`, branch or
-/// loop that may be skipped stands between them and a root, and no `While` could spin on the zero that replaces the
-/// faulty value.
-std::unordered_set<ir::Value> find_eager(const ir::Graph& graph, const Flow& flow, const ir::Placement& placement,
-                                         std::span<const ir::Value> roots);
+/// A fault in an element is handled in one of three ways. From the cheapest to the dearest: it is reported at once; it
+/// spoils the whole array, which takes one record; or the element keeps a record of its own.
+struct Demand {
+  /// The collectives that report at once. No `select`, branch or loop that may be skipped stands between them and a
+  /// result, and no `While` could spin on the zero that replaces the faulty value.
+  std::unordered_set<ir::Value> eager;
+
+  /// The loops and branches, and the arrays that a loop reads from outside, for which one record is enough. Their
+  /// arrays may turn out not to be needed, but no `select` chooses among their elements.
+  std::unordered_set<ir::Value> spoiled_whole;
+};
+
+Demand find_demand(const ir::Program& program, const Flow& flow, const ir::Placement& placement);
 
 }  // namespace kiln::passes

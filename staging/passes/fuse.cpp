@@ -13,6 +13,8 @@ using ir::Value;
 using ir::Values;
 
 constexpr Index most_unrolled_steps = 8;
+/// Unrolling fixes a fold's grouping too, and for a short one is the fastest way to do so.
+constexpr Index most_repeated_steps = 32;
 constexpr Index most_unrolled_cost = 512;
 
 class Fuser : public Rewriter {
@@ -20,7 +22,7 @@ class Fuser : public Rewriter {
   Fuser(const ir::Program& program, ir::Graph& target, Index recompute_limit)
       : Rewriter(program.graph, target),
         placement_(program.graph, program.roots()),
-        stored_(choose_stored(program, placement_, recompute_limit)) {}
+        choice_(choose_storage(program, placement_, recompute_limit)) {}
 
  private:
   std::optional<Value> rewrite(Scope scope, Value value) override {
@@ -30,15 +32,19 @@ class Fuser : public Rewriter {
       const auto fields = unroll(scope, node.operands[0]);
       return fields ? std::optional((*fields)[node.as<ir::Project>().result]) : std::nullopt;
     }
-    if (!node.is<ir::Generate>()) return Rewriter::rewrite(scope, value);
-    Node explained = node;
-    explained.kind = ir::Generate{stored_.at(value)};
-    return rebuild(scope, value, explained);
+    if (!node.is<ir::Generate, ir::Fold>()) return Rewriter::rewrite(scope, value);
+    Node marked = node;
+    if (auto* fold = std::get_if<ir::Fold>(&marked.kind)) {
+      fold->repeated = choice_.repeated_folds.contains(value);
+    } else {
+      marked.kind = ir::Generate{choice_.stored.at(value)};
+    }
+    return rebuild(scope, value, marked);
   }
 
   [[nodiscard]] bool is_inlined(const Node& array) const {
     return array.is<ir::Project>() && source()[array.operands[0]].is<ir::Generate>() &&
-           !stored_.contains(array.operands[0]);
+           !choice_.stored.contains(array.operands[0]);
   }
 
   bool is_unrolled(Value value) {
@@ -48,8 +54,9 @@ class Fuser : public Rewriter {
     if (is_new) {
       const ir::Region& element = node.regions[0];
       const Index steps = steps_of(source(), node);
-      answer->second = steps <= most_unrolled_steps &&
-                       steps * cost_of(source(), element.results, element.parameters) <= most_unrolled_cost;
+      const Index most_steps = choice_.repeated_folds.contains(value) ? most_repeated_steps : most_unrolled_steps;
+      answer->second =
+          steps <= most_steps && steps * cost_of(source(), element.results, element.parameters) <= most_unrolled_cost;
     }
     return answer->second;
   }
@@ -71,7 +78,7 @@ class Fuser : public Rewriter {
   }
 
   ir::Placement placement_;
-  std::unordered_map<Value, std::string_view> stored_;
+  StorageChoice choice_;
   std::unordered_map<Value, bool> unrolled_;
 };
 

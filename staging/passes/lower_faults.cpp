@@ -1,5 +1,10 @@
-// A field that may hold poison gets a tag as further fields, after all the others. An eager collective needs none:
-// it reports poison where its regions give it.
+// Turns poison into ordinary values, so that no later pass needs to know about it.
+//
+//   generate (i) { check(ok, x) }    becomes    generate (i) { report(!ok, select(ok, x, 0)) }
+//
+// That is the usual case, of an *eager* collective, whose faults are sure to matter. Where the fault may yet be thrown
+// away, it travels on as a *tag* (see poison.hpp): a field that may hold poison gets the parts of a tag as further
+// fields, after all the others. demand.hpp says which case applies, and where one tag can stand for a whole array.
 #include <algorithm>
 #include <utility>
 
@@ -35,7 +40,7 @@ class FaultLowering {
         graph_(lowered.graph),
         flow_(source_, interface_of(program)),
         placement_(source_, interface_of(program)),
-        eager_(find_eager(source_, flow_, placement_, program.roots())),
+        demand_(find_demand(program, flow_, placement_)),
         tainted_(tainted_by(false)),
         faulty_(tainted_by(true)),
         copies_(source_, graph_),
@@ -43,10 +48,11 @@ class FaultLowering {
         poison_(source_.size()) {}
 
   void run() {
+    for (const Value requirement : program_.requirements) own_poison_[requirement] = {};
     for (const Value value : flow_.values()) copies_[value] = lower(value);
     copy_interface(program_, lowered_, [&](Value value) { return copies_[value]; });
     lowered_.requirements.clear();
-    for (const Value requirement : program_.requirements) require(poison_of(requirement));
+    for (const Value requirement : program_.requirements) require(own_poison_.at(requirement));
     for (std::size_t port = 0; port < program_.results.size(); ++port) {
       for (const Value extent : program_.results[port].extents) require(poison_of(extent));
       report_result(program_.results[port], lowered_.results[port].fields);
@@ -59,6 +65,7 @@ class FaultLowering {
     std::size_t added = 0;                              ///< The count of new fields.
     std::vector<std::optional<std::size_t>> tags = {};  ///< For each old field, where its tag starts.
     Poison spoils_all = {};
+    std::vector<Poison> spoils_field = {};  ///< A `Generate` only: for each field, what all its elements share.
   };
 
   Poison& poison_of(Value value) { return poison_[ir::index_of(value)]; }
@@ -89,7 +96,7 @@ class FaultLowering {
     }
     if (!node.is<ir::Project>()) return {};
     const Value whole = node.operands[0];
-    if (eager_.contains(whole))
+    if (demand_.eager.contains(whole))
       return node.type.rank > 0 && !source_[whole].is<ir::Permute>() ? Values{} : unreported(whole);
     Values sources = source_[whole].is<ir::Sort>() ? source_[whole].regions[0].results : flow_.origins(value);
     if (!source_[whole].is<ir::Generate>()) append(sources, control_sources(source_, whole));
@@ -102,7 +109,9 @@ class FaultLowering {
     return node.is<ir::Fold>() ? node.operands : extents_of(source_, node.regions[0].parameters);
   }
 
-  [[nodiscard]] bool can_carry(Value node) const { return !eager_.contains(node) && !source_[node].is<ir::Sort>(); }
+  [[nodiscard]] bool can_carry(Value node) const {
+    return !demand_.eager.contains(node) && !source_[node].is<ir::Sort>();
+  }
 
   [[nodiscard]] bool carries(Field field) const {
     const Values sources = field_sources(source_, field);
@@ -128,7 +137,7 @@ class FaultLowering {
           tags_.of_element(poison_of(original.operands[0]), node.operands[1], std::span(node.operands).subspan(2));
       poison_of(value) = tags_.either(poison_of(std::span(original.operands).subspan(1)), element);
     }
-    if (eager_.contains(value)) {
+    if (demand_.eager.contains(value)) {
       report_in_place(value, node);
     } else if (!node.regions.empty() || node.is<ir::Call, ir::LibraryCall>()) {
       widen(value, node);
@@ -160,6 +169,9 @@ class FaultLowering {
     append(tag, std::span(check.operands).subspan(2));
     const Poison& of_condition = poison_of(source_[value].operands[0]);
     const Poison own = tags_.from_tag(std::move(tag), site.kind == ir::Site::Kind::fault);
+    if (const auto requirement = own_poison_.find(value); requirement != own_poison_.end()) {
+      requirement->second = tags_.chosen(tags_.to_tag(of_condition)[0], {}, own);
+    }
     // The value's own poison may be a mere consequence of the failed condition.
     const Poison of_value = tags_.chosen(holds, beyond(poison_of(source_[value].operands[1]), of_condition), {});
     poison_of(value) = tags_.either(tags_.either(of_condition, own), of_value);
@@ -167,7 +179,8 @@ class FaultLowering {
   }
 
   Value lower_variable(Value value, Node node) {
-    const Values extents = node.operands;
+    const auto field = flow_.field_of(value);
+    const Values extents = field && demand_.spoiled_whole.contains(field->node) ? Values{} : node.operands;
     const Value variable = copies_.add(std::move(node));
     if (tainted_.contains(value)) {
       Values& tag = tag_variables_[value];
@@ -187,9 +200,12 @@ class FaultLowering {
     if (!tainted_.contains(value) || (source_[whole].is<ir::Filter>() && result < count)) poison = {};
     if (source_[whole].is<ir::While>()) poison = projected(value, node.operands[0], widened, 0, 0, {});
     if (const auto field = flow_.field_of(value)) {
-      const Poison own = projected(value, node.operands[0], widened, field->index, shift, node.extents());
+      const auto extents = demand_.spoiled_whole.contains(whole) ? std::span<const Value>{} : node.extents();
+      const Poison own = projected(value, node.operands[0], widened, field->index, shift, extents);
+      if (!widened.spoils_field.empty()) poison = widened.spoils_field[field->index];
       poison = {tags_.either(poison, own).causes, own.elements};
     }
+    if (demand_.spoiled_whole.contains(value)) poison = tags_.of_whole(poison, node.extents());
     node.kind = ir::Project{result < count ? result : result + widened.added};
     return copies_.add(std::move(node));
   }
@@ -239,13 +255,35 @@ class FaultLowering {
 
   Values tag_of(Value value) { return tags_.to_tag(poison_of(value), graph_[copies_[value]].extents()); }
 
-  /// The tags of those of `fields` that carry one.
-  Values tags_of(std::span<const Value> fields, const Widened& widened) {
+  /// The tags of those of `fields` that carry one through this node.
+  Values tags_of(Value node, std::span<const Value> fields) {
+    const Widened& widened = widened_[node];
     Values all;
     for (std::size_t k = 0; k < widened.tags.size(); ++k) {
-      if (widened.tags[k]) append(all, tag_of(fields[k]));
+      if (!widened.tags[k]) continue;
+      const Poison& poison = poison_of(fields[k]);
+      if (source_[node].is<ir::Generate>()) {
+        append(all, tags_.to_tag(tags_.varying(poison, copies_(source_[node].regions[0].parameters))));
+      } else if (demand_.spoiled_whole.contains(node)) {
+        append(all, tags_.to_tag(tags_.of_whole(poison, graph_[copies_[fields[k]]].extents())));
+      } else {
+        append(all, tag_of(fields[k]));
+      }
     }
     return all;
+  }
+
+  /// Poison that is the same for all elements of a `Generate` needs no tag in each. It spoils the array, if that has
+  /// elements. Returns whether any other poison is left.
+  bool set_aside_shared(const Node& generate, Value field, Widened& widened) {
+    const Values& counters = generate.regions[0].parameters;
+    const Poison varying = tags_.varying(poison_of(field), counters);
+    Poison shared = beyond(poison_of(field), varying);
+    for (const Value extent : generate.operands) {
+      if (!shared.causes.empty()) shared = tags_.chosen(apply(graph_, Op::less, {graph_.index(0), extent}), shared, {});
+    }
+    widened.spoils_field.push_back(std::move(shared));
+    return !varying.causes.empty();
   }
 
   /// The parameters, followed by their tags.
@@ -260,7 +298,9 @@ class FaultLowering {
     const std::size_t count = field_count(source_, original);
     Widened& widened = widened_[value];
     for (std::size_t k = 0; k < count; ++k) {
-      widened.tags.push_back(carries({value, k}) ? std::optional(count + widened.added) : std::nullopt);
+      const bool is_tagged = node.is<ir::Generate>() ? set_aside_shared(node, original.regions[0].results[k], widened)
+                                                     : carries({value, k});
+      widened.tags.push_back(is_tagged ? std::optional(count + widened.added) : std::nullopt);
       if (widened.tags.back()) widened.added += tags_.width();
     }
     widened.spoils_all = poison_of_control(value, node);
@@ -271,14 +311,14 @@ class FaultLowering {
       }
       return;
     }
-    if (has_initial_fields(original)) append(node.operands, tags_of(std::span(original.operands).last(count), widened));
+    if (has_initial_fields(original)) append(node.operands, tags_of(value, std::span(original.operands).last(count)));
     for (std::size_t k = 0; k < node.regions.size(); ++k) {
       const auto parameters = std::span(original.regions[k].parameters);
       const std::size_t half = node.is_collective() && k == 1 ? count : 0;
       node.regions[k].parameters = with_tag_variables(parameters.first(half));
       append(node.regions[k].parameters, with_tag_variables(parameters.subspan(half)));
       if (!gives_fields(original, k)) continue;
-      const Values tags = tags_of(original.regions[k].results, widened);
+      const Values tags = tags_of(value, original.regions[k].results);
       Values& results = node.regions[k].results;
       results.insert(results.begin() + static_cast<std::ptrdiff_t>(count), tags.begin(), tags.end());
     }
@@ -366,7 +406,7 @@ class FaultLowering {
   ir::Graph& graph_;
   Flow flow_;
   ir::Placement placement_;
-  std::unordered_set<Value> eager_;
+  Demand demand_;
   std::unordered_set<Value> tainted_;  ///< May be poison.
   std::unordered_set<Value> faulty_;   ///< May be poison from a fault, as opposed to a shape.
   Copies copies_;
@@ -374,6 +414,7 @@ class FaultLowering {
   std::vector<Poison> poison_;
   std::unordered_map<Value, Values> tag_variables_;
   std::unordered_map<Value, Widened> widened_;
+  std::unordered_map<Value, Poison> own_poison_;  ///< For each requirement, its failure where its condition is sound.
   Poison required_;
 };
 

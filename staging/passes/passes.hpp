@@ -16,6 +16,9 @@ ir::Program narrow_folds(const ir::Program& program, const Request& request);
 /// Drops the fields of elements, the state of loops and the results of branches that nothing needs.
 ir::Program prune(const ir::Program& program, const Request& request);
 
+/// Removes the checks whose faults a `select`, `cond`, `&&` or `||` is sure to throw away.
+ir::Program prove_checks(const ir::Program& program, const Request& request);
+
 /// Replaces poison by ordinary values, and `Check`s by `Report`s where a fault is certain to matter.
 ir::Program lower_faults(const ir::Program& program, const Request& request);
 
@@ -23,8 +26,14 @@ ir::Program lower_faults(const ir::Program& program, const Request& request);
 /// the arrays which loops and branches pass on are densely packed. Fusion removes what it can of their cost.
 ir::Program isolate_arrays(const ir::Program& program, const Request& request);
 
+/// Decides which products are added without being rounded, and which math functions the target computes.
+ir::Program settle_rounding(const ir::Program& program, const Request& request);
+
 /// Computes the elements of a `Generate` where they are read, unless storing them is cheaper; and unrolls short folds
 /// within element functions.
 ir::Program fuse(const ir::Program& program, const Request& request);
+
+/// Gives a long fold an array of its own if it shares an element with one that walks through memory the other way.
+ir::Program separate_folds(const ir::Program& program, const Request& request);
 
 }  // namespace kiln::passes

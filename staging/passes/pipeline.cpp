@@ -19,9 +19,12 @@ constexpr std::array pipeline = {
     Pass{"bind_sizes", bind_sizes},
     Pass{"narrow_folds", narrow_folds},
     Pass{"prune", prune},
+    Pass{"prove_checks", prove_checks},
     Pass{"lower_faults", lower_faults},
     Pass{"isolate_arrays", isolate_arrays},
+    Pass{"settle_rounding", settle_rounding},
     Pass{"fuse", fuse},
+    Pass{"separate_folds", separate_folds},
     Pass{"prune", prune},
 };
 // clang-format on

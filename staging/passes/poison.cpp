@@ -77,17 +77,24 @@ Poison Tags::first_over(const Values& counters, const Poison& poison) {
   Values operands = extents_of(graph_, counters);
   Values fresh;
   for (const Value extent : operands) fresh.push_back(graph_.counter(extent));
-  const ir::Region element = {fresh, substitute(graph_, to_tag(poison), counters, fresh)};
+  Values tag = substitute(graph_, to_tag(poison), counters, fresh);
+  // A part that is the same at every point, as the number of the only site, need not be folded.
+  ir::Region element = {fresh, {}};
   Values left;
   Values right;
-  for (std::size_t k = 0; k < width_; ++k) left.push_back(graph_.variable(type_of_part(k)));
-  for (std::size_t k = 0; k < width_; ++k) right.push_back(graph_.variable(type_of_part(k)));
+  std::vector<std::size_t> folded;
+  for (std::size_t k = 0; k < width_; ++k) {
+    if (k > 0 && graph_.known(tag[k])) continue;
+    folded.push_back(k);
+    element.results.push_back(tag[k]);
+    operands.push_back(graph_.constant(type_of_part(k), 0));
+    left.push_back(graph_.variable(type_of_part(k)));
+    right.push_back(graph_.variable(type_of_part(k)));
+  }
   ir::Region combine = {left, first_of(left, right)};
   append(combine.parameters, right);
-  append(operands, to_tag({}));
   const Value fold = graph_.add({ir::Fold{true}, {}, std::move(operands), {element, combine}});
-  Values tag;
-  for (std::size_t k = 0; k < width_; ++k) tag.push_back(graph_.project(fold, k, type_of_part(k)));
+  for (std::size_t k = 0; k < folded.size(); ++k) tag[folded[k]] = graph_.project(fold, k, type_of_part(folded[k]));
   return from_tag(std::move(tag), has_fault(poison));
 }
 
@@ -96,6 +103,16 @@ Poison Tags::first_in(const Poison& array, std::span<const Value> extents) {
   Values counters;
   for (const Value extent : extents) counters.push_back(graph_.counter(extent));
   return first_over(counters, of_element({{}, array.elements}, graph_.boolean(true), counters));
+}
+
+Poison Tags::of_whole(const Poison& array, std::span<const Value> extents) {
+  return either(array, first_in(array, extents));
+}
+
+Poison Tags::varying(Poison poison, const Values& counters) const {
+  const auto varies = [&](Value part) { return graph_.depends_on(part, counters); };
+  std::erase_if(poison.causes, [&](std::size_t k) { return std::ranges::none_of(causes_[k].tag, varies); });
+  return poison;
 }
 
 Value Tags::reported(Value value, const Poison& poison, const Values& anchors) {
@@ -112,7 +129,7 @@ Value Tags::reported(Value value, const Poison& poison, const Values& anchors) {
 
 Values Tags::first_of(const Values& a, const Values& b) {
   Values tag = {apply(graph_, Op::logical_or, {a[0], b[0]})};
-  for (std::size_t k = 1; k < width_; ++k) tag.push_back(apply(graph_, Op::select, {a[0], a[k], b[k]}));
+  for (std::size_t k = 1; k < a.size(); ++k) tag.push_back(apply(graph_, Op::select, {a[0], a[k], b[k]}));
   return tag;
 }
 

@@ -49,6 +49,12 @@ class Tags {
   /// The poison of the first element that has any of its own.
   Poison first_in(const Poison& array, std::span<const ir::Value> extents);
 
+  /// The poison of an array as one value, which the first of its elements' faults spoils.
+  Poison of_whole(const Poison& array, std::span<const ir::Value> extents);
+
+  /// The part of a scalar's poison that depends on these counters.
+  [[nodiscard]] Poison varying(Poison poison, const ir::Values& counters) const;
+
   /// A scalar, after reporting its poison.
   ir::Value reported(ir::Value value, const Poison& poison, const ir::Values& anchors);
 

@@ -9,6 +9,7 @@
 
 #include "staging/passes/copy.hpp"
 #include "staging/passes/cost.hpp"
+#include "staging/passes/direction.hpp"
 
 namespace kiln::passes {
 namespace {
@@ -23,6 +24,9 @@ constexpr Index view_cost = 2;     ///< For each field: one read, and nothing el
 constexpr Index trivial_cost = 6;  ///< May be repeated any number of times.
 constexpr Index fewest_rows = 64;  ///< A kernel that gives each row to one team needs enough rows to be parallel.
 
+/// The first number of the list that identifies an expression.
+enum Key : std::uint8_t { arithmetic_key, leaf_key, guard_key };
+
 /// An index in a fused kernel.
 struct Symbol {
   std::size_t identity = 0;
@@ -30,12 +34,14 @@ struct Symbol {
   bool from_data = false;
   bool divides = false;
   bool wraps = false;
+  bool bends = false;  ///< It chooses, as `min` and `select` do, so that many steps may meet at one element.
 
   void absorb(const Symbol& part) {
     loops.insert(part.loops.begin(), part.loops.end());
     from_data = from_data || part.from_data;
     divides = divides || part.divides;
     wraps = wraps || part.wraps;
+    bends = bends || part.bends;
   }
 };
 
@@ -49,6 +55,8 @@ struct Instance {
   std::optional<Value> kernel;  ///< The collective that is stored.
   std::vector<Loop> loops;      ///< From the outside in.
   std::map<Value, Symbol> symbols;
+  std::size_t guard = 0;    ///< The identity of the condition under which it reads. Each has its own copy of the work.
+  bool irregular = false;   ///< Visits elements in an order that a kernel cannot be shaped for.
   bool repeats = false;     ///< Computes elements many times over.
   bool serves_row = false;  ///< Is shared by the kernel's last axes.
 };
@@ -74,17 +82,25 @@ class StorageChooser {
     measure_costs();
   }
 
-  std::unordered_map<Value, std::string_view> choose() {
+  StorageChoice choose() {
+    StorageChoice choice;
     for (auto value = values_.rbegin(); value != values_.rend(); ++value) {
       if (!graph_[*value].is<ir::Generate>()) continue;
       Instances instances = instances_if_inlined(*value);
       if (const std::string_view reason = reason_to_store(*value, instances); !reason.empty()) {
-        stored_.emplace(*value, reason);
+        choice.stored.emplace(*value, reason);
       } else {
         blocks_.emplace(placement_.inner(*value, 0), std::move(instances));
       }
     }
-    return stored_;
+    for (const Value value : values_) {
+      const Node& node = graph_[value];
+      if (node.is<ir::Fold>() && instances_of(placement_.home(value)).size() > 1 &&
+          graph_.grouping_matters(node.regions[1])) {
+        choice.repeated_folds.insert(value);
+      }
+    }
+    return choice;
   }
 
  private:
@@ -138,38 +154,64 @@ class StorageChooser {
     return blocks_[block] = std::move(instances);
   }
 
-  Symbol symbol_of(Value index, const Instance& reader) {
-    if (const auto known = reader.symbols.find(index); known != reader.symbols.end()) return known->second;
+  /// The same number for the same list, and one that nothing else has for a new list.
+  std::size_t identity_of(std::vector<std::size_t> parts) {
+    return expressions_.try_emplace(std::move(parts), ++identities_).first->second;
+  }
+
+  /// The arithmetic within an element function that leads to a value, and the leaves that it starts from.
+  [[nodiscard]] std::set<Value> parts_of(Value expression) const {
+    std::set<Value> parts;
+    for (Values pending = {expression}; !pending.empty();) {
+      const Value part = pending.back();
+      pending.pop_back();
+      if (parts.insert(part).second && is_arithmetic(part)) append(pending, graph_[part].operands);
+    }
+    return parts;
+  }
+
+  [[nodiscard]] bool is_arithmetic(Value value) const {
+    return graph_[value].is<ir::Apply>() && placement_[placement_.home(value)].in_element;
+  }
+
+  /// Equal arithmetic on equal symbols has one identity, in whichever element function it is written.
+  Symbol symbol_of(Value expression, const Instance& reader) {
     Symbol symbol;
-    std::vector<std::size_t> key = {ir::index_of(index)};
-    for (const Value variable : graph_.free_variables(index)) {
-      if (const auto part = reader.symbols.find(variable); part != reader.symbols.end()) {
-        symbol.absorb(part->second);
-        key.push_back(part->second.identity);
+    std::map<Value, std::size_t> identities;
+    for (const Value part : parts_of(expression)) {
+      const Node& node = graph_[part];
+      if (const auto known = reader.symbols.find(part); known != reader.symbols.end()) {
+        symbol.absorb(known->second);
+        identities[part] = known->second.identity;
+      } else if (is_arithmetic(part)) {
+        symbol.absorb({.divides = node.applies(Op::divide) || node.applies(Op::shift_right),
+                       .wraps = node.applies(Op::modulo) || node.applies(Op::bit_and),
+                       .bends = node.applies(Op::min) || node.applies(Op::max) || node.applies(Op::select) ||
+                                node.applies(Op::abs)});
+        std::vector<std::size_t> key = {arithmetic_key, static_cast<std::size_t>(node.as<ir::Apply>().op),
+                                        static_cast<std::size_t>(node.type.scalar)};
+        for (const Value operand : node.operands) key.push_back(identities.at(operand));
+        identities[part] = identity_of(std::move(key));
+      } else {
+        std::vector<std::size_t> key = {leaf_key, ir::index_of(part)};
+        for (const Value variable : graph_.free_variables(part)) {
+          const auto outer = reader.symbols.find(variable);
+          if (outer == reader.symbols.end()) continue;
+          symbol.absorb(outer->second);
+          symbol.from_data = true;
+          key.push_back(outer->second.identity);
+        }
+        identities[part] = identity_of(std::move(key));
       }
     }
-    symbol.identity = expressions_.try_emplace(std::move(key), identities_ + 1).first->second;
-    ++identities_;
-    std::set<Value> seen;
-    for (Values pending = {index}; !pending.empty();) {
-      const Value part = pending.back();
-      const Node& node = graph_[part];
-      pending.pop_back();
-      if (node.is<ir::Counter, ir::Variable>() || !placement_[placement_.home(part)].in_element ||
-          !seen.insert(part).second)
-        continue;
-      symbol.absorb({0,
-                     {},
-                     !node.is<ir::Apply>(),
-                     node.applies(Op::divide) || node.applies(Op::shift_right),
-                     node.applies(Op::modulo) || node.applies(Op::bit_and)});
-      if (node.is<ir::Apply>()) append(pending, node.operands);
-    }
+    symbol.identity = identities.at(expression);
     return symbol;
   }
 
   Instance instance_at(Value producer, Value read, const Instance& reader) {
-    Instance instance = {reader.kernel, reader.loops, {}};
+    Instance instance = {reader.kernel, reader.loops, {}, reader.guard};
+    if (const Value guard = graph_[read].operands[1]; graph_.known(guard) != 1)
+      instance.guard = identity_of({guard_key, reader.guard, symbol_of(guard, reader).identity});
     for (const Value variable : graph_.free_variables(producer)) {
       if (const auto outer = reader.symbols.find(variable); outer != reader.symbols.end())
         instance.symbols.insert(*outer);
@@ -185,25 +227,39 @@ class StorageChooser {
       instance.serves_row = instance.serves_row || instance.loops.back().is_parallel;
     }
     instance.serves_row = (instance.serves_row || reader.serves_row) && !instance.loops.empty();
+    instance.irregular = (all.bends || all.from_data) && !visits_few(producer, instance);
     instance.repeats = repeats(producer, instance, all) || crosses_host_loop(producer, read) ||
                        (reader.repeats && instance.loops.size() == reader.loops.size());
     return instance;
   }
 
-  [[nodiscard]] bool repeats(Value producer, const Instance& instance, const Symbol& all) const {
-    double visits_per_element = 1;
-    bool counted = graph_.free_variables(producer).empty();
-    bool idles = false;
+  /// How often an instance computes each of the producer's elements on average, if the sizes are known.
+  [[nodiscard]] std::optional<double> visits_per_element(Value producer, const Instance& instance) const {
+    if (!graph_.free_variables(producer).empty()) return std::nullopt;
+    double visits = 1;
     for (const Loop& loop : instance.loops) {
-      counted = counted && loop.steps;
-      visits_per_element *= static_cast<double>(loop.steps.value_or(1));
-      idles = idles || (!all.loops.contains(loop.identity) && loop.steps != 1);
+      if (!loop.steps) return std::nullopt;
+      visits *= static_cast<double>(*loop.steps);
     }
     for (const Value extent : graph_[producer].operands) {
-      counted = counted && graph_.known(extent);
-      visits_per_element /= static_cast<double>(std::max<Index>(graph_.known(extent).value_or(1), 1));
+      const auto known = graph_.known(extent);
+      if (!known) return std::nullopt;
+      visits /= static_cast<double>(std::max<Index>(*known, 1));
     }
-    return counted ? visits_per_element >= 2 : idles || all.from_data || all.divides != all.wraps;
+    return visits;
+  }
+
+  /// Whether storing the producer would compute far more elements than the instance needs.
+  [[nodiscard]] bool visits_few(Value producer, const Instance& instance) const {
+    constexpr double small_share = 1.0 / 8;
+    return instance.loops.empty() || visits_per_element(producer, instance).value_or(1) < small_share;
+  }
+
+  [[nodiscard]] bool repeats(Value producer, const Instance& instance, const Symbol& all) const {
+    if (const auto visits = visits_per_element(producer, instance)) return *visits >= 2;
+    const auto idles = [&](const Loop& loop) { return !all.loops.contains(loop.identity) && loop.steps != 1; };
+    // A quotient or a remainder alone repeats its values. With both, an index is only taken apart, as by `reshape`.
+    return std::ranges::any_of(instance.loops, idles) || all.from_data || all.divides != all.wraps;
   }
 
   [[nodiscard]] bool crosses_host_loop(Value producer, Value read) const {
@@ -220,7 +276,7 @@ class StorageChooser {
     for (const Value read : reads_[producer]) {
       for (const Instance& reader : instances_of(placement_.home(read))) {
         Instance instance = instance_at(producer, read, reader);
-        std::vector<std::size_t> identities;
+        std::vector<std::size_t> identities = {instance.guard};
         for (const auto& entry : instance.symbols) identities.push_back(entry.second.identity);
         const auto [position, is_new] =
             positions.try_emplace({instance.kernel, std::move(identities)}, instances.size());
@@ -246,10 +302,12 @@ class StorageChooser {
       return "its elements are costly, and each is read many times";
     }
     if (cost * (std::ssize(instances) - 1) > limit_) return "its elements are costly, and are read in several places";
+    if (cost > limit_ && any([](const Instance& x) { return x.irregular; }))
+      return "its elements are costly, and are read out of order";
     const bool serves_row = any([](const Instance& x) { return x.serves_row; });
     if (!has_fold(producer))
       return serves_row && cost > limit_ ? "its elements are costly, and each serves a whole row" : "";
-    if (!has_long_fold(graph_, placement_, producer)) return {};
+    if (long_folds(graph_, placement_, producer).empty()) return {};
     if (any([&](const Instance& x) { return x.kernel && !graph_[*x.kernel].is<ir::Generate>(); })) {
       return "its long folds are more parallel in a kernel of their own";
     }
@@ -274,20 +332,11 @@ class StorageChooser {
   std::unordered_map<std::size_t, Instances> blocks_;
   std::map<std::vector<std::size_t>, std::size_t> expressions_;
   std::size_t identities_ = 0;
-  std::unordered_map<Value, std::string_view> stored_;
 };
 
 }  // namespace
 
-bool has_long_fold(const ir::Graph& graph, const ir::Placement& placement, Value collective) {
-  const Values& nodes = placement[placement.inner(collective, 0)].nodes;
-  return std::any_of(nodes.begin(), nodes.end(), [&](Value value) {
-    return graph[value].is<ir::Fold>() && steps_of(graph, graph[value]) > long_fold_steps;
-  });
-}
-
-std::unordered_map<Value, std::string_view> choose_stored(const ir::Program& program, const ir::Placement& placement,
-                                                          Index recompute_limit) {
+StorageChoice choose_storage(const ir::Program& program, const ir::Placement& placement, Index recompute_limit) {
   return StorageChooser(program, placement, recompute_limit).choose();
 }
 

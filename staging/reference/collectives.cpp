@@ -1,8 +1,11 @@
 // The collectives, each in its plainest sequential form.
 #include <algorithm>
+#include <limits>
+#include <map>
 #include <utility>
 
 #include "staging/reference/machine.hpp"
+#include "staging/reference/running_fold.hpp"
 
 namespace kiln::reference {
 namespace {
@@ -128,24 +131,27 @@ void Machine::scan(const Instruction& step) {
   const Index length = shape.extents[axis];
   const Index stride = count == 0 ? 1 : count_of(std::span(shape.extents).subspan(axis + 1));
 
-  Fields running;
+  const RunningFold::Combine op = [&](const Scalar* met, const Scalar* next, Scalar* result) {
+    combine(step, met, next, result);
+  };
+  const RunningFold empty(op, program_.graph.grouping_matters(step.node->regions[1]));
+  RunningFold running = empty;
   Fields element;
-  copy_fields(Span(step.node->operands).subspan(rank), running);
+  copy_fields(Span(step.node->operands).subspan(rank), element);
+  if (exclusive) running.append(element);
   for (Index met = 0; met < count; ++met) {
     const Index line = met / length;
     const Index along = backward ? length - 1 - met % length : met % length;
     const Index position = (line / stride * length + along) * stride + line % stride;
     copy_fields(run_element(step, 0, shape.extents, position), element);
-    if (exclusive) store(columns, position, running);
-    if (exclusive || met % length > 0) {
-      combine(step, running.data(), element.data(), running.data());
-    } else {
-      running = element;
-    }
-    if (!exclusive) store(columns, position, running);
+    if (exclusive) store(columns, position, running.total());
+    if (!exclusive && met % length == 0) running = empty;
+    running.append(element);
+    if (!exclusive) store(columns, position, running.total());
   }
   for (std::size_t k = 0; exclusive && k < columns.size(); ++k) {
-    scalars_[step.first_result + columns.size() + k] = {running[k].bits, first_of(shape.poison, running[k].poison)};
+    const Scalar total = running.total()[k];
+    scalars_[step.first_result + columns.size() + k] = {total.bits, first_of(shape.poison, total.poison)};
   }
 }
 
@@ -177,6 +183,13 @@ void Machine::permute(const Instruction& step) {
     copy_fields(run_element(step, 2, target.extents, position), element);
     store(columns, position, element);
   }
+  const RunningFold::Combine op = [&](const Scalar* old, const Scalar* fresh, Scalar* result) {
+    combine(step, fresh, old, result);
+  };
+  // A place takes its first updates directly. If it gets many and they round, it goes on as a running fold.
+  const bool rounds = program_.graph.grouping_matters(step.node->regions[1]);
+  std::vector<std::uint8_t> direct_updates(rounds ? count_of(target.extents) : 0);
+  std::map<Index, RunningFold> busy;
   Fields slot(columns.size());
   Poison poison = source.poison;
   for (Index position = 0, count = count_of(source.extents); position < count && poison == 0; ++position) {
@@ -185,9 +198,17 @@ void Machine::permute(const Instruction& step) {
     poison = element.back().poison;
     if (to < 0 || poison != 0) continue;
     load(columns, to, slot);
-    combine(step, element.data(), slot.data(), slot.data());
+    if (rounds && direct_updates[to] == std::numeric_limits<std::uint8_t>::max()) {
+      const auto [place, is_new] = busy.try_emplace(to, op, true);
+      if (is_new) place->second.append(slot);
+      place->second.append(std::span(element).first(columns.size()));
+      continue;
+    }
+    if (rounds) ++direct_updates[to];
+    op(slot.data(), element.data(), slot.data());
     store(columns, to, slot);
   }
+  for (auto& [place, updates] : busy) store(columns, place, updates.total());
   spoil(columns, poison);
 }
 

@@ -40,7 +40,8 @@ Machine::Machine(const ir::Program& program, const Listing& listing, std::span<c
 
 Poison Machine::run() {
   run_block(0);
-  for (const Value root : program_.roots()) {
+  const ir::Values roots = program_.roots();
+  for (const Value root : std::span(roots).subspan(program_.requirements.size())) {
     const Poison poison = program_.graph[root].type.rank > 0 ? column(root).any_poison() : scalar(root).poison;
     if (poison != 0) return poison;
   }

@@ -16,7 +16,7 @@ class Machine {
  public:
   Machine(const ir::Program& program, const Listing& listing, std::span<const Input> inputs, Poison fatal = 0);
 
-  /// The poison that has reached a requirement or a result, if any.
+  /// The poison that has reached a result, if any. A requirement that fails throws at once.
   Poison run();
 
   [[nodiscard]] const Scalar& scalar(ir::Value value) const { return scalars_[ir::index_of(value)]; }

@@ -3,5 +3,6 @@ staging_sources += files(
   'interpreter.cpp',
   'listing.cpp',
   'machine.cpp',
+  'running_fold.cpp',
   'values.cpp',
 )

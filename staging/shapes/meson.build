@@ -1,1 +1,1 @@
-staging_sources += files('indices.cpp', 'inequalities.cpp', 'polynomial.cpp')
+staging_sources += files('facts.cpp', 'indices.cpp', 'inequalities.cpp', 'polynomial.cpp')

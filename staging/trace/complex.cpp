@@ -132,6 +132,7 @@ Values exponential(const Builder& b, const Values& z) {
 Values as_complex(const Builder& b, const Values& x) { return x.size() == 2 ? x : Values{x[0], b.number(x[0], 0)}; }
 
 Values plain_product(const Builder& b, const Values& x, const Values& y) {
+  if (x.size() == 1 && y.size() == 1) return {b.times(x[0], y[0])};
   if (x.size() == 1) return {b.times(x[0], y[0]), b.times(x[0], y[1])};
   if (y.size() == 1) return {b.times(x[0], y[0]), b.times(x[1], y[0])};
   return {b.minus(b.times(x[0], y[0]), b.times(x[1], y[1])), b.plus(b.times(x[0], y[1]), b.times(x[1], y[0]))};

@@ -11,16 +11,17 @@
 namespace kiln::trace {
 namespace {
 
-Ports add_arguments(ir::Graph& graph, const std::vector<ir::Port>& ports) {
+Ports add_arguments(ir::Graph& graph, const std::vector<ir::Port>& ports, Location where) {
   Ports arguments;
   std::size_t position = 0;
   for (const ir::Port& port : ports) {
     PortValues& values = arguments.emplace_back();
     for (int axis = 0; axis < port.rank; ++axis) {
-      values.extents.push_back(graph.add({ir::Argument{position++, true}, {ScalarType::i64}}));
+      values.extents.push_back(graph.add({ir::Argument{position++, true}, {ScalarType::i64}, {}, {}, where}));
     }
     for (const ir::Field& field : port.fields) {
-      values.fields.push_back(graph.add({ir::Argument{position++}, {field.type, port.rank}, values.extents}));
+      values.fields.push_back(
+          graph.add({ir::Argument{position++}, {field.type, port.rank}, values.extents, {}, where}));
     }
   }
   return arguments;
@@ -73,7 +74,7 @@ std::shared_ptr<const ir::Program> reify(ir::Signature signature, Body f, Locati
   Tracer tracer(where);
   const Builder b("reify", where);
   ir::Program& program = tracer.program;
-  program.parameters = add_arguments(program.graph, signature.parameters);
+  program.parameters = add_arguments(program.graph, signature.parameters, where);
   List arguments;
   for (const PortValues& parameter : program.parameters) arguments.push_back(b.wrap(parameter));
   program.results = b.open_all(f(arguments));

@@ -16,6 +16,17 @@ Value compare_fields(const Builder& b, Op op, Values x, Values y) {
   return result;
 }
 
+/// An element of one side of a choice between arrays. The guard keeps the read in range, and saves a load where the
+/// side is not taken. A side that is computed and has the result's shape gets none: under two guards, fusion could not
+/// share the work that both sides have in common.
+Values read_side(const Builder& b, const PortValues& side, const Values& at, const Values& extents, Value taken) {
+  const auto is_computed = [&](Value array) {
+    return b.graph()[array].is<ir::Project>() && b.graph()[b.graph()[array].operands[0]].is<ir::Generate>();
+  };
+  return side.extents == extents && std::ranges::all_of(side.fields, is_computed) ? b.read(side, at)
+                                                                                  : b.read(side, at, taken);
+}
+
 }  // namespace
 
 Value check_divisor(const Builder& b, Value divisor, Value value) {
@@ -47,8 +58,8 @@ PortValues select_over(const Builder& b, const Values& extents, Value condition,
                        const PortValues& second) {
   if (extents.empty()) return {{}, b.select(condition, first.fields, second.fields)};
   return b.generate(extents, [&](const Values& at) {
-    const Values chosen = b.read(first, at, condition);
-    return b.select(condition, chosen, b.read(second, at, b.negation(condition)));
+    const Values chosen = read_side(b, first, at, extents, condition);
+    return b.select(condition, chosen, read_side(b, second, at, extents, b.negation(condition)));
   });
 }
 

@@ -50,10 +50,10 @@ bool Tracer::is_open(std::uint64_t serial) const {
 
 bool Tracer::require(ir::Value check) {
   const ir::Node& node = program.graph[check];
-  if (scopes.size() > 1 || may_fault(node.operands[0]) || may_fault(node.operands[1])) return false;
+  if (scopes.size() > 1) return false;
   raise_if_certain(program.graph, node);
   if (required_.insert(check).second) program.requirements.push_back(check);
-  return true;
+  return !may_fault(node.operands[0]) && !may_fault(node.operands[1]);
 }
 
 bool Tracer::may_fault(ir::Value value) {

@@ -44,8 +44,8 @@ class Tracer {
   /// Whether the scope with this serial is still running.
   [[nodiscard]] bool is_open(std::uint64_t serial) const;
 
-  /// Makes a shape `Check` a requirement, and throws at once if it must fail. Declines where the check may not be
-  /// reached, and where a fault could spoil it, since that counts only if a result needs it.
+  /// Makes a shape `Check` a requirement if it is sure to be reached, and throws at once if it must fail. Returns
+  /// whether the rest of the program may assume its condition, which it may not if a fault could spoil the check.
   bool require(ir::Value check);
 
   ir::Program program;

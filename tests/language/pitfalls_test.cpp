@@ -26,6 +26,24 @@ BOOST_AUTO_TEST_CASE(empty_axes_and_segments) {
   }).gives(vec({7, 7}), {}, vec({0, 0}));
 }
 
+BOOST_AUTO_TEST_CASE(any_byte_but_zero_is_true) {
+  using Flags = Code<Vector<bool>>;
+  std::vector<std::uint8_t> bytes;
+  for (int k = 0; k < 250; ++k) bytes.insert(bytes.end(), {0, 255, 2, 1});
+  const auto flags = view(reinterpret_cast<const bool*>(bytes.data()), 1000);
+  const auto counts = [](Flags xs) {
+    const auto kept = filter(xs, [](Code<bool> x) { return x; });
+    return std::tuple{kept.size(), sum(cast<int>(xs)), sum(cast<int>(!xs)), sum(cast<int>(xs == xs[3])),
+                      argmax(cast<int>(sort(xs)))};
+  };
+  for_each(all_targets, [&](const Options& options) {
+    BOOST_TEST(
+        agrees(compile(counts, options)(flags), std::tuple<Index, int, int, int, Index>{750, 750, 250, 750, 250}));
+    const Vector<bool> copy = compile([](Flags xs) { return xs; }, options)(flags);
+    BOOST_TEST(reinterpret_cast<const std::uint8_t*>(copy.data())[1] == 1);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(partly_filled_blocks) {
   const std::vector<int> threes(1100, 3);
   for_each(all_targets, [&](const Options& options) {

@@ -33,6 +33,48 @@ BOOST_AUTO_TEST_CASE(indices_that_are_proved_in_range_have_none) {
   EXPECT_CHECKS(0, xs.size(), use(std::vector<float>(256))[cast<int>(xs[i]) & 255]);
 }
 
+BOOST_AUTO_TEST_CASE(guards_are_joined) {
+  EXPECT_CHECKS(0, xs.size(), select(i > 0, select(i < xs.size() - 1, xs[i - 1] + xs[i + 1], 0.0F), 0.0F));
+  EXPECT_CHECKS(0, xs.size(), select(i > 0 && i < xs.size() - 1, xs[i - 1] + xs[i + 1], 0.0F));
+  EXPECT_CHECKS(0, xs.size(), select(i == 0 || i == xs.size() - 1, xs[i], xs[i - 1] + xs[i + 1]));
+  EXPECT_CHECKS(0, xs.size(), select(i == 0, 0.0F, select(i == xs.size() - 1, 0.0F, xs[i - 1] + xs[i + 1])));
+  EXPECT_CHECKS(1, xs.size(), select(i > 0 || i < xs.size() - 1, xs[i + 1], 0.0F));
+}
+
+BOOST_AUTO_TEST_CASE(a_guard_is_as_free_in_a_loop_over_arrays) {
+  const auto jacobi = reify([](Table start) {
+    return for_loop(100, start, [](Code<Index>, Table a) {
+      return generate(a.shape(), [&](Code<Index> i, Code<Index> j) {
+        const auto inside = i > 0 && j > 0 && i < a.extent(0) - 1 && j < a.extent(1) - 1;
+        return select(inside, a(i - 1, j) + a(i + 1, j) + a(i, j - 1) + a(i, j + 1), a(i, j));
+      });
+    });
+  });
+  for (const runtime::Plan& plan : plans_for(*jacobi.ir(), {{300, 300}})) {
+    BOOST_TEST(plan.check_count == 0U);
+    BOOST_TEST(plan.scratch_bytes <= 2 * sizeof(float) * 300 * 300);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_check_that_stays_in_a_loop_takes_no_memory_for_each_element) {
+  constexpr Index count = 100000;
+  const auto step = [](const Floats& a, const Integers& from) {
+    return generate(a.size(), [&](Code<Index> i) { return select(a[i] > 0, a[from[i]], 0.0F); });
+  };
+  const auto counted = reify([&](Floats start, Integers from) {
+    return for_loop(100, start, [&](Code<Index>, Floats a) { return step(a, from); });
+  });
+  const auto until_small = reify([&](Floats start, Integers from) {
+    return while_loop(start, [](Floats a) { return sum(a) > 1; }, [&](Floats a) { return step(a, from); });
+  });
+  for (const auto& program : {counted, until_small}) {
+    for (const runtime::Plan& plan : plans_for(*program.ir(), {{count}, {count}})) {
+      BOOST_TEST(plan.check_count > 0U);
+      BOOST_TEST(plan.scratch_bytes < 2.1 * sizeof(float) * count);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(an_index_that_wraps_round_a_known_extent_has_none) {
   const auto program = reify([](Floats xs, Integers at) { return gather(xs, floor_mod(cast<Index>(at), xs.size())); });
   BOOST_TEST(plan_for(Target::cpu, *program.ir(), {{1000}, {9}}).check_count == 0U);

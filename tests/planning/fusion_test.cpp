@@ -58,6 +58,13 @@ BOOST_AUTO_TEST_CASE(siblings_share_a_kernel) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(folds_along_rows_and_down_columns_stay_apart) {
+  EXPECT_FUSION(2, 0, matrix, [](Table xs) { return std::pair{sum(xs, 1), sum(xs, 0)}; });
+  EXPECT_FUSION(2, 1, matrix, [](Table xs) { return sum(xs, 1) + sum(xs, 0); });
+  EXPECT_FUSION(2, 0, matrix,
+                [](Table xs) { return std::tuple{sum(xs, 0), sum(xs, 1), maximum(xs, 0), maximum(xs, 1)}; });
+}
+
 BOOST_AUTO_TEST_CASE(a_rows_folds_fuse_with_the_map_that_uses_them) {
   EXPECT_FUSION(1, 0, matrix, [](Table xs) { return xs / replicate(sum(xs, 1), all, xs.extent(1)); });
   EXPECT_FUSION(1, 0, matrix, [](Table xs) {
@@ -84,6 +91,15 @@ BOOST_AUTO_TEST_CASE(costly_arrays_are_stored_instead_of_repeated) {
   EXPECT_FUSION(2, 1, vector, [](Floats xs) { return replicate(map(xs, costly), 100, all); });
   EXPECT_FUSION(2, 1, matrix, [](Table xs) { return smooth(smooth(xs)); });
   EXPECT_FUSION(2, 1, matrix, [](Table xs) { return maximum(sum(xs, 1)); });
+}
+
+BOOST_AUTO_TEST_CASE(folds_that_are_read_out_of_order_are_stored) {
+  EXPECT_FUSION(2, 1, matrix, [](Table a) {
+    const auto square = shape(a.extent(0), a.extent(0));
+    const Table u =
+        generate(square, [&](Code<Index> i, Code<Index> j) { return sum(slice(a, i, all) * slice(a, j, all)); });
+    return generate(square, [&](Code<Index> i, Code<Index> j) { return u(min(i, j), max(i, j)); });
+  });
 }
 
 BOOST_AUTO_TEST_CASE(the_report_says_why_an_array_is_stored) {

@@ -35,15 +35,18 @@ KILN_FUNCTION f64 max(f64 a, f64 b) { return larger_floating(a, b); }
 /// it does under a softmax's mask. The series is Taylor's, on what is left after taking out a power of two.
 KILN_FUNCTION f32 exp(f32 x) {
   constexpr f32 rounder = 0x1.8p23F;  // Adding it leaves an integer in the low bits.
-  const f32 low = x < -104.0F ? -104.0F : x;
-  const f32 bounded = low > 89.0F ? 89.0F : low;
-  const f32 shifted = bounded * 1.44269504F + rounder;
+  const f32 shifted = multiply_add(x, 1.44269504F, rounder);
   const f32 twos = shifted - rounder;
-  const f32 r = bounded - twos * 0.693359375F + twos * 2.12194440e-4F;
-  const f32 tail = 0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)))));
+  const f32 r = multiply_add(twos, 2.12194440e-4F, multiply_add(twos, -0.693359375F, x));
+  f32 tail = multiply_add(r, 1.0F / 5040, 1.0F / 720);
+  tail = multiply_add(r, multiply_add(r, tail, 1.0F / 120), 1.0F / 24);
+  tail = multiply_add(r, multiply_add(r, tail, 1.0F / 6), 0.5F);
   // The power is applied in two halves, so that it may overflow or be subnormal.
   const u32 power = bit_cast<u32>(shifted) + 254;
-  return (1 + (r + r * r * tail)) * bit_cast<f32>(power / 2 << 23) * bit_cast<f32>((power - power / 2) << 23);
+  const f32 result =
+      (1 + multiply_add(r * r, tail, r)) * bit_cast<f32>(power / 2 << 23) * bit_cast<f32>((power - power / 2) << 23);
+  // Beyond these bounds it is junk. Replacing it now keeps the comparisons out of the long chain of steps above.
+  return x < -104.0F ? 0.0F : x > 89.0F ? __builtin_inff() : result;
 }
 
 #else

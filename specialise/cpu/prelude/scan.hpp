@@ -67,12 +67,15 @@ KILN_FUNCTION void scan_by_stretches(Values& values, i64 count, const Combine& c
 inline constexpr bool scans_by_levels = vector_bytes == 64;
 
 /// Scans one row, after `initial` if that is present, and gives the total. An exclusive scan has an initial value.
-template <i64 Length, i64 Tiles, bool Exclusive, class Value, class Span, class Store, class Combine>
+/// `Rounds` says whether the operator does.
+template <i64 Length, i64 Tiles, bool Exclusive, bool Rounds, class Value, class Span, class Store, class Combine>
 KILN_FUNCTION Value scan(Team team, i64 size, const Partial<Value>& initial, const Span& span, const Store& store,
                          const Combine& combine) {
   Relay<Partial<Value>> relay{initial};
+  RunningTotal<Value> chunks;
+  if (Rounds && Exclusive) chunks.append(0, initial.value, combine);
   const i64 chunk_length = team.size > 1 ? Length * Tiles : Length;
-  deal(team, pieces(size, chunk_length), [=, relay = &relay](i64 chunk) KILN_INLINE {
+  deal(team, pieces(size, chunk_length), [=, relay = &relay, chunks = &chunks](i64 chunk) KILN_INLINE {
     const i64 begin = chunk * chunk_length;
     const i64 extent = smaller(chunk_length, size - begin);
     Tile<Value, (scans_by_levels ? 2 : 1) * Length> tiles[Tiles];
@@ -87,7 +90,13 @@ KILN_FUNCTION Value scan(Team team, i64 size, const Partial<Value>& initial, con
       }
       total.append(tile[count - 1], combine);
     });
-    Partial<Value> before = relay->pass(chunk, [&](auto& all) KILN_INLINE { all.append(total.value, combine); });
+    Partial<Value> before = relay->pass(chunk, [&](auto& all) KILN_INLINE {
+      if constexpr (Rounds) {
+        all = {chunks->append(chunk + Exclusive, total.value, combine), true};
+      } else {
+        all.append(total.value, combine);
+      }
+    });
     strips<Length>(0, extent, [&](i64 first, i64 count) KILN_INLINE {
       const auto& tile = tiles[first / Length];
       Tile<Value, Length + 1> prefixes;

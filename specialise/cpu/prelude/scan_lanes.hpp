@@ -5,9 +5,46 @@
 
 namespace kiln {
 
+/// Scans `count` columns from row `begin` to row `end`. `before` holds the fold of all earlier rows, unless there are
+/// none and it is `fresh`. When not `storing`, it ends as the fold of these rows too. An operator that `Rounds` goes by
+/// runs of rows, each scanned on its own and then added to what came before it.
+template <bool Rounds, class Lanes, class Row, class Store, class Combine>
+KILN_FUNCTION void scan_rows(Lanes& before, bool fresh, bool storing, i64 begin, i64 end, i64 first, i64 count,
+                             const Row& row, const Store& store, const Combine& combine) {
+  using Value = typename Lanes::Value;
+  const auto add_row = [&](Lanes& sums, bool starts, i64 r) KILN_INLINE {
+    row(r)(first, count, [&](i64 i, const Value& value) KILN_INLINE {
+      sums.set(i - first, starts ? value : combine(sums[i - first], value));
+    });
+  };
+  if constexpr (Rounds) {
+    constexpr i64 run = RunningTotal<Value>::run;
+    RunningTotal<Value> runs[Lanes::length];
+    i64 finished = fresh ? 0 : 1;
+    for (i64 i = 0; i < count && !fresh; ++i) runs[i].recent = before[i];
+    for (i64 top = begin; top < end; top += run, ++finished) {
+      Lanes sums;
+      for (i64 r = top; r < smaller(end, top + run); ++r) {
+        add_row(sums, r == top, r);
+        if (!storing) continue;
+        store(r)(first, count, [&](i64 i) KILN_INLINE {
+          return finished == 0 ? sums[i - first] : combine(before[i - first], sums[i - first]);
+        });
+      }
+      if (storing && top + run >= end) break;
+      for (i64 i = 0; i < count; ++i) before.set(i, runs[i].append(finished, sums[i], combine));
+    }
+  } else {
+    for (i64 r = begin; r < end; ++r) {
+      add_row(before, fresh && r == begin, r);
+      if (storing) store(r)(first, count, [&](i64 i) KILN_INLINE { return before[i - first]; });
+    }
+  }
+}
+
 /// Scans `count` columns down the rows from `top`. Threads take parts of the rows, and go through them twice: first
 /// for their totals alone.
-template <i64 Width, class Value, class Row, class Store, class Combine>
+template <i64 Width, bool Rounds, class Value, class Row, class Store, class Combine>
 KILN_FUNCTION void scan_strip(Team team, i64 top, i64 rows, i64 grain, i64 first, i64 count, const Row& row,
                               const Store& store, const Combine& combine) {
   using Lanes = Tile<Value, Width>;
@@ -18,14 +55,10 @@ KILN_FUNCTION void scan_strip(Team team, i64 top, i64 rows, i64 grain, i64 first
     const bool storing = pass == 1;
     deal(team, storing ? parts : parts - 1, [=, totals = +totals](i64 part) KILN_INLINE {
       Lanes sums;
-      bool fresh = !storing || part == 0;
+      const bool fresh = !storing || part == 0;
       if (!fresh) append_lanes(sums, true, totals[part - 1], count, combine);
-      for (i64 r = top + part * length; r < top + smaller(rows, (part + 1) * length); ++r, fresh = false) {
-        row(r)(first, count, [&](i64 i, const Value& value) KILN_INLINE {
-          sums.set(i - first, fresh ? value : combine(sums[i - first], value));
-        });
-        if (storing) store(r)(first, count, [&](i64 i) KILN_INLINE { return sums[i - first]; });
-      }
+      scan_rows<Rounds>(sums, fresh, storing, top + part * length, top + smaller(rows, (part + 1) * length), first,
+                        count, row, store, combine);
       if (!storing) totals[part] = sums;
     });
     for (i64 part = 1; !storing && part < parts - 1; ++part) {
@@ -35,7 +68,7 @@ KILN_FUNCTION void scan_strip(Team team, i64 top, i64 rows, i64 grain, i64 first
 }
 
 /// The rows of `row` and `store` count through the outer axis and the scanned one. `grain` counts elements.
-template <i64 Width, class Value, class Row, class Store, class Combine>
+template <i64 Width, bool Rounds, class Value, class Row, class Store, class Combine>
 KILN_FUNCTION void scan_lanes(Team team, i64 outer, i64 rows, i64 columns, i64 grain, const Row& row,
                               const Store& store, const Combine& combine) {
   if (outer <= 0 || rows <= 0 || columns <= 0) return;
@@ -47,8 +80,8 @@ KILN_FUNCTION void scan_lanes(Team team, i64 outer, i64 rows, i64 columns, i64 g
   share(teams.rows, outer * strips, larger(1, grain_rows / rows), [=](i64 begin, i64 end) KILN_INLINE {
     for (i64 strip = begin; strip < end; ++strip) {
       const i64 first = strip % strips * width;
-      scan_strip<Width, Value>(teams.within, strip / strips * rows, rows, grain_rows, first,
-                               smaller(width, columns - first), row, store, combine);
+      scan_strip<Width, Rounds, Value>(teams.within, strip / strips * rows, rows, grain_rows, first,
+                                       smaller(width, columns - first), row, store, combine);
     }
   });
 }

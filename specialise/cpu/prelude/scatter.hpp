@@ -83,6 +83,9 @@ KILN_FUNCTION void scatter_privately(Team team, const Source& source, i64 size, 
   });
 }
 
+/// So many neighbours in the target always share a lock.
+inline constexpr int group_shift = 6;
+
 /// `apply(position, value)` updates the target.
 template <i64 Batch, class Value, class Source, class Apply>
 KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain, const Apply& apply) {
@@ -95,7 +98,7 @@ KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain,
     return;
   }
   constexpr i64 regions = 64;
-  int shift = 0;
+  int shift = group_shift;
   while (size >> shift >= regions) ++shift;
   Lock locks[regions];
   share(team, count, grain, [=, locks = +locks](i64 begin, i64 end) KILN_INLINE {
@@ -119,6 +122,36 @@ KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain,
     });
     for (i64 region = 0; region < regions; ++region) {
       if (lengths[region] > 0) flush(region);
+    }
+  });
+}
+
+/// Whether adding an update to a float would round away more than about 2^-14 of the update.
+KILN_FUNCTION bool is_slight(f64 update, f32 total) { return kiln::abs(update) * 1024 < kiln::abs(f64(total)); }
+
+/// The same for sums of floats. An update that is `slight` beside what its place holds does not go there, where it
+/// would be mostly lost. It goes to a copy of the target in double precision, which is added at the end. Few places
+/// need the copy, so it is cleared group by group, when a group is first used.
+template <i64 Batch, class Source, class Value, class Slight, class Apply, class Combine>
+KILN_FUNCTION void scatter_sums(Team team, const Source& source, i64 size, i64 grain, void* workspace,
+                                const Bin<Value>& empty, const Slight& slight, const Apply& apply,
+                                const Combine& combine) {
+  constexpr i64 group = 1 << group_shift;
+  const i64 groups = pieces(size, group);
+  Bin<Value>* const copy = static_cast<Bin<Value>*>(workspace);
+  bool* const used = reinterpret_cast<bool*>(copy + groups * group);
+  __builtin_memset(used, 0, groups);
+  scatter<Batch, Value>(team, source, size, grain, [=](i64 position, const Value& value) KILN_INLINE {
+    if (__builtin_expect(!slight(position, value), 1)) return apply(position, value);
+    if (const i64 own = position >> group_shift; !used[own]) {
+      for (i64 i = 0; i < group; ++i) copy[own * group + i] = empty;
+      used[own] = true;
+    }
+    copy[position].append(value, combine);
+  });
+  share(team, groups, larger(1, grain / 4), [=](i64 begin, i64 end) KILN_INLINE {
+    for (i64 own = begin; own < end; ++own) {
+      for (i64 i = own * group; used[own] && i < smaller(size, (own + 1) * group); ++i) apply(i, copy[i].value);
     }
   });
 }

@@ -43,6 +43,7 @@ struct Tile;
 template <class... T, i64 Length, int... K>
 struct Tile<Record<T...>, Length, FieldList<K...>> : TileField<K, T, Length>... {
   using Value = Record<T...>;
+  static constexpr i64 length = Length;
 
   KILN_FUNCTION Value operator[]([[maybe_unused]] i64 i) const { return Value{T(TileField<K, T, Length>::at[i])...}; }
 
@@ -73,6 +74,25 @@ struct Partial {
   KILN_FUNCTION void append(const Value& next, const Combine& combine) {
     value = present ? combine(value, next) : next;
     present = true;
+  }
+};
+
+/// The total of a long sequence, for an operator that rounds. Were each value added to one total, the errors would pile
+/// up with their count. So values are added in short runs, and only the runs to each other. It starts uninitialised.
+template <class Value>
+struct RunningTotal {
+  static constexpr i64 run = 256;
+
+  Value early;   ///< Of the whole runs.
+  Value recent;  ///< Of the values after them.
+
+  /// Takes the value that has `index` others before it, and gives the total so far.
+  template <class Combine>
+  KILN_FUNCTION Value append(i64 index, const Value& next, const Combine& combine) {
+    recent = index % run == 0 ? next : combine(recent, next);
+    const Value all = index < run ? recent : combine(early, recent);
+    if ((index + 1) % run == 0) early = all;
+    return all;
   }
 };
 

@@ -9,7 +9,7 @@
 namespace kiln {
 
 /// `element(column, step)` and `store(column, step, prefix)`. `columns_per_tile` is a power of two.
-template <int Threads, int Run, class Op, class I, class Element, class Store>
+template <int Threads, int Run, bool Rounds, class Op, class I, class Element, class Store>
 KILN_FUNCTION void scan_columns(const Op& op, I columns, I steps, int columns_per_tile, const Element& element,
                                 const Store& store, u64* workspace) {
   using R = typename Op::Value;
@@ -44,14 +44,18 @@ KILN_FUNCTION void scan_columns(const Op& op, I columns, I steps, int columns_pe
   // No slice needs the last one's total, so its place passes on what comes before the tile.
   const int last_slice = thread | (Threads - columns_per_tile);
   if (thread == last_slice && column < columns && steps > height) {
-    const i64 pitch = i64(columns) * Status<R>::words;
-    u64* slot = workspace + ticket_words + tile_down * pitch + i64(column) * Status<R>::words;
+    using Totals = Chain<R, Rounds>;
+    using Published = Status<typename Totals::Link>;
+    const i64 pitch = i64(columns) * Published::words;
+    u64* slot = workspace + ticket_words + tile_down * pitch + i64(column) * Published::words;
     const bool followed = first + Run < steps;
-    if (followed) Status<R>{up_to, tile_down == 0 ? running_total : own_total}.publish(slot);
+    if (followed) Published{Totals::start(up_to), tile_down == 0 ? running_total : own_total}.publish(slot);
     if (tile_down > 0) {
-      const R before_tile = look_back_alone(op, slot, pitch);
-      if (followed) Status<R>{op(before_tile, up_to), running_total}.publish(slot);
-      totals.set(thread, before_tile);
+      const auto [found, tiles, recent] = look_back_alone<Rounds>(op, slot, pitch);
+      const int from = int(tile_down) - tiles;
+      if (followed)
+        Published{Totals::after(op, found, from, recent, int(tile_down), up_to), running_total}.publish(slot);
+      totals.set(thread, Totals::before(op, found, from, recent));
     }
   }
   __syncthreads();

@@ -94,8 +94,9 @@ KILN_FUNCTION void shift_stretch(Pack<R, Width> (&packs)[Rounds], R carried) {
 }
 
 /// `store_wide(p, pack)` and `store_one(position, pack)` mirror the source's stages. An exclusive scan has an
-/// `initial` value, and calls `finish(total)` once.
-template <int Threads, bool Exclusive, class Op, class Elements, class I, class StoreWide, class StoreOne, class Finish>
+/// `initial` value, and calls `finish(total)` once. `Rounds` says whether the operator does.
+template <int Threads, bool Exclusive, bool Rounds, class Op, class Elements, class I, class StoreWide, class StoreOne,
+          class Finish>
 KILN_FUNCTION void scan(const Op& op, const Elements& source, I count, const typename Op::Value& initial,
                         const StoreWide& store_wide, const StoreOne& store_one, const Finish& finish, u64* workspace) {
   using R = typename Op::Value;
@@ -109,8 +110,8 @@ KILN_FUNCTION void scan(const Op& op, const Elements& source, I count, const typ
   const R stretch = scan_stretch(op, tile, packs);
   const Partial<R> prefix =
       before_warp<Threads>(op, stretch, tile.filled / tile.per_warp, [&](const R& total) KILN_LAMBDA {
-        return look_back(op, workspace + ticket_words, tile.index, total,
-                         Exclusive ? Partial<R>{initial, true} : op.nothing());
+        return look_back<Rounds>(op, workspace + ticket_words, tile.index, total,
+                                 Exclusive ? Partial<R>{initial, true} : op.nothing());
       });
 
   Partial<R> grand_total = {initial, false};

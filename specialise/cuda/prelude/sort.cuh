@@ -114,7 +114,7 @@ KILN_FUNCTION void sort_pass(int pass, I count, const KeyOf& key_of, const WithL
 #pragma unroll
   for (int k = 0; k < Run; ++k) sorted.set(claim_place(own_places, own_digit(k)), items[k]);
   if (tile > 0) {
-    before_tile = look_back_alone(sum, slot, radix, stale);
+    before_tile = look_back_alone(sum, slot, radix, stale).recent;
     Status<I>{before_tile + I(total), stale + running_total}.publish(slot);
   }
   shifts[thread] = before_tile - I(start);

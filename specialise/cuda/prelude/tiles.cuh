@@ -28,9 +28,10 @@ KILN_FUNCTION void transpose_tile(I top, I left, I height, I width, const Fetch&
   }
 }
 
-/// Each thread folds its own `element(j, fetched)` in order, and the block makes each `fetch(j)` once for all.
-template <int Threads, int Unrolled, class Op, class I, class Fetch, class Element, class R>
-KILN_FUNCTION void fold_through_tiles(const Op& op, I count, const Fetch& fetch, const Element& element, R& result) {
+/// Each thread folds its own elements in order, and the block makes each `fetch(j)` once for all of them.
+/// `step(j, fetched, total)` gives the total with one more element.
+template <int Threads, int Unrolled, class Op, class I, class Fetch, class Step, class R>
+KILN_FUNCTION void fold_through_tiles(const Op& op, I count, const Fetch& fetch, const Step& step, R& result) {
   __shared__ Words<decltype(fetch(count))> tile[Threads];
   for (I first = 0; first < count; first += Threads) {
     const int filled = count % Threads == 0 ? Threads : int(min(count - first, I(Threads)));
@@ -39,7 +40,7 @@ KILN_FUNCTION void fold_through_tiles(const Op& op, I count, const Fetch& fetch,
     // A total for each tile, where that costs nothing, keeps long floating sums accurate.
     R total = Op::padded ? op.identity : result;
 #pragma unroll Unrolled
-    for (int k = 0; k < filled; ++k) total = op(total, element(first + k, load_words(tile[k])));
+    for (int k = 0; k < filled; ++k) total = step(first + k, load_words(tile[k]), total);
     result = Op::padded ? op(result, total) : total;
     __syncthreads();
   }

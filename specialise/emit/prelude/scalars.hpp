@@ -57,6 +57,17 @@ KILN_FUNCTION To bit_cast(From x) {
   return both.to;
 }
 
+/// Rounds to single precision. When g++ 12 vectorises `double(float(x))`, it drops both conversions. It cannot if a
+/// choice stands between them, so here is one that changes nothing.
+KILN_FUNCTION f32 narrow(f64 x) {
+  const f32 rounded = f32(x);
+#if defined(__GNUC__) && !defined(__clang__)
+  return rounded == rounded ? rounded : rounded + rounded;  // NOLINT(misc-redundant-expression)
+#else
+  return rounded;
+#endif
+}
+
 // ---- Integers ----
 
 // clang-format off
@@ -193,6 +204,16 @@ template <class T> KILN_FUNCTION bool is_nan(T x) { return x != x; }  // NOLINT(
 template <class T> KILN_FUNCTION T fmin(T a, T b) { return is_nan(a) ? b : is_nan(b) ? a : kiln::min(a, b); }
 template <class T> KILN_FUNCTION T fmax(T a, T b) { return is_nan(a) ? b : is_nan(b) ? a : kiln::max(a, b); }
 // clang-format on
+
+/// `a * b + c`. It rounds once where the processor has an instruction for that, and else twice.
+template <class T>
+KILN_FUNCTION T multiply_add(T a, T b, T c) {
+#if defined(__CUDACC__) || defined(__FMA__)
+  return kiln::fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
 
 /// Adds the number just below a half, which carries exactly where rounding goes away from zero.
 template <class T>

@@ -46,7 +46,7 @@ KILN_MEMBERS(ParameterBinding, sizes, extents, memory, fields)
 KILN_MEMBERS(ResultBinding, sizes, extents, memory, fields, may_replace)
 KILN_MEMBERS(Entry, symbol, origin)
 KILN_MEMBERS(Plan, signature, parameters, results, registers, slot_count, workers, literals, literal_bytes, steps,
-             entries, sites, kernel_count, check_count, scratch_bytes, stored)
+             entries, sites, kernel_count, check_count, scratch_bytes, scratch_varies, stored)
 KILN_MEMBERS(PackedImage, level, is_ptx, bytes)
 KILN_MEMBERS(PackedBuild, variant, plan, source, images)
 KILN_MEMBERS(Package, name, cpu, cuda, nvrtc_version)

@@ -1,0 +1,36 @@
+// Says where each part of a program runs: on the host, which steps through the plan, or on the device, in a kernel.
+#pragma once
+
+#include <unordered_set>
+
+#include "staging/ir/placement.hpp"
+#include "staging/ir/program.hpp"
+
+namespace kiln::passes {
+
+class Residence {
+ public:
+  explicit Residence(const ir::Program& program);
+
+  [[nodiscard]] const ir::Graph& graph() const { return graph_; }
+  [[nodiscard]] const ir::Placement& placement() const { return placement_; }
+
+  /// Whether the host steps through this loop or branch, because it holds whole-array work.
+  [[nodiscard]] bool is_host_control(ir::Value node) const { return host_control_.contains(node); }
+
+  /// Whether the host steps through this block. Every other block lies within a kernel.
+  [[nodiscard]] bool is_host_block(std::size_t block) const {
+    return block == ir::Placement::outermost || is_host_control(placement_[block].owner);
+  }
+
+  /// Whether only a kernel can compute a scalar, as one that comes from arrays. The host would have to wait for it.
+  [[nodiscard]] bool is_on_device(ir::Value scalar) const { return on_device_.contains(scalar); }
+
+ private:
+  const ir::Graph& graph_;
+  ir::Placement placement_;
+  std::unordered_set<ir::Value> host_control_;
+  std::unordered_set<ir::Value> on_device_;
+};
+
+}  // namespace kiln::passes
