@@ -2,7 +2,7 @@
 //
 // Every target must give the interpreter's bits, so the grammar keeps clear of what may differ. Floating products and
 // sums of many terms take small integers only, inexact functions are rounded far from a step, the sign of a NaN is
-// never seen, operators are associative, and those of `permute` commute.
+// never seen, operators are associative, and those of `permute` commute. Only the laws round freely.
 #pragma once
 
 #include <functional>
@@ -141,5 +141,10 @@ Array any_matmul(Dice dice, const Context& context);
 
 /// A scan, permute, filter or sort, none of which may depend on an element.
 Array any_stored_array(Dice dice, const Context& context);
+
+// ---- Laws: rounding.cpp ----
+
+/// A zero or an array of zeros, as the difference of two readings of something that was rounded.
+Staged any_law(Dice dice, const Context& context);
 
 }  // namespace kiln::fuzz

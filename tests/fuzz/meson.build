@@ -1,7 +1,22 @@
+grammar = static_library(
+  'grammar',
+  files('arrays.cpp', 'collectives.cpp', 'math.cpp', 'rounding.cpp', 'sample.cpp', 'scalars.cpp', 'values.cpp'),
+  dependencies: test_support,
+  override_options: test_options,
+)
 fuzz = executable(
   'fuzz',
-  files('arrays.cpp', 'collectives.cpp', 'main.cpp', 'math.cpp', 'sample.cpp', 'scalars.cpp', 'shrink.cpp', 'trial.cpp', 'values.cpp'),
+  files('main.cpp', 'shrink.cpp', 'trial.cpp'),
+  link_with: grammar,
+  dependencies: [test_support, cli11],
+  override_options: test_options,
+)
+growth = executable(
+  'growth',
+  'growth.cpp',
+  link_with: grammar,
   dependencies: [test_support, cli11],
   override_options: test_options,
 )
 test('random_programs', fuzz, args: ['--count', '128'], env: test_environment, timeout: 1800)
+test('random_growth', growth, args: ['--count', '200'], env: test_environment, timeout: 1800)

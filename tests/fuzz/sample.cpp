@@ -58,9 +58,8 @@ Data any_argument(Dice dice, int rank) {
   return data;
 }
 
-/// A few statements, each of which may use those before it. The last is a result, and so are some others.
-Staged any_body(Dice dice, const Sample& sample, const List& parameters) {
-  Context context = {.may_fail = sample.may_fail};
+Context context_of(const Sample& sample, const List& parameters) {
+  Context context;
   for (std::size_t k = 0; k < parameters.size(); ++k) {
     if (parameters[k].rank() == 0) {
       std::ranges::copy(fields_of(parameters[k]), std::back_inserter(context.scalars));
@@ -69,6 +68,14 @@ Staged any_body(Dice dice, const Sample& sample, const List& parameters) {
     Array& xs = context.arrays.emplace_back(Array{parameters[k], {}});
     for (const Index extent : shape_of(sample.arguments[k])) xs.ranges.push_back({extent, extent});
   }
+  return context;
+}
+
+/// A few statements, each of which may use those before it. The last is a result, and so are some others, and at times
+/// a law.
+Staged any_body(Dice dice, const Sample& sample, const List& parameters) {
+  Context context = context_of(sample, parameters);
+  context.may_fail = sample.may_fail;
   List results;
   for (Index left = dice.between(1, 3); left > 0; --left) {
     Dice own = dice.part();
@@ -84,13 +91,30 @@ Staged any_body(Dice dice, const Sample& sample, const List& parameters) {
     }
     if (is_result) results.push_back(value);
   }
+  if (Dice own = dice.part(); own.one_in(3)) results.push_back(any_law(own, context_of(sample, parameters)));
   return trace::join_ports(results, nowhere);
 }
 
-}  // namespace
+/// In half of the chains each step's array is also joined with the one before, which thus has a reader more.
+Staged any_chain(Dice dice, Context context, Index steps) {
+  const Array start = convert(context.arrays.front(), {any_type(dice, ir::Domain::number)});
+  const Op join = dice.pick({Op::subtract, Op::max});
+  const bool replaces = dice.one_in(2);
+  const Dice step = dice.child(Sort::array, -2);
+  context.arrays = {start};
+  for (Array& state = context.arrays.back(); steps > 0; --steps) {
+    Array next = convert(any_array(step, context, state.rank()), state.types());
+    if (!replaces) {
+      next.value = trace::zip_with({state.value, next.value}, [&](const List& x) { return compute(join, x); }, nowhere);
+      for (int axis = 0; axis < next.rank(); ++axis) next.ranges[axis] = {0, state.ranges[axis].high};
+    }
+    state = next;
+  }
+  return context.arrays.back().value;
+}
 
-Sample make_sample(Recipe& recipe, std::mt19937_64* random) {
-  Dice dice(recipe, random, expression_depth);
+/// `body` takes the sample so far, and its staged parameters.
+Sample any_sample(Dice& dice, const std::function<Staged(const Sample&, const List&)>& body) {
   Sample sample;
   sample.may_fail = dice.one_in(6);
   sample.checks = !dice.one_in(8) || sample.may_fail;
@@ -107,12 +131,26 @@ Sample make_sample(Recipe& recipe, std::mt19937_64* random) {
       sample.sizes.back().push_back(own.below(2) < dynamic_share ? dynamic : extent);
   }
   try {
-    const auto body = [&](const List& parameters) { return any_body(dice.part(), sample, parameters); };
-    sample.program = trace::reify(signature, body, {"fuzz", 1});
+    const auto f = [&](const List& parameters) { return body(sample, parameters); };
+    sample.program = trace::reify(signature, f, ir::Location("fuzz", 1));
   } catch (const ShapeError&) {
     if (!sample.may_fail) throw;
   }
   return sample;
+}
+
+}  // namespace
+
+Sample make_sample(Recipe& recipe, std::mt19937_64* random) {
+  Dice dice(recipe, random, expression_depth);
+  return any_sample(dice, [&](const Sample& sample, const List& xs) { return any_body(dice.part(), sample, xs); });
+}
+
+Sample make_chain(Recipe& recipe, std::mt19937_64& random, Index steps) {
+  Dice dice(recipe, &random, expression_depth);
+  return any_sample(dice, [&](const Sample& sample, const List& xs) {
+    return any_chain(dice.part(), context_of(sample, xs), steps);
+  });
 }
 
 Build make_build(std::uint64_t batch) {

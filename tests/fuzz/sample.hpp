@@ -33,6 +33,9 @@ struct Sample {
 /// The recipe that a seed stands for is written by the first `make_sample`, from `random`.
 Sample make_sample(Recipe& recipe, std::mt19937_64* random = nullptr);
 
+/// A program that repeats one random step, each time on the array that the step before gave.
+Sample make_chain(Recipe& recipe, std::mt19937_64& random, Index steps);
+
 /// What the programs of one batch share, since they are compiled together.
 struct Build {
   Schedule schedule;

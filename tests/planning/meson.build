@@ -1,1 +1,12 @@
-suites += {'planning': {'sources': files('algebra_test.cpp', 'faults_test.cpp', 'fusion_test.cpp', 'workloads_test.cpp')}}
+suites += {
+  'planning': {
+    'sources': files(
+      'algebra_test.cpp',
+      'faults_test.cpp',
+      'fusion_test.cpp',
+      'growth_test.cpp',
+      'report_test.cpp',
+      'workloads_test.cpp',
+    ),
+  },
+}
