@@ -1,5 +1,6 @@
 #include "specialise/cpu/backend.hpp"
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <set>
@@ -46,12 +47,21 @@ std::string write_arguments(const plan::Kernel& kernel, bool workspace) {
   return text;
 }
 
+/// Whether the kernel computes with integers of 8 or 16 bits, for which prelude/target.hpp works around a bug of g++.
+bool has_short_integers(const plan::Kernel& kernel) {
+  return std::ranges::any_of(kernel.graph.reachable(plan::roots_of(kernel.body)), [&](ir::Value value) {
+    const ir::ScalarType type = kernel.graph[value].type.scalar;
+    return ir::is_integer(type) && ir::size_of(type) <= 2;
+  });
+}
+
 class Backend final : public plan::Backend {
  public:
   Backend(const Schedule& schedule, bool fast_math) : schedule_(schedule), fast_math_(fast_math) {}
 
   plan::Lowered lower(plan::Kernel& kernel) override {
     functions_.add_those_of(kernel);
+    short_integers_ = short_integers_ || has_short_integers(kernel);
     Writer out(kernel, schedule_, parts_);
     out.line(fmt::format("const Team team{{host, {}}};", out(kernel.workers)));
     Workspaces workspaces;
@@ -66,8 +76,10 @@ class Backend final : public plan::Backend {
   }
 
   [[nodiscard]] std::string source() const override {
-    std::string text = fmt::format("{}{}\n{}\n{}\n{}", fast_math_ ? "#define KILN_FAST_MATH\n" : "", prelude::target,
-                                   emit::prelude::scalars, prelude::math, prelude::loops);
+    std::string text;
+    if (fast_math_) text += "#define KILN_FAST_MATH\n";
+    if (short_integers_) text += "#define KILN_SHORT_INTEGERS\n";
+    text += fmt::format("{}\n{}\n{}\n{}", prelude::target, emit::prelude::scalars, prelude::math, prelude::loops);
     text += functions_.source(fast_math_);
     for (const Part part : parts_) text += fmt::format("\n{}", part_texts.at(static_cast<std::size_t>(part)));
     return fmt::format("{}\nnamespace kiln {{\n{}\n}}  // namespace kiln\n", text, kernels_);
@@ -78,6 +90,7 @@ class Backend final : public plan::Backend {
  private:
   Schedule schedule_;
   bool fast_math_;
+  bool short_integers_ = false;
   std::set<Part> parts_;
   MathFunctions functions_;
   std::map<std::string, std::size_t> names_;

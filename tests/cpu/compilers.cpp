@@ -53,6 +53,18 @@ BOOST_AUTO_TEST_CASE(clang_compiles_the_whole_prelude, *boost::unit_test::precon
   f.check(random_array(0, 9, 65, 63));
 }
 
+// With AVX-512, g++ 12 crashes on these unless the prelude prevents it.
+BOOST_AUTO_TEST_CASE(extremes_of_short_integers_down_few_columns) {
+  const auto largest = []<class T>(const Code<Matrix<T>>& m) {
+    return fold(m, 0, T{0}, [](Code<T> a, Code<T> b) { return max(a, b); });
+  };
+  const Options narrow = {.target = Target::cpu, .schedule = {.cpu = {.tile = 1, .chain = 8}}};
+  const auto bytes = for_all_sizes([&](Code<Matrix<double>> m) { return largest(cast<std::uint8_t>(m)); }, narrow);
+  const auto words = for_all_sizes([&](Code<Matrix<double>> m) { return largest(cast<std::int16_t>(m)); }, narrow);
+  bytes.check(random_array<double>(0, 255, 30, 19));
+  words.check(random_array<double>(-999, 999, 30, 19));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace kiln::cpu_tests

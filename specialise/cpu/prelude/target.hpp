@@ -11,6 +11,12 @@
 #pragma GCC optimize("no-thread-jumps")
 #endif
 
+// With AVX-512, g++ 12 crashes on a minimum or maximum of 8- or 16-bit integers that a choice follows, if one operand
+// is still in memory. This makes it load operands first.
+#if defined(KILN_SHORT_INTEGERS) && defined(__AVX512BW__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-ter")
+#endif
+
 #define KILN_INLINE __attribute__((always_inline))
 #define KILN_FUNCTION inline KILN_INLINE
 #define KILN_LAMBDA
