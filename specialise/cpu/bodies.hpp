@@ -14,7 +14,7 @@ using Workspaces = std::vector<plan::Workspace>;
 Workspaces write_body(Writer& out, const plan::Map& map);
 Workspaces write_body(Writer& out, const plan::Scan& scan);
 Workspaces write_body(Writer& out, const plan::SegmentedFold& fold);
-Workspaces write_body(Writer& out, const plan::Scatter& scatter);
+Workspaces write_body(Writer& out, const plan::Scatter& original);
 Workspaces write_body(Writer& out, const plan::Filter& filter);
 Workspaces write_body(Writer& out, const plan::Sort& sort);
 

@@ -23,7 +23,8 @@ class Child {
  public:
   Child(const Task& task, std::size_t number) : number_(number), file_(std::tmpfile()) {
     std::fflush(nullptr);  // Or else the child would print the parent's pending output again.
-    if (file_ == nullptr || (id_ = fork()) < 0) {
+    id_ = file_ == nullptr ? -1 : fork();
+    if (id_ < 0) {
       throw std::system_error(errno, std::generic_category(), "cannot start a process with a temporary file");
     }
     if (id_ == 0) work(task);

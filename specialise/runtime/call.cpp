@@ -95,10 +95,7 @@ Call::Call(const ir::Signature& signature, const Invocation& invocation, Queue& 
 
 bool Call::is_here(const Operand& operand) const { return &device_holding(operand) == &queue_.device(); }
 
-bool Call::overlap_here(const Operand& a, const Operand& b) const {
-  const std::less<> before;
-  return before(a.data, b.data + bytes_of(b)) && before(b.data, a.data + bytes_of(a)) && is_here(a) && is_here(b);
-}
+bool Call::overlap_here(const Operand& a, const Operand& b) const { return overlap(a, b) && is_here(a) && is_here(b); }
 
 void Call::inherit(Verdict::Pointer verdict) {
   if (verdict) inherited_.push_back(std::move(verdict));

@@ -21,7 +21,7 @@ bool is_aligned_for_cuda(const LibraryArray& array, const ir::Port& port) {
   return port.rank == 0 || reinterpret_cast<std::uintptr_t>(array.data) % std::gcd(port.stride, 16U) == 0;
 }
 
-std::size_t bytes_of(const LibraryArray& array, const ir::Port& port) {
+std::size_t bytes_in(const LibraryArray& array, const ir::Port& port) {
   return detail::count_bytes("library_call", array.shape, port.stride);
 }
 
@@ -94,13 +94,13 @@ void Library::launch_on_gpu(void* state, Queue& queue, Arrays arguments, Arrays 
     for (std::size_t k = 0; k < given.size(); ++k) {
       if (is_aligned_for_cuda(given[k], ports[k])) continue;
       given[k].data =
-          copies.emplace_back(queue.device().pool().allocate(bytes_of(given[k], ports[k]), queue)).address();
+          copies.emplace_back(queue.device().pool().allocate(bytes_in(given[k], ports[k]), queue)).address();
     }
     return given;
   };
   const auto copy_replaced = [&](Arrays to, Arrays from, std::span<const ir::Port> ports) {
     for (std::size_t k = 0; k < to.size(); ++k) {
-      if (to[k].data != from[k].data) queue.copy({to[k].data, from[k].data, bytes_of(to[k], ports[k])});
+      if (to[k].data != from[k].data) queue.copy({to[k].data, from[k].data, bytes_in(to[k], ports[k])});
     }
   };
   const Few<LibraryArray> inputs = aligned(arguments, signature_.parameters);

@@ -1,6 +1,7 @@
 // Shapes in messages and in bytes.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -28,6 +29,12 @@ inline std::size_t bytes_of(const detail::Operand& operand) {
   std::size_t bytes = operand.layout->stride;
   for (const Index extent : operand.shape()) bytes *= static_cast<std::size_t>(extent);
   return bytes;
+}
+
+/// Whether two operands have an address in common.
+inline bool overlap(const detail::Operand& a, const detail::Operand& b) {
+  const std::less<> before;
+  return before(a.data, b.data + bytes_of(b)) && before(b.data, a.data + bytes_of(a));
 }
 
 }  // namespace kiln::runtime

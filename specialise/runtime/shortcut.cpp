@@ -32,11 +32,6 @@ bool is_plain_output(const Operand& output) {
   return is_plain(output) && (output.storage == nullptr || !output.storage->is_borrowed());
 }
 
-bool overlap(const Operand& a, const Operand& b) {
-  const std::less<> before;
-  return before(a.data, b.data + bytes_of(b)) && before(b.data, a.data + bytes_of(a));
-}
-
 }  // namespace
 
 /// One call. Each function that gives a `bool` says whether the call may go on.

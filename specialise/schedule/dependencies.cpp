@@ -100,7 +100,7 @@ void Node::settle() {
   }
 }
 
-std::vector<Node*> Node::ancestors() {
+std::vector<Node*> Node::ancestors() const {
   std::vector<Node*> found;
   const auto forget_visits = [&] {
     for (Node* node : found) node->visited_ = false;

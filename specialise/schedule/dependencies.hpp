@@ -61,7 +61,7 @@ class Node : public std::enable_shared_from_this<Node> {
   void settle();
 
   /// The unsettled jobs that this one waits for, directly or not, in no particular order.
-  [[nodiscard]] std::vector<Node*> ancestors();
+  [[nodiscard]] std::vector<Node*> ancestors() const;
 
   std::shared_ptr<Failure> failure;  ///< Its own, or that of a job whose results it needs.
 

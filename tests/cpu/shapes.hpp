@@ -1,8 +1,6 @@
 // Runs a function on the CPU with thresholds so low that small inputs lie on both sides of each.
 #pragma once
 
-#include <omp.h>
-
 #include <cstdint>
 #include <random>
 #include <string>
@@ -13,7 +11,11 @@
 #include <boost/test/unit_test.hpp>
 #include <kiln/kiln.hpp>
 
+#include "tests/support/threads.hpp"
+
 namespace kiln::cpu_tests {
+
+using test::Threads;
 
 using Ints = Code<Vector<int>>;
 using Grid = Code<Matrix<int>>;
@@ -33,18 +35,6 @@ inline const Options small = {.target = Target::cpu,
                                                    .streaming_bytes = 512}}};
 
 inline const Options usual = {.target = Target::cpu};
-
-/// Sets OpenMP's thread count while it lives. More threads than cores also test what waits for a stopped thread.
-class Threads {
- public:
-  explicit Threads(int count) : before_(omp_get_max_threads()) { omp_set_num_threads(count); }
-  Threads(const Threads&) = delete;
-  Threads& operator=(const Threads&) = delete;
-  ~Threads() { omp_set_num_threads(before_); }
-
- private:
-  int before_;
-};
 
 /// Whole numbers from `low` to `high`. Their sums are exact in floats too, so that any grouping gives the same.
 template <class E = int, class... Extents>

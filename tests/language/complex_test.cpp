@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_SUITE(complex_extremes)
 
 // Where terms overflow or cancel, a part depends on whether a product and a sum round once. Such a part may also be
 // the exact one; a product that is infinite must be so in either case.
-BOOST_AUTO_TEST_CASE_TEMPLATE(products, T, Precisions) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(products_of_two, T, Precisions) {
   check_pairs<T>(std::multiplies{}, [](complex<T> result, complex<T> z, complex<T> w) {
     const complex<T> expected = z * w;
     if (is_close(result, expected)) return true;
@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(squares_of_numbers_without_a_nan) {
 
 // `std::complex` itself overflows or underflows on the way to some finite quotients, so those are held against the
 // quotient in `long double`, whose range is wide enough.
-BOOST_AUTO_TEST_CASE_TEMPLATE(quotients, T, Precisions) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(quotients_of_two, T, Precisions) {
   check_pairs<T>(std::divides{}, [](complex<T> result, complex<T> z, complex<T> w) {
     if (is_close(result, z / w)) return true;
     const Wide exact = Wide(z) / Wide(w);

@@ -20,7 +20,7 @@ float sum_of_tenths(Index count) { return static_cast<float>(static_cast<double>
 
 BOOST_AUTO_TEST_SUITE(long_sums)
 
-BOOST_AUTO_TEST_CASE(scans) {
+BOOST_AUTO_TEST_CASE(scans_of_a_vector) {
   everywhere([](Terms xs) { return inclusive_scan(xs, std::plus{}); }, accuracy)
       .gives(tabulate(million, [](Index i) { return sum_of_tenths(i + 1); }), tenths(million));
   everywhere([](Terms xs) { return get<1>(scanr(xs, 0.0F, std::plus{})); }, accuracy).gives(100'000, tenths(million));
@@ -40,7 +40,7 @@ BOOST_AUTO_TEST_CASE(folds_along_an_axis) {
   everywhere([](TermTable m) { return sum(m, 1); }, accuracy).gives(vec({1e5F, 1e5F}), tenths(2, million));
 }
 
-BOOST_AUTO_TEST_CASE(segments) {
+BOOST_AUTO_TEST_CASE(folds_of_segments) {
   using Lengths = Code<Vector<Index>>;
   everywhere([](Terms xs, Lengths runs) { return fold_segments(xs, runs, 0.0F, std::plus{}); }, accuracy)
       .gives(vec({0.1F, 1e5F}), tenths(million + 1), vec<Index>({1, million}));

@@ -19,3 +19,6 @@ project_kernels = custom_target(
   ],
 )
 executable('shipped', 'project/shipped.cpp', project_kernels, dependencies: runtime_dependency, build_by_default: false)
+if mpi.found()
+  executable('project-ranks', 'project/ranks.cpp', dependencies: mpi_dependency, build_by_default: false)
+endif

@@ -56,11 +56,11 @@ BOOST_AUTO_TEST_CASE(branches_on_an_element) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(differences) {
+BOOST_AUTO_TEST_CASE(differences_of_neighbours) {
   expect_linear(100, [](const Floats& v, const Floats&) { return zip_with(drop(v, 1), v, std::minus{}); });
 }
 
-BOOST_AUTO_TEST_CASE(concatenations) {
+BOOST_AUTO_TEST_CASE(chained_concatenations) {
   expect_linear(40, [](const Floats& v, const Floats& first) { return concat(v, first); });
   expect_linear(40, [](const Floats& v, const Floats& first) { return concat(first * 2, v); });
   expect_linear(40, [](const Floats& v, const Floats&) { return concat(drop(v, 1), take(v, 1)); });

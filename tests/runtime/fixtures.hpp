@@ -16,6 +16,8 @@
 
 namespace kiln::test {
 
+inline const Options on_cpu = {.target = Target::cpu};
+
 /// Sets an environment variable, or unsets it.
 class Setting {
  public:

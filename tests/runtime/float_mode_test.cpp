@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(changes_no_constant_that_tracing_folds) {
   for (const Mode& mode : modes) {
     BOOST_TEST_INFO_SCOPE(mode.name);
     BOOST_TEST(evaluate(in_mode(mode, [] { return reify([] { return telltales(tiny, 1.0F); }); })) == answers);
-    const auto outside_a_trace = in_mode(mode, [] { return telltales(tiny, 1.0F); });
+    auto outside_a_trace = in_mode(mode, [] { return telltales(tiny, 1.0F); });
     BOOST_TEST(evaluate([&] { return outside_a_trace; }) == answers);
   }
 }

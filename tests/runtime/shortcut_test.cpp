@@ -7,8 +7,6 @@
 namespace kiln::test {
 namespace {
 
-const Options on_cpu = {.target = Target::cpu};
-
 /// Like `kernel.into`, but through the shortcut or not at all.
 template <class Signature, class Output, class... Arguments>
 bool by_shortcut(const Kernel<Signature>& kernel, Output& output, const Arguments&... arguments) {

@@ -1,28 +1,15 @@
 // Ways for a test to steer the CPU target's threads.
 #pragma once
 
-#include <omp.h>
-
 #include <atomic>
 #include <chrono>
 #include <functional>
 #include <thread>
 
 #include "specialise/runtime/threads.hpp"
+#include "tests/support/threads.hpp"
 
 namespace kiln::test {
-
-/// Sets the calling thread's count of threads while it lives.
-class Threads {
- public:
-  explicit Threads(int count) : before_(omp_get_max_threads()) { omp_set_num_threads(count); }
-  Threads(const Threads&) = delete;
-  Threads& operator=(const Threads&) = delete;
-  ~Threads() { omp_set_num_threads(before_); }
-
- private:
-  int before_;
-};
 
 inline void deal(Index threads, Index count, const std::function<void(Index)>& f) {
   const auto run = [](const void* closure, Index task) { (*static_cast<decltype(&f)>(closure))(task); };

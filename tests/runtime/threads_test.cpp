@@ -21,8 +21,6 @@
 namespace kiln::test {
 namespace {
 
-const Options on_cpu = {.target = Target::cpu};
-
 /// Whether `check` holds in the child of a `fork`. A child that hangs is ended after a minute.
 bool holds_in_child(const std::function<bool()>& check) {
   const pid_t child = fork();

@@ -16,7 +16,7 @@
 // clang-format on
 
 #define KILN_SENTENCE "kiln: mixed types; convert one side with kiln::cast<T>(x)"
-#define KILN_IS(A) || std::is_same_v<T, A>
+#define KILN_IS(A) , std::is_same<T, A>
 #define KILN_REFUSE_PAIR(A, B) static_assert(!std::is_same_v<Other, B>, KILN_SENTENCE ", as " #A " meets " #B);
 #define KILN_REFUSE_ANY_BESIDE(A)          \
   if constexpr (std::is_same_v<One, A>) {  \
@@ -26,7 +26,7 @@
 namespace kiln::detail {
 
 template <class T>
-inline constexpr bool has_plain_name = false KILN_FIRST_TYPES(KILN_IS);
+inline constexpr bool has_plain_name = std::disjunction_v<std::false_type KILN_FIRST_TYPES(KILN_IS)>;
 
 /// Never compiles. For a compound, the compiler's line above the error gives the types.
 template <class One, class Other>

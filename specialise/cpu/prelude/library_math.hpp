@@ -51,8 +51,10 @@ KILN_FUNCTION To relaned(From from) {
     return ::c_name(KILN_ARGUMENTS_##arity()); \
   }
 
+// NOLINTBEGIN(readability-identifier-naming): these names end in a type, by which they are chosen
 #define KILN_VERSION_f32(set, floats, doubles, parameters) "_ZGV" set "N" floats parameters "_"
 #define KILN_VERSION_f64(set, floats, doubles, parameters) "_ZGV" set "N" doubles parameters "_"
+// NOLINTEND(readability-identifier-naming)
 #define KILN_V_1 "v"
 #define KILN_V_2 "vv"
 #define KILN_SSE(T, arity) KILN_VERSION_##T("b", "4", "2", KILN_V_##arity)
