@@ -21,6 +21,16 @@
 namespace kiln::test {
 namespace {
 
+boost::test_tools::assertion_result child_may_start_threads(boost::unit_test::test_unit_id /*test*/) {
+#ifdef __SANITIZE_THREAD__
+  boost::test_tools::assertion_result allowed(false);
+  allowed.message() << "ThreadSanitizer allows no new threads after a fork";
+  return allowed;
+#else
+  return true;
+#endif
+}
+
 /// Whether `check` holds in the child of a `fork`. A child that hangs is ended after a minute.
 bool holds_in_child(const std::function<bool()>& check) {
   const pid_t child = fork();
@@ -162,7 +172,8 @@ BOOST_AUTO_TEST_CASE(a_loop_has_as_many_threads_as_it_asks_for) {
 }
 
 // A signal handler that never returns stands for a core that never comes back.
-BOOST_AUTO_TEST_CASE(a_call_does_not_wait_for_helpers_that_cannot_run) {
+BOOST_AUTO_TEST_CASE(a_call_does_not_wait_for_helpers_that_cannot_run,
+                     *boost::unit_test::precondition(child_may_start_threads)) {
   const Workload workload;
   BOOST_TEST(holds_in_child([&] {
     const Threads threads(4);
@@ -205,7 +216,8 @@ BOOST_AUTO_TEST_CASE(a_sum_has_the_same_bits_on_any_threads) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_child_of_a_fork_starts_helpers_of_its_own) {
+BOOST_AUTO_TEST_CASE(the_child_of_a_fork_starts_helpers_of_its_own,
+                     *boost::unit_test::precondition(child_may_start_threads)) {
   const Threads threads(3);
   const Workload workload;
   BOOST_TEST(workload.is_right());
@@ -214,7 +226,8 @@ BOOST_AUTO_TEST_CASE(the_child_of_a_fork_starts_helpers_of_its_own) {
   BOOST_TEST(workload.is_right());
 }
 
-BOOST_AUTO_TEST_CASE(a_fork_may_come_while_other_threads_use_kiln) {
+BOOST_AUTO_TEST_CASE(a_fork_may_come_while_other_threads_use_kiln,
+                     *boost::unit_test::precondition(child_may_start_threads)) {
   const Setting target("KILN_TARGET", "cpu");
   const auto program = reify(total);
   const auto kernel = compile(program);
@@ -245,7 +258,7 @@ BOOST_AUTO_TEST_CASE(a_fork_may_come_while_other_threads_use_kiln) {
   BOOST_TEST(!wrong);
 }
 
-BOOST_AUTO_TEST_CASE(the_count_follows_omp_set_num_threads) {
+BOOST_AUTO_TEST_CASE(the_count_follows_omp_set_num_threads, *boost::unit_test::precondition(child_may_start_threads)) {
   const auto kernel = compile(total, on_cpu);
   const std::vector ones(3'000'000, 1);
   for (const int count : {1, 4}) {
