@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "specialise/plan/analysis.hpp"
 #include "staging/ir/operations.hpp"
@@ -47,17 +46,9 @@ std::optional<Index> step_of_sum(const ir::Graph& graph, const ir::Node& node,
 }  // namespace
 
 ir::Values uses_until(const ir::Graph& graph, Span roots, const std::function<bool(ir::Value)>& stop) {
-  std::unordered_set<ir::Value> seen;
-  ir::Values found;
-  const auto visit = [&](ir::Value value) {
-    if (seen.insert(value).second) found.push_back(value);
-  };
-  std::ranges::for_each(roots, visit);
-  for (std::size_t next = 0; next < found.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
-    if (!stop(found[next])) graph[found[next]].for_each_use(visit);
-  }
-  std::ranges::sort(found);
-  return found;
+  return ir::walk_back(roots, [&](ir::Value value, const auto& visit) {
+    if (!stop(value)) graph[value].for_each_use(visit);
+  });
 }
 
 ir::Values varying_with(const ir::Graph& graph, Span roots, Span variables) {

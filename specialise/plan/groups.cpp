@@ -1,6 +1,7 @@
 #include "specialise/plan/groups.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "specialise/plan/analysis.hpp"
 #include "staging/ir/placement.hpp"

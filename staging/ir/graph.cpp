@@ -41,9 +41,7 @@ bool same(const Node& a, const Node& b) {
 
 Value Graph::add(Node node) {
   const std::size_t hash = hash_of(node);
-  for (auto [candidate, end] = by_hash_.equal_range(hash); candidate != end; ++candidate) {
-    if (same((*this)[candidate->second], node)) return candidate->second;
-  }
+  if (const auto equal = by_hash_.find(hash, [&](Value other) { return same((*this)[other], node); })) return *equal;
   const auto value = static_cast<Value>(entries_.size());
   bool fails = node.is<Check, Report>();
   node.for_each_use([&](Value used) { fails = fails || can_fail(used); });
@@ -52,7 +50,7 @@ Value Graph::add(Node node) {
   Values free = find_free_variables(node, value);
   const Interval interval = find_bounds(node);
   entries_.push_back({std::move(node), std::move(free), interval, fails});
-  by_hash_.emplace(hash, value);
+  by_hash_.insert(hash, value);
   return value;
 }
 
@@ -145,19 +143,11 @@ bool Graph::depends_on(Value value, std::span<const Value> variables) const {
 }
 
 Values Graph::reachable(std::span<const Value> roots) const {
-  Values found;
-  std::unordered_set<Value> seen;
-  const auto visit = [&](Value value) {
-    if (seen.insert(value).second) found.push_back(value);
-  };
-  std::for_each(roots.begin(), roots.end(), visit);
-  for (std::size_t next = 0; next < found.size();) {
-    const Node& node = (*this)[found[next++]];
+  return walk_back(roots, [&](Value value, const auto& visit) {
+    const Node& node = (*this)[value];
     node.for_each_use(visit);
-    for (const Region& region : node.regions) std::for_each(region.parameters.begin(), region.parameters.end(), visit);
-  }
-  std::sort(found.begin(), found.end());
-  return found;
+    for (const Region& region : node.regions) std::ranges::for_each(region.parameters, visit);
+  });
 }
 
 Location Graph::location_of(Value value) const {

@@ -1,13 +1,15 @@
 // A set of nodes in which equal ones merge, with what is known about each.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <optional>
+#include <queue>
 #include <span>
-#include <unordered_map>
 
 #include "staging/ir/interval.hpp"
 #include "staging/ir/node.hpp"
+#include "staging/ir/value_table.hpp"
 
 namespace kiln::ir {
 
@@ -67,7 +69,25 @@ class Graph {
   [[nodiscard]] Interval find_bounds(const Node& node) const;
 
   std::deque<Entry> entries_;
-  std::unordered_multimap<std::size_t, Value> by_hash_;
+  ValueTable by_hash_;
 };
+
+/// The roots and all that they lead to, in ascending order. `follow(value, visit)` calls `visit` with the values that
+/// one leads to, which must be earlier ones, as its operands are. Going from the latest down, the visits to one value
+/// then come together, so no record of visited values is needed.
+template <class Follow>
+Values walk_back(std::span<const Value> roots, const Follow& follow) {
+  std::priority_queue<Value> pending(roots.begin(), roots.end());
+  Values found;
+  while (!pending.empty()) {
+    const Value value = pending.top();
+    pending.pop();
+    if (!found.empty() && found.back() == value) continue;
+    found.push_back(value);
+    follow(value, [&](Value earlier) { pending.push(earlier); });
+  }
+  std::ranges::reverse(found);
+  return found;
+}
 
 }  // namespace kiln::ir

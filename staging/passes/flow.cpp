@@ -1,5 +1,7 @@
 #include "staging/passes/flow.hpp"
 
+#include <unordered_map>
+
 namespace kiln::passes {
 
 using ir::Node;

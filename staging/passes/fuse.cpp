@@ -1,3 +1,5 @@
+#include <unordered_map>
+
 #include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"
 #include "staging/passes/cost.hpp"

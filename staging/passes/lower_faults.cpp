@@ -6,6 +6,7 @@
 // away, it travels on as a *tag* (see poison.hpp): a field that may hold poison gets the parts of a tag as further
 // fields, after all the others. demand.hpp says which case applies, and where one tag can stand for a whole array.
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "staging/passes/algebra.hpp"

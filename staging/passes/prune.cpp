@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iterator>
+#include <unordered_map>
 
 #include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"

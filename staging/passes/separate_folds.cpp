@@ -9,6 +9,7 @@
 //
 // Each fold then has a kernel that is shaped for it. The new array is small beside what its folds read.
 #include <algorithm>
+#include <unordered_map>
 
 #include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"

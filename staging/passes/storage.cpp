@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "staging/passes/copy.hpp"
 #include "staging/passes/cost.hpp"

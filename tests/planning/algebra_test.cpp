@@ -4,6 +4,7 @@
 #include <boost/test/unit_test.hpp>
 #include <limits>
 #include <random>
+#include <unordered_map>
 
 #include "specialise/plan/analysis.hpp"
 #include "staging/ir/operations.hpp"
