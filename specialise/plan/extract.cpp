@@ -77,17 +77,15 @@ class Extractor : public passes::Rewriter {
 
   std::optional<Value> rewrite_read(Scope scope, const Node& read) {
     const Datum array = datum_of(source(), read.operands[0]);
-    const bool own = is_member(array.node);
-    if (own && source()[array.node].is<ir::Generate>()) {
-      const auto element = inline_read(scope, read);
-      return element ? std::optional(passes::rounded(target(), *element)) : std::nullopt;
-    }
     const auto operands = need(scope, std::span(read.operands).subspan(1));
     const auto extents = need(scope, source()[read.operands[0]].extents().subspan(1));
     if (!operands || !extents) return std::nullopt;
-    const Value guard = apply(target(), Op::logical_and, {guard_of(scope), operands->front()});
-    if (own)
-      return apply(target(), Op::select, {guard, leader_fields_[array.result], target().constant(read.type.scalar, 0)});
+    const Value guard = operands->front();
+    if (is_member(array.node)) {
+      const auto element = own_element(scope, array, std::span(*operands).subspan(1));
+      if (!element) return std::nullopt;
+      return apply(target(), Op::select, {guard, *element, target().constant(read.type.scalar, 0)});
+    }
     // The first extent plays no part in a position.
     Values shape = {Value{}};
     append(shape, *extents);
@@ -100,6 +98,16 @@ class Extractor : public passes::Rewriter {
     address[0] = access_guard(scope, read, address);
     const Value load = passes::simplified(target(), {ir::Load{place.buffer}, {type}, std::move(address)});
     return is_truth ? apply(target(), Op::not_equal, {load, target().constant(type, 0)}) : load;
+  }
+
+  /// An element of an array that this kernel makes. Members read one another only at the kernel's own position, which
+  /// is in range. So all readers share one copy, whatever their guards: two copies of a fold could round differently.
+  std::optional<Value> own_element(Scope scope, Datum array, std::span<const Value> indices) {
+    const Node& maker = source()[array.node];
+    if (!maker.is<ir::Generate>()) return leader_fields_[array.result];
+    const Scope body = enter(scope, array.node, 0, {indices.begin(), indices.end()});
+    const auto element = need(body, maker.regions[0].results[array.result]);
+    return element ? std::optional(passes::rounded(target(), *element)) : std::nullopt;
   }
 
   /// An anchor that the host binds would be an argument that nothing uses, and differs between steps of a loop.
@@ -225,19 +233,24 @@ class Extractor : public passes::Rewriter {
       folds.add((*this)(std::span(fold.operands).last(fold.field_count())), copy_region(member, 1),
                 algebra_of(source(), fold).commutative);
     }
-    append(element.results, array_stores(counters, position_of(counters), counters));
+    const Values element_stores = array_stores(counters, position_of(counters), counters);
+    append(element.results, element_stores);
     merge_axes(target(), element);
     if (folds.empty() && !counters.empty()) return {element.parameters, merge_sibling_folds(target(), element.results)};
 
-    if (!folds.empty()) {
-      const Values results = folds.build(target(), std::move(element));
-      auto next = results.begin();
-      for (const Value member : group_.members) {
-        const std::size_t count = source()[member].is<ir::Fold>() ? source()[member].field_count() : 0;
-        for (std::size_t k = 0; k < count; ++k) fold_results_[{member, k}] = *next++;
-      }
+    if (folds.empty()) return {{}, scalar_stores()};
+
+    const Values results = folds.build(target(), std::move(element));
+    auto next = results.begin();
+    for (const Value member : group_.members) {
+      const std::size_t count = source()[member].is<ir::Fold>() ? source()[member].field_count() : 0;
+      for (std::size_t k = 0; k < count; ++k) fold_results_[{member, k}] = *next++;
     }
-    return {{}, scalar_stores()};
+    Values stores = scalar_stores();
+    // The fold's loop also writes the group's arrays. So it must run even if no scalar turns out to use its result, as
+    // in `0 * sum(xs)`.
+    if (!element_stores.empty()) stores.push_back(results.front());
+    return {{}, std::move(stores)};
   }
 
   /// Counters for (outer, scanned, inner), and the indices that they stand for.

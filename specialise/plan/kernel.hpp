@@ -15,7 +15,8 @@ namespace kiln::plan {
 
 /// Performs `stores` at each point of `axes` (counters, the last one fastest). Axes that the body uses only as one
 /// row-major position have been merged. Without axes it is a whole-array fold: at most one `Fold` lies outside all
-/// loops and branches, and the stores finish its result. With axes, `find_rows` finds the folds along rows.
+/// loops and branches, and the stores finish its result. If that fold's elements store too, one of its results stands
+/// among `stores`, so that it runs. With axes, `find_rows` finds the folds along rows.
 struct Map {
   ir::Values axes;
   ir::Values stores;

@@ -62,8 +62,6 @@ class Rewriter {
   /// A `Read` of a `Generate`'s result, as that element computed in place.
   std::optional<ir::Value> inline_read(Scope scope, const ir::Node& read);
 
-  ir::Value guard_of(Scope scope) { return at(scope).guard; }
-
   /// The outermost scope in which a value can be computed.
   Scope owner(Scope scope, ir::Value value);
 

@@ -58,6 +58,19 @@ BOOST_AUTO_TEST_CASE(a_fold_that_is_repeated_is_grouped_alike) {
     gap.gives(0, tabulate(5, columns, [](Index i, Index j) { return uneven(7 * i + j); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_stored_fold_is_the_same_for_a_checked_reader_in_its_kernel) {
+  const auto gaps = [](Code<Array<float, 3>> cube) {
+    const Singles xs = flatten(cube);
+    const Rows totals = replicate(sum(replicate(xs, all, 60) / 131.0F, 1), all, 60) / 3.0F;
+    const Singles flat = flatten(totals);
+    return std::tuple{totals, totals - reshape(gather(flat, iota(flat.size())), totals.shape())};
+  };
+  const Array<float, 3> cube({2, 2, 2}, tabulate(8, uneven));
+  for_each(compiled_targets, [&](const Options& options) {
+    BOOST_TEST(agrees(std::get<1>(compile(gaps, options)(cube)), Matrix<float>({8, 60})));
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_narrowed_number_stays_narrow) {
   using Two = std::array<double, 2>;
   constexpr double tenth = 0.10000000149011612;

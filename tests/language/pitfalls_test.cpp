@@ -214,6 +214,15 @@ BOOST_AUTO_TEST_CASE(integer_edges) {
              vec<Index>({5}), vec({64, -8, 40, int_min, -1}), vec<std::uint8_t>({200, 100}), vec({nan, inf, -1e20F}));
 }
 
+BOOST_AUTO_TEST_CASE(a_map_is_stored_though_nothing_needs_the_fold_in_its_kernel) {
+  // The segments' lengths are checked, which keeps the sum in the program until its kernel is simplified.
+  everywhere([](Ints xs, Ints lengths) {
+    const Ints totals = fold_segments(xs, lengths, 0, std::plus{});
+    const Ints mirrored = reverse(totals);
+    return std::tuple{mirrored, 0 * sum(mirrored)};
+  }).gives({vec({9, 1}), 0}, vec({1, 2, 3, 4}), vec({1, 3}));
+}
+
 BOOST_AUTO_TEST_CASE(the_locale_stays_out_of_literals) {
   const auto scaled = [](Code<Vector<double>> x) { return x * 0.25 + 1024; };
   for_each(all_targets, [&](const Options& options) {
