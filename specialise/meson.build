@@ -1,32 +1,29 @@
 # These define `runtime_library`, which links `core_library` alone.
-subdir('schedule')
+subdir('jobs')
 subdir('runtime')
 runtime_libraries = [core_library, runtime_library]
 
-# Each folder adds its sources, what they depend on, and its prelude files under its own name.
+# Each folder adds its sources, what they depend on, and its prelude files.
 specialise_sources = []
 specialise_dependencies = [boost, dl, fmt, range_v3, threads, xxhash]
-preludes = {}
+preludes = []
+subdir('kernels')
 subdir('emit')
 subdir('plan')
 subdir('cpu')
 subdir('cuda')
 subdir('jit')
 
-# "specialise/cpu_prelude.hpp" holds the text of specialise/cpu/prelude/lanes.hpp as `kiln::cpu::prelude::lanes`.
-prelude_headers = []
-foreach folder, prelude_files : preludes
-  prelude_headers += custom_target(
-    output: folder + '_prelude.hpp',
-    input: prelude_files,
-    command: [python, files('embed_prelude.py'), 'kiln::@0@::prelude'.format(folder), '@OUTPUT@', '@INPUT@'],
-  )
-endforeach
+embedded_preludes = custom_target(
+  output: ['embedded_preludes.hpp', 'embedded_preludes.cpp'],
+  input: preludes,
+  command: [python, files('embed_prelude.py'), '@OUTPUT@', '@INPUT@'],
+)
 
 kiln_library = shared_library(
   'kiln',
   specialise_sources,
-  prelude_headers,
+  embedded_preludes,
   include_directories: internal_headers,
   dependencies: specialise_dependencies,
   link_with: [staging_library, runtime_libraries],

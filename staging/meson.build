@@ -9,7 +9,8 @@ core_library = shared_library(
 
 staging_sources = []
 subdir('ir')
-subdir('shapes')
+subdir('simplify')
+subdir('analysis')
 subdir('passes')
 subdir('trace')
 subdir('reference')

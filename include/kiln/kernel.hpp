@@ -23,7 +23,8 @@ struct Report {
   std::size_t checks = 0;                         ///< The fault checks that are left in the code.
   bool from_cache = false;                        ///< Whether no compiler had to run.
   std::vector<std::string> stored;                ///< For each temporary array, where it was made and why it is stored.
-  bool scratch_varies = false;  ///< Whether a call needs more scratch, which its sizes or data decide.
+  bool scratch_varies = false;           ///< Whether a call needs more scratch, which its sizes or data decide.
+  std::vector<std::string> shapes = {};  ///< For each kernel, how its work is shared out among threads.
 };
 
 std::ostream& operator<<(std::ostream& out, const Report& report);

@@ -16,10 +16,10 @@
 
 namespace kiln {
 
-namespace schedule {
+namespace jobs {
 class Engine;
 struct Task;
-}  // namespace schedule
+}  // namespace jobs
 
 struct DeviceInfo {
   Target target = Target::cpu;  ///< `cpu` or `cuda`.
@@ -72,7 +72,7 @@ class Job {
 
   /// No job, to be assigned to.
   Job() = default;
-  Job(std::shared_ptr<schedule::Engine> engine, std::shared_ptr<schedule::Task> task)
+  Job(std::shared_ptr<jobs::Engine> engine, std::shared_ptr<jobs::Task> task)
       : engine_(std::move(engine)), task_(std::move(task)) {}
 
   /// Waits for this job and those that it depends on, brings their results back, and throws what the job threw. Their
@@ -86,10 +86,10 @@ class Job {
   [[nodiscard]] Times times() const;
 
  private:
-  [[nodiscard]] schedule::Engine& engine() const;
+  [[nodiscard]] jobs::Engine& engine() const;
 
-  std::shared_ptr<schedule::Engine> engine_;
-  std::shared_ptr<schedule::Task> task_;
+  std::shared_ptr<jobs::Engine> engine_;
+  std::shared_ptr<jobs::Task> task_;
 };
 
 std::ostream& operator<<(std::ostream& out, const Job::Times& times);
@@ -160,7 +160,7 @@ class Scheduler {
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const;
 
  private:
-  std::shared_ptr<schedule::Engine> engine_;
+  std::shared_ptr<jobs::Engine> engine_;
 };
 
 }  // namespace kiln

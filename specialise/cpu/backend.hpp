@@ -8,11 +8,11 @@
 
 #include <kiln/schedule.hpp>
 
-#include "specialise/plan/backend.hpp"
+#include "specialise/kernels/backend.hpp"
 
 namespace kiln::cpu {
 
-std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool fast_math);
+std::unique_ptr<kernels::Backend> make_backend(const Schedule& schedule, bool fast_math);
 
 /// What makes g++ or clang turn a module into a shared object for `-march=architecture`. The command is
 /// `c++ SOURCE -o IMAGE FLAGS`: the flags name libraries, so they come after the source.

@@ -1,69 +1,63 @@
 // Scans, segmented folds, filters and sorts.
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "specialise/cpu/bodies.hpp"
+#include "specialise/cpu/shapes.hpp"
 #include "specialise/cpu/span.hpp"
-#include "specialise/plan/analysis.hpp"
-#include "staging/ir/operations.hpp"
-#include "staging/passes/algebra.hpp"
+#include "specialise/kernels/operators.hpp"
 
 namespace kiln::cpu {
 namespace {
 
-/// The tiles of a chunk, as template arguments.
-std::string chunk_shape(const Writer& out, Span fields) {
-  const Index bytes = record_bytes(out.graph(), fields);
-  const Index tile = scaled(out.schedule().tile, bytes, 2);
-  return fmt::format("{}, {}", tile, std::max<Index>(1, scaled(out.schedule().chunk, bytes, 1) / tile));
+Chunk choose_chunk(const Graph& graph, const CpuSchedule& schedule, Span fields) {
+  const Index bytes = record_bytes(graph, fields);
+  const Index tile = scaled(schedule.tile, bytes, 2);
+  return {tile, std::max<Index>(1, scaled(schedule.chunk, bytes, 1) / tile)};
 }
+
+/// The span of the one row that a vector has.
+std::string only_row(std::string_view rows) { return call(rows, {0}); }
 
 void write_finish(Writer& out, const ir::Region& finish, std::string_view record) {
   out.unpack(finish.parameters, record);
   out.compute(finish.results);
 }
 
-/// The region with new values for its results, in which one parameter stands for something else.
-ir::Region with_substitute(ir::Graph& graph, ir::Region region, std::size_t parameter, ir::Value value) {
-  region.results = plan::substitute(graph, region.results, Span(region.parameters).subspan(parameter, 1), {&value, 1});
-  return region;
+}  // namespace
+
+Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Scan& scan) {
+  const Span fields = scan.combine.results;
+  if (scan.is_along_rows()) return {RowScan{&scan, choose_chunk(kernel.graph, schedule, fields)}};
+  return {LaneScan{&scan, scaled(2 * schedule.tile, record_bytes(kernel.graph, fields), 1)}};
 }
 
-/// The region with the scanned axis counted from its end.
-ir::Region mirrored(ir::Graph& graph, const ir::Region& region) {
-  const ir::Value extent = graph.extent_of(region.parameters[1]);
-  const ir::Value counter = graph.counter(extent);
-  const ir::Value last = passes::apply(graph, ir::Op::subtract, {extent, graph.index(1)});
-  ir::Region result = with_substitute(graph, region, 1, passes::apply(graph, ir::Op::subtract, {last, counter}));
-  result.parameters[1] = counter;
-  return result;
+Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::SegmentedFold& fold) {
+  return {Segments{&fold, scaled(schedule.tile, record_bytes(kernel.graph, fold.initial), 4)}};
 }
 
-/// The region without its inner axis, which is 1 long.
-ir::Region without_inner_axis(ir::Graph& graph, const ir::Region& region) {
-  ir::Region result = with_substitute(graph, region, 2, graph.index(0));
-  result.parameters.erase(result.parameters.begin() + 2);
-  return result;
+Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Filter& filter) {
+  return {Filtering{&filter, choose_chunk(kernel.graph, schedule, filter.fields())}};
 }
 
-void write_scan_lanes(Writer& out, const plan::Scan& scan) {
-  out.need(Part::scan_lanes);
+Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Sort& sort) {
+  return {Radix{&sort, std::max<Index>(1, schedule.sort_bytes / record_bytes(kernel.graph, sort.element.results))}};
+}
+
+void write(Writer& out, const LaneScan& shape) {
+  out.use(prelude::scan_lanes);
+  const kernels::Scan& scan = *shape.scan;
   const Span axes = scan.element.parameters;
   const Span fields = scan.combine.results;
   const std::string combine = out.combine(scan.combine);
   const std::string rows = write_source_rows(out, scan.element, fields.size(), false);
   const std::string stores = write_store_rows(out, scan.store, axes.size());
-  std::string extents;
-  for (const ir::Value axis : axes) extents += out.size({&axis, 1}) + ", ";
-  out.line(fmt::format("scan_lanes<{}, {}, {}>(team, {}{}, {}, {}, {});",
-                       scaled(2 * out.schedule().tile, record_bytes(out.graph(), fields), 1),
-                       out.graph().grouping_matters(scan.combine), out.record_type(fields), extents,
-                       out.grain(out.work(scan.element.results)), rows, stores, combine));
+  const std::string extents = emit::listed(each(axes, [&](Value axis) { return out.size({&axis, 1}); }));
+  out.invoke(instance("scan_lanes", {shape.width, out.graph().grouping_matters(scan.combine), out.record_type(fields)}),
+             {"team", extents, out.grain(out.work(scan.element.results)), rows, stores, combine});
 }
 
-void write_scan_rows(Writer& out, const plan::Scan& scan) {
-  out.need(Part::scan);
+void write(Writer& out, const RowScan& shape) {
+  out.use(prelude::scan);
+  const kernels::Scan& scan = *shape.scan;
   const Span axes = scan.element.parameters;
   const Span fields = scan.combine.results;
   const std::string combine = out.combine(scan.combine);
@@ -73,47 +67,27 @@ void write_scan_rows(Writer& out, const plan::Scan& scan) {
   const std::string length = out.size(axes.last(1));
   const std::string work =
       out.constant("f64", "work", fmt::format("f64({}) * (8 + {})", length, out.work(scan.element.results)));
-  const std::string teams = out.constant(
-      "Teams", "teams", fmt::format("divide_team(team, {}, {} / {})", count, work, out.schedule().task_work));
-  const auto call = [&](std::string_view initial, std::string_view row) {
-    return fmt::format("scan<{}, {}, {}>({}.within, {}, Partial<{}>{{{}}}, {}({}), {}({}), {})",
-                       chunk_shape(out, fields), scan.exclusive, out.graph().grouping_matters(scan.combine), teams,
-                       length, out.record_type(fields), initial, rows, row, stores, row, combine);
+  const std::string tasks = fmt::format("{} / {}", work, out.schedule().task_work);
+  const std::string teams = out.constant("Teams", "teams", call("divide_team", {"team", count, tasks}));
+  const auto scan_row = [&](std::string_view initial, std::string_view row) {
+    const std::string start = fmt::format("Partial<{}>{{{}}}", out.record_type(fields), initial);
+    return call(instance("scan", {shape.chunk.tile, shape.chunk.tiles, scan.exclusive,
+                                  out.graph().grouping_matters(scan.combine)}),
+                {teams + ".within", length, start, call(rows, {row}), call(stores, {row}), combine});
   };
   if (scan.exclusive) {
-    write_finish(out, scan.finish, out.constant("auto", "total", call(out.record(scan.initial) + ", true", "0")));
-    return;
+    return write_finish(out, scan.finish,
+                        out.constant("auto", "total", scan_row(out.record(scan.initial) + ", true", "0")));
   }
   const std::string range = out.lambda("range", "i64 begin, i64 end", [&] {
-    out.line(fmt::format("for (i64 row = begin; row < end; ++row) {};", call("", "row")));
+    out.print("for (i64 row = begin; row < end; ++row) {};", scan_row("", "row"));
   });
-  out.line(fmt::format("share({}.rows, {}, {}, {});", teams, count, out.grain(fmt::format("(1 + {})", work)), range));
+  out.invoke("share", {teams + ".rows", count, out.grain(fmt::format("(1 + {})", work)), range});
 }
 
-}  // namespace
-
-Workspaces write_body(Writer& out, const plan::Scan& scan) {
-  ir::Graph& graph = out.growing_graph();
-  plan::Scan forward = scan;
-  if (scan.backward) {
-    forward.element = mirrored(graph, scan.element);
-    forward.store = mirrored(graph, scan.store);
-  }
-  const bool last_axis = known_size(graph, Span(scan.element.parameters).last(1)) == 1;
-  if (last_axis) {
-    forward.element = without_inner_axis(graph, forward.element);
-    forward.store = without_inner_axis(graph, forward.store);
-  }
-  if (last_axis) {
-    write_scan_rows(out, forward);
-  } else {
-    write_scan_lanes(out, forward);
-  }
-  return {};
-}
-
-Workspaces write_body(Writer& out, const plan::SegmentedFold& fold) {
-  out.need(Part::segments);
+void write(Writer& out, const Segments& shape) {
+  out.use(prelude::segments);
+  const kernels::SegmentedFold& fold = *shape.fold;
   const Span fields = fold.combine.results;
   out.block(fmt::format("if ({})", out(fold.guard)), [&] {
     const std::string combine = out.combine(fold.combine);
@@ -121,61 +95,53 @@ Workspaces write_body(Writer& out, const plan::SegmentedFold& fold) {
     out.hoist(fold.start.results);
     out.hoist(fold.store.results);
     const std::string start = out.lambda("start", "i64 segment", [&] {
-      out.define(fold.start.parameters[0], "segment");
-      out.line(fmt::format("return {};", out(fold.start.results[0])));
+      out.define(fold.start.parameters.front(), "segment");
+      out.print("return {};", out(fold.start.results.front()));
     });
     const std::string store =
         out.lambda("store", fmt::format("i64 segment, const {}& value", out.record_type(fields)), [&] {
-          out.define(fold.store.parameters[0], "segment");
+          out.define(fold.store.parameters.front(), "segment");
           out.unpack(Span(fold.store.parameters).subspan(1), "value");
           out.compute(fold.store.results);
         });
-    const std::string size = out.size(fold.element.parameters);
-    const std::string segments = out.size(fold.start.parameters);
-    const std::string initial = out.record(fold.initial);
-    out.line(fmt::format("fold_segments<{}, {}>(team, {}, {}, {}, {}, {}(0), {}, {}, {});",
-                         scaled(out.schedule().tile, record_bytes(out.graph(), fields), 4),
-                         plan::algebra_of(out.graph(), fold.combine).commutative, size, segments,
-                         out.grain(fmt::format("(16 + {})", out.work(fold.element.results))), initial, rows, start,
-                         store, combine));
+    out.invoke(instance("fold_segments", {shape.tile, kernels::laws_of(out.graph(), fold.combine).commutative}),
+               {"team", out.size(fold.element.parameters), out.size(fold.start.parameters),
+                out.grain(fmt::format("(16 + {})", out.work(fold.element.results))), out.record(fold.initial),
+                only_row(rows), start, store, combine});
   });
-  return {};
 }
 
-Workspaces write_body(Writer& out, const plan::Filter& filter) {
-  out.need(Part::filter);
-  const Span fields = Span(filter.element.results).first(filter.element.results.size() - 1);
-  const std::string rows = write_source_rows(out, filter.element, fields.size());
+void write(Writer& out, const Filtering& shape) {
+  out.use(prelude::filter);
+  const kernels::Filter& filter = *shape.filter;
+  const std::string rows = write_source_rows(out, filter.element, filter.fields().size());
   const std::string stores = write_store_rows(out, filter.store, 1);
   const std::string size = out.size(filter.element.parameters);
-  const std::string grain = out.grain(out.work(filter.element.results));
-  const std::string kept =
-      out.constant("Record<i64>", "kept",
-                   fmt::format("{{filter<{}, {}>({} > {} ? team : Team{{}}, {}, {}(0), {}(0))}}",
-                               chunk_shape(out, fields), out.record_type(fields), size, grain, size, rows, stores));
-  write_finish(out, filter.finish, kept);
-  return {};
+  const std::string team = fmt::format("{} > {} ? team : Team{{}}", size, out.grain(out.work(filter.element.results)));
+  const std::string count =
+      call(instance("filter", {shape.chunk.tile, shape.chunk.tiles, out.record_type(filter.fields())}),
+           {team, size, only_row(rows), only_row(stores)});
+  write_finish(out, filter.finish, out.constant("Record<i64>", "kept", "{" + count + "}"));
 }
 
-Workspaces write_body(Writer& out, const plan::Sort& sort) {
-  out.need(Part::sort);
-  ir::Graph& graph = out.growing_graph();
+void write(Writer& out, const Radix& shape) {
+  out.use(prelude::sort);
+  const kernels::Sort& sort = *shape.sort;
   const Span fields = sort.element.results;
   const std::string type = out.record_type(fields);
-  const Index bytes = record_bytes(graph, fields);
   out.hoist(sort.key.results);
   const std::string rows = write_source_rows(out, sort.element, fields.size(), false);
   const std::string stores = write_store_rows(out, sort.store, 1);
   const std::string key = out.lambda("key", fmt::format("const {}& value", type), [&] {
     out.unpack(sort.key.parameters, "value");
-    const ir::Value result = sort.key.results[0];
-    out.line(fmt::format("return {}({});", ir::name_of(graph.type_of(result)), out(result)));
+    const Value result = sort.key.results.front();
+    out.print("return {}({});", ir::name_of(out.graph().type_of(result)), out(result));
   });
-  const std::string size = out.size(sort.element.parameters);
-  out.line(fmt::format("sort<{}, {}>(team, {}, {}, workspace, {}(0), {}, {}(0));",
-                       std::max<Index>(1, out.schedule().sort_bytes / bytes), type, size, out.grain("16.0"), rows, key,
-                       stores));
-  return {{.count = graph.extent_of(sort.element.parameters[0]), .element_bytes = static_cast<std::size_t>(2 * bytes)}};
+  // Elements go back and forth between two arrays.
+  out.need({out.graph().extent_of(sort.element.parameters.front()),
+            static_cast<std::size_t>(2 * record_bytes(out.graph(), fields))});
+  out.invoke(instance("sort", {shape.in_cache, type}), {"team", out.size(sort.element.parameters), out.grain("16.0"),
+                                                        "workspace", only_row(rows), key, only_row(stores)});
 }
 
 }  // namespace kiln::cpu

@@ -2,48 +2,44 @@
 //
 // g++ turns logic on `bool` into branches, or into vectors of bytes that it then cannot match with the data's. So
 // conditions are combined as masks, which are as wide as what was compared, and a choice takes its bits through one.
-#include <fmt/core.h>
 
 #include "specialise/cpu/writer.hpp"
-#include "staging/ir/operations.hpp"
 
 namespace kiln::cpu {
 namespace {
 
-using ir::Op;
-
 /// A vector holds half as many 64-bit integers, and before AVX-512 nothing converts them to floats.
-bool is_small(const ir::Graph& graph, ir::Value value) {
-  return graph.type_of(value) == ir::ScalarType::i64 && graph.bounds(value).within(ir::range_of(ir::ScalarType::i32));
+bool is_small(const Graph& graph, Value value) {
+  return graph.type_of(value) == ScalarType::i64 && graph.bounds(value).within(ir::range_of(ScalarType::i32));
 }
 
-bool is_comparison(const ir::Node& node) {
+bool is_comparison(const Node& node) {
   return node.is<ir::Apply>() && ir::describe(node.as<ir::Apply>().op).form == ir::Form::comparison;
 }
 
-bool compares_small(const ir::Graph& graph, const ir::Node& node) {
-  return is_comparison(node) && is_small(graph, node.operands[0]) && is_small(graph, node.operands[1]);
+bool compares_small(const Graph& graph, const Node& node) {
+  return is_comparison(node) && is_small(graph, as_binary(node).left) && is_small(graph, as_binary(node).right);
 }
 
 }  // namespace
 
-std::string Writer::mask(ir::Value condition) const {
+std::string Writer::mask(Value condition) const {
   const std::string text = name(condition);
   if (const auto known = masks_.find(text); known != masks_.end()) return known->second;
-  const ir::Node& node = graph()[condition];
+  const Node& node = graph()[condition];
   const bool as_compared = is_comparison(node) && !compares_small(graph(), node);
-  return fmt::format("mask<i{}>({})", as_compared ? 8 * ir::size_of(graph().type_of(node.operands[0])) : 32, text);
+  return fmt::format("mask<i{}>({})", as_compared ? 8 * ir::size_of(graph().type_of(as_binary(node).left)) : 32, text);
 }
 
-void Writer::define_mask(ir::Value condition, std::string_view expression) {
+void Writer::define_mask(Value condition, std::string_view expression) {
   std::string variable = constant("auto", "mask", expression);
   std::string text = fmt::format("({} < 0)", variable);
   masks_.emplace(text, std::move(variable));
   bind(condition, std::move(text));
 }
 
-std::optional<std::string> Writer::mask_form(const ir::Node& node) const {
-  if (node.type.scalar != ir::ScalarType::boolean) return {};
+std::optional<std::string> Writer::mask_form(const Node& node) const {
+  if (node.type.scalar != ScalarType::boolean) return {};
   const auto operand = [&](std::size_t k) { return mask(node.operands[k]); };
   switch (node.as<ir::Apply>().op) {
     case Op::logical_not:
@@ -61,23 +57,23 @@ std::optional<std::string> Writer::mask_form(const ir::Node& node) const {
   }
 }
 
-std::optional<std::string> Writer::vector_form(ir::Value value) const {
-  const ir::Node& node = graph()[value];
+std::optional<std::string> Writer::vector_form(Value value) const {
+  const Node& node = graph()[value];
   const auto operand = [&](std::size_t k) { return name(node.operands[k]); };
   if (node.applies(Op::select)) {
-    return fmt::format("choose<{}>({}, {}, {})", is_small(graph(), value) ? "i32" : type(value), mask(node.operands[0]),
-                       operand(1), operand(2));
+    return fmt::format("choose<{}>({}, {}, {})", is_small(graph(), value) ? "i32" : type(value),
+                       mask(as_select(node).condition), operand(1), operand(2));
   }
   if (compares_small(graph(), node)) {
     return fmt::format("i32({}) {} i32({})", operand(0), ir::describe(node.as<ir::Apply>().op).symbol, operand(1));
   }
-  if (node.applies(Op::cast) && ir::is_floating(node.type.scalar) && is_small(graph(), node.operands[0])) {
+  if (node.applies(Op::cast) && ir::is_floating(node.type.scalar) && is_small(graph(), as_unary(node).operand)) {
     return fmt::format("{}(i32({}))", type(value), operand(0));
   }
   return {};
 }
 
-bool Writer::write_for_vectors(ir::Value value) {
+bool Writer::write_for_vectors(Value value) {
   if (context_.scalar || !graph()[value].is<ir::Apply>()) return false;
   if (const std::optional<std::string> bits = mask_form(graph()[value])) {
     define_mask(value, *bits);

@@ -1,9 +1,17 @@
-// Computes values for a strip of elements, one in each lane, as loops that the host compiler vectorises.
+// Computes values for a *strip* of neighbouring elements, as loops that the host compiler turns into vector code. Each
+// element of the strip is a *lane*.
 //
-// A compiler vectorises only innermost loops without calls. So an element's nested folds and loops are turned inside
-// out: they run once for the strip, with loops over the lanes within them, and their state in arrays. What cannot be
-// turned runs lane by lane in a loop of its own. A vectorised loop only notes that it met a fault, and is then run
-// again without vectors to report it. No lane is padding: each holds one of the user's elements.
+// A compiler vectorises only innermost loops without calls. So an element's own folds and loops are turned inside out:
+//
+//   for each lane { s = 0;  for k { s += m[k, lane] } }
+//
+// becomes
+//
+//   s[] = 0;  for k { for each lane { s[lane] += m[k, lane] } }
+//
+// A value that passes from one loop over the lanes to the next is *held* in a short array. What cannot be turned runs
+// lane by lane, in a loop of its own. A vectorised loop only notes that it met a fault, and is then run again without
+// vectors to report it. No lane is padding: each holds one of the user's elements.
 #pragma once
 
 #include <functional>
@@ -18,7 +26,7 @@ namespace kiln::cpu {
 class Lanes {
  public:
   /// The counter runs from `first`, over `count` lanes.
-  Lanes(Writer& writer, ir::Value counter, std::string first, std::string count, Index width);
+  Lanes(Writer& writer, Value counter, std::string first, std::string count, Index width);
 
   /// Whether `run` would hold these values in arrays, so that `count` must not exceed the width.
   static bool need_arrays(const Writer& writer, Span values);
@@ -28,7 +36,7 @@ class Lanes {
   [[nodiscard]] std::string position() const;
 
   /// Says that a value is available, within a loop, as this expression.
-  void hold(ir::Value value, std::string expression);
+  void hold(Value value, std::string expression);
 
   /// Keeps loops from being vectorised.
   void stay_scalar() { scalar_ = true; }
@@ -38,33 +46,32 @@ class Lanes {
   void run(Span values, const std::function<void()>& action, bool overwrites = false);
 
  private:
-  [[nodiscard]] bool given(ir::Value value) const;
-  [[nodiscard]] bool varies(ir::Value value) const;
+  [[nodiscard]] bool given(Value value) const;
+  [[nodiscard]] bool varies(Value value) const;
   [[nodiscard]] bool reports(Span values) const;
 
   void loop(Span values, bool vectorised, const std::function<void()>& body);
   void each(Span values, const std::function<void()>& action);
-  std::string declare(ir::ScalarType type);
+  std::vector<std::string> declare(Span like);
   std::vector<std::string> copy(Span values);
   void keep(Span values);
 
   void write_loops(Span values);
-  void write_fold(ir::Value value);
+  void write_fold(Value value);
   void write_steps(const ir::Region& element, std::size_t fields, std::string_view totals, std::string_view combine);
-  void write_for(ir::Value value);
-  void write_while(ir::Value value);
-  void write_both_branches(ir::Value value);
-  void write_one_by_one(ir::Value value);
-  void hold_results(ir::Value value, std::vector<std::string> expressions);
+  void write_for(Value value);
+  void write_while(Value value);
+  void write_both_branches(Value value);
+  void write_one_by_one(Value value);
 
   Writer* writer_;
-  ir::Value counter_;
+  Value counter_;
   std::string first_;
   std::string count_;
   Index width_;
   std::string lane_;
   bool scalar_ = false;
-  std::unordered_map<ir::Value, std::vector<std::string>> held_;  ///< An expression for each result.
+  std::unordered_map<Value, std::vector<std::string>> held_;  ///< An expression for each result.
 };
 
 }  // namespace kiln::cpu

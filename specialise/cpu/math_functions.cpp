@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "specialise/cpu_prelude.hpp"
-#include "staging/ir/operations.hpp"
+#include "specialise/embedded_preludes.hpp"
 
 namespace kiln::cpu {
 namespace {
-
-using ir::Op;
 
 /// The macro that defines a function, by the version of glibc that first had it for vectors.
 std::string_view macro_for(Op op) {
@@ -19,9 +16,9 @@ std::string_view macro_for(Op op) {
 
 }  // namespace
 
-void MathFunctions::add_those_of(const plan::Kernel& kernel) {
-  for (const ir::Value value : kernel.graph.reachable(plan::roots_of(kernel.body))) {
-    const ir::Node& node = kernel.graph[value];
+void MathFunctions::add_those_of(const kernels::Kernel& kernel) {
+  for (const Value value : kernel.graph.reachable(kernels::roots_of(kernel.body))) {
+    const Node& node = kernel.graph[value];
     if (node.is<ir::Apply>() && ir::describe(node.as<ir::Apply>().op).approximate)
       used_.emplace(node.as<ir::Apply>().op, node.type.scalar);
   }
@@ -30,14 +27,14 @@ void MathFunctions::add_those_of(const plan::Kernel& kernel) {
 std::string MathFunctions::source(bool fast_math) const {
   std::string definitions;
   for (const auto& [op, type] : used_) {
-    const bool single = type == ir::ScalarType::f32;
+    const bool single = type == ScalarType::f32;
     const bool is_kilns_own = op == Op::rsqrt || (op == Op::exp && single && !fast_math);
     if (is_kilns_own) continue;
     const ir::Operation& operation = ir::describe(op);
     definitions += fmt::format("{0}({1}, {2}, {1}{3}, {4})\n", macro_for(op), operation.name, ir::name_of(type),
                                single ? "f" : "", operation.arity);
   }
-  return definitions.empty() ? "" : fmt::format("\n{}\n{}", prelude::library_math, definitions);
+  return definitions.empty() ? "" : fmt::format("\n{}\n{}", prelude::library_math.text, definitions);
 }
 
 }  // namespace kiln::cpu

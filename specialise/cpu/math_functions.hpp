@@ -5,19 +5,19 @@
 #include <string>
 #include <utility>
 
-#include "specialise/plan/kernel.hpp"
+#include "specialise/kernels/kernel.hpp"
 
 namespace kiln::cpu {
 
 class MathFunctions {
  public:
-  void add_those_of(const plan::Kernel& kernel);
+  void add_those_of(const kernels::Kernel& kernel);
 
   /// The definitions, which must come before the kernels.
   [[nodiscard]] std::string source(bool fast_math) const;
 
  private:
-  std::set<std::pair<ir::Op, ir::ScalarType>> used_;
+  std::set<std::pair<Op, ScalarType>> used_;
 };
 
 }  // namespace kiln::cpu

@@ -1,53 +1,56 @@
 // What the CPU's choice of loops depends on.
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <span>
 
-#include <kiln/detail/cpu_schedule.hpp>
+#include <kiln/schedule.hpp>
 
-#include "staging/ir/graph.hpp"
+#include "specialise/kernels/accesses.hpp"
 
 namespace kiln::cpu {
 
-using Span = std::span<const ir::Value>;
-
-/// What `roots` use, in ascending order. Values for which `stop` holds are listed, but not what only they use.
-ir::Values uses_until(const ir::Graph& graph, Span roots, const std::function<bool(ir::Value)>& stop);
-
-/// The values among `roots` and their uses that depend on one of `variables`, or lie within a node that does.
-ir::Values varying_with(const ir::Graph& graph, Span roots, Span variables);
-
-/// The variables that some of `values` use.
-ir::Values free_variables(const ir::Graph& graph, Span values);
+using kernels::accesses_along;
+using kernels::step_of;
+using kernels::uses_until;
+using kernels::varying_with;
 
 /// The product of the counters' extents, if it is constant.
-std::optional<Index> known_size(const ir::Graph& graph, Span counters);
-
-/// How far a value moves as a counter steps, if that is a constant. Other variables are taken to stand still.
-std::optional<Index> step_of(const ir::Graph& graph, ir::Value value, ir::Value counter);
+std::optional<Index> known_size(const Graph& graph, Span counters);
 
 /// Whether a node is one that a vectorised loop cannot hold: a loop, or a call of a function that loops or reports.
-bool breaks_vectors(const ir::Graph& graph, const ir::Node& node);
+bool breaks_vectors(const Graph& graph, const Node& node);
 
-/// Whether a loop's step may also run, to no effect, in a lane that has finished.
-bool can_speculate(const ir::Graph& graph, const ir::Region& step);
+/// Whether a loop's step does nothing but arithmetic. It may then also run in a lane that has finished, to no effect.
+bool can_speculate(const Graph& graph, const ir::Region& step);
 
 /// Whether a fold that varies with `counter` is better run for many of its values side by side than for one at a time.
-bool folds_side_by_side(const ir::Graph& graph, const ir::Node& fold, ir::Value counter);
+bool folds_side_by_side(const Graph& graph, const Node& fold, Value counter);
 
 /// How the elements along one counter go through their nested folds and loops.
 struct LaneShape {
   Index width = 1;            ///< The most that are worked on together.
   bool side_by_side = false;  ///< Whether some nested fold or loop has an element in each lane.
   bool folds = false;         ///< Whether there is a nested fold.
+
+  /// The elements that a thread must be given at once.
+  [[nodiscard]] Index together() const { return side_by_side ? width : 1; }
 };
 
-LaneShape choose_lanes(const ir::Graph& graph, Span values, ir::Value counter, const CpuSchedule& schedule);
+LaneShape choose_lanes(const Graph& graph, Span values, Value counter, const CpuSchedule& schedule);
+
+/// How one fold uses vectors. An operator that commutes has `width` running totals, the *accumulators*, which take the
+/// elements in turn. Any other keeps their order: it computes a tile of `width`, and combines neighbours in a tree.
+struct FoldShape {
+  bool in_order = false;
+  Index width = 1;
+};
+
+/// `element` is the fold's own, or one that `group_elements` has made of it.
+FoldShape choose_fold(const Graph& graph, const Node& fold, const CpuSchedule& schedule,
+                      const ir::Region* element = nullptr);
 
 /// An upper bound on the size of a record with fields like these.
-Index record_bytes(const ir::Graph& graph, Span fields);
+Index record_bytes(const Graph& graph, Span fields);
 
 /// A count that suits elements of 4 bytes, halved as often as is needed to keep these within `slack` times the memory.
 Index scaled(Index count, Index bytes, Index slack);

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include <fmt/core.h>
-
-#include "specialise/plan/analysis.hpp"
-#include "staging/ir/operations.hpp"
+#include "specialise/kernels/interior.hpp"
 
 namespace kiln::cpu {
 namespace {
@@ -17,8 +15,8 @@ constexpr Index short_edge = 8;
 /// Streamed stores wait in strips of this many bytes, short enough to overlap with the loads of the next.
 constexpr Index stream_strip_bytes = 512;
 
-bool is_consecutive_store(const ir::Graph& graph, ir::Value value, ir::Value counter) {
-  return graph[value].is<ir::Store>() && step_of(graph, graph[value].operands[0], counter) == 1;
+bool is_consecutive_store(const Graph& graph, Value value, Value counter) {
+  return graph[value].is<ir::Store>() && step_of(graph, offset_of(graph[value]), counter) == 1;
 }
 
 /// Writes `body` within a lambda of `first` and `count`, which is the last argument of `call`.
@@ -32,15 +30,14 @@ void with_range(Writer& out, std::string_view call, Columns columns, const std::
 }
 
 /// Declares the address of a load or a store in the first column.
-std::string write_place(Writer& out, const Columns& columns, ir::Value access) {
-  const ir::Node& node = out.graph()[access];
-  const bool loads = node.is<ir::Load>();
-  const std::size_t buffer = loads ? node.as<ir::Load>().buffer : node.as<ir::Store>().buffer;
+std::string write_place(Writer& out, const Columns& columns, Value access) {
+  const Node& node = out.graph()[access];
+
   const std::string place = out.fresh("place");
-  out.line(fmt::format("auto* {} = {};", place, out.pointer(buffer, node.type.scalar)));
+  out.print("auto* {} = {};", place, out.pointer(buffer_of(node), node.type.scalar));
   out.block("", [&] {
     out.define(columns.counter, columns.first);
-    out.line(fmt::format("{} += {};", place, out(node.operands[loads ? 1 : 0])));
+    out.print("{} += {};", place, out(offset_of(node)));
   });
   return place;
 }
@@ -48,41 +45,41 @@ std::string write_place(Writer& out, const Columns& columns, ir::Value access) {
 /// For one load from each buffer that the columns walk through.
 void write_read_ahead(Writer& out, const Columns& columns) {
   constexpr Index widest_record = 16;
-  const ir::Graph& graph = out.graph();
-  const auto at_hand = [&](ir::Value variable) { return variable == columns.counter || out.available(variable); };
+  const Graph& graph = out.graph();
+  const auto at_hand = [&](Value variable) { return variable == columns.counter || out.available(variable); };
   std::set<std::size_t> buffers;
-  for (const ir::Value value : varying_with(graph, columns.values, {&columns.counter, 1})) {
-    const ir::Node& node = graph[value];
-    if (!node.is<ir::Load>() || !std::ranges::all_of(graph.free_variables(node.operands[1]), at_hand)) continue;
-    const Index step = step_of(graph, node.operands[1], columns.counter).value_or(0);
+  for (const Value value : varying_with(graph, columns.values, {&columns.counter, 1})) {
+    const Node& node = graph[value];
+    if (!node.is<ir::Load>() || !std::ranges::all_of(graph.free_variables(offset_of(node)), at_hand)) continue;
+    const Index step = step_of(graph, offset_of(node), columns.counter).value_or(0);
     if (step < 1 || step > widest_record || !buffers.insert(node.as<ir::Load>().buffer).second) continue;
-    out.line(fmt::format("read_ahead({}, {} * {});", write_place(out, columns, value), step, columns.count));
+    out.print("read_ahead({}, {} * {});", write_place(out, columns, value), step, columns.count);
   }
 }
 
 /// Gives the loads of neighbours in one row a common pointer. g++ would keep one for each, and run out of registers.
 void share_row_pointers(Writer& out, const Columns& columns, Lanes& lanes) {
-  const ir::Graph& graph = out.graph();
-  const auto at_hand = [&](ir::Value variable) { return variable == columns.counter || out.available(variable); };
-  std::map<std::pair<std::size_t, ir::Value>, std::vector<std::pair<ir::Value, Index>>> rows;
-  for (const ir::Value value : varying_with(graph, columns.values, {&columns.counter, 1})) {
-    const ir::Node& load = graph[value];
-    if (!load.is<ir::Load>() || graph.known(load.operands[0]) != 1 || graph.can_fail(value) ||
+  const Graph& graph = out.graph();
+  const auto at_hand = [&](Value variable) { return variable == columns.counter || out.available(variable); };
+  std::map<std::pair<std::size_t, Value>, std::vector<std::pair<Value, Index>>> rows;
+  for (const Value value : varying_with(graph, columns.values, {&columns.counter, 1})) {
+    const Node& load = graph[value];
+    if (!load.is<ir::Load>() || graph.known(as_load(load).guard) != 1 || graph.can_fail(value) ||
         !std::ranges::all_of(graph.free_variables(value), at_hand) ||
         load.type.scalar != out.kernel().buffers[load.as<ir::Load>().buffer].type ||
-        step_of(graph, load.operands[1], columns.counter) != 1) {
+        step_of(graph, offset_of(load), columns.counter) != 1) {
       continue;
     }
-    const ir::Node& offset = graph[load.operands[1]];
-    const bool adds = offset.applies(ir::Op::add);
-    const auto shift = adds || offset.applies(ir::Op::subtract) ? graph.known(offset.operands[1]) : std::nullopt;
-    rows[{load.as<ir::Load>().buffer, shift ? offset.operands[0] : load.operands[1]}].emplace_back(
+    const Node& offset = graph[offset_of(load)];
+    const bool adds = offset.applies(Op::add);
+    const auto shift = adds || offset.applies(Op::subtract) ? graph.known(as_binary(offset).right) : std::nullopt;
+    rows[{load.as<ir::Load>().buffer, shift ? as_binary(offset).left : offset_of(load)}].emplace_back(
         value, (adds ? 1 : -1) * shift.value_or(0));
   }
   for (const auto& [row, loads] : rows) {
     if (loads.size() < 2) continue;
     const std::string place = write_place(out, columns, loads.front().first);
-    out.line(fmt::format("KILN_OPAQUE({});", place));
+    out.print("KILN_OPAQUE({});", place);
     for (const auto& [load, shift] : loads) {
       lanes.hold(load, fmt::format("{}[{} + {}]", place, lanes.lane(), shift - loads.front().second));
     }
@@ -96,28 +93,30 @@ Lanes lanes_of(Writer& out, const Columns& columns, Index width) {
   return lanes;
 }
 
-void write_streamed(Writer& out, const Columns& columns, const ir::Values& streamed, Index width) {
-  const ir::Graph& graph = out.graph();
-  out.need(Part::stream);
+void write_streamed(Writer& out, const Columns& columns, const Values& streamed, Index width) {
+  const Graph& graph = out.graph();
+  out.use(prelude::stream);
   const std::string start = write_place(out, columns, streamed.front());
   const std::string call = fmt::format("aligned_strips<{}>({}, {}, {}, ", width, start, columns.first, columns.count);
   with_range(out, call, columns, [&](const Columns& strip) {
-    ir::Values values = strip.values;
+    Values values = strip.values;
     std::vector<std::string> targets;
     std::vector<std::string> flushes;
-    for (const ir::Value store : streamed) {
+    for (const Value store : streamed) {
       const std::string place = write_place(out, strip, store);
       const std::string stream = out.fresh("stream");
-      out.line(fmt::format("Stream<{}, {}> {};", ir::name_of(graph.type_of(store)), width, stream));
-      targets.push_back(out.constant("auto", "target", fmt::format("{}.open({}, {})", stream, strip.streaming, place)));
-      flushes.push_back(fmt::format("{}.flush({}, {}, {});", stream, strip.streaming, place, strip.count));
+      out.print("Stream<{}, {}> {};", ir::name_of(graph.type_of(store)), width, stream);
+      targets.push_back(
+          out.constant("auto", "target", fmt::format("{}.open({}, {})", stream, *strip.streaming, place)));
+      flushes.push_back(fmt::format("{}.flush({}, {}, {});", stream, *strip.streaming, place, strip.count));
       std::erase(values, store);
-      values.insert(values.end(), graph[store].operands.begin() + 1, graph[store].operands.end());
+      values.push_back(as_store(graph[store]).value);
+      append(values, as_store(graph[store]).anchors);
     }
     Lanes lanes = lanes_of(out, strip, width);
     const auto put = [&] {
       for (std::size_t k = 0; k < streamed.size(); ++k) {
-        out.line(fmt::format("{}[{}] = {};", targets[k], lanes.lane(), out.name(graph[streamed[k]].operands[1])));
+        out.print("{}[{}] = {};", targets[k], lanes.lane(), out.name(as_store(graph[streamed[k]]).value));
       }
     };
     lanes.run(values, put, true);
@@ -126,14 +125,14 @@ void write_streamed(Writer& out, const Columns& columns, const ir::Values& strea
 }
 
 void write_uniform(Writer& out, const Columns& columns, bool scalar) {
-  const ir::Graph& graph = out.graph();
+  const Graph& graph = out.graph();
   out.hoist(columns.values);
   const Index width = choose_lanes(graph, columns.values, columns.counter, out.schedule()).width;
   const bool arrays = Lanes::need_arrays(out, columns.values);
-  ir::Values streamed;
-  if (!columns.streaming.empty() && !scalar) {
+  Values streamed;
+  if (columns.streaming && !scalar) {
     std::ranges::copy_if(columns.values, std::back_inserter(streamed),
-                         [&](ir::Value value) { return is_consecutive_store(graph, value, columns.counter); });
+                         [&](Value value) { return is_consecutive_store(graph, value, columns.counter); });
   }
   if (!streamed.empty()) {
     const auto bytes = static_cast<Index>(ir::size_of(graph.type_of(streamed.front())));
@@ -154,7 +153,7 @@ void write_uniform(Writer& out, const Columns& columns, bool scalar) {
   }
 }
 
-bool has_short_edges(const ir::Graph& graph, const plan::Interior& interior, ir::Value extent) {
+bool has_short_edges(const Graph& graph, const kernels::Interior& interior, Value extent) {
   const ir::Wide before = graph.bounds(interior.begin).high;
   const std::optional<Index> end = graph.known(interior.end);
   const std::optional<Index> length = graph.known(extent);
@@ -165,14 +164,14 @@ bool has_short_edges(const ir::Graph& graph, const plan::Interior& interior, ir:
 }  // namespace
 
 void write_columns(Writer& out, const Columns& columns) {
-  const ir::Value extent = out.graph().extent_of(columns.counter);
+  const Value extent = out.graph().extent_of(columns.counter);
   out.hoist(columns.values);
   if (columns.read_ahead) write_read_ahead(out, columns);
-  ir::Values outer = free_variables(out.graph(), columns.values);
-  std::erase_if(outer, [&](ir::Value variable) { return !out.available(variable); });
-  const std::optional<plan::Interior> interior =
+  Values outer = out.graph().free_variables(columns.values);
+  std::erase_if(outer, [&](Value variable) { return !out.available(variable); });
+  const std::optional<kernels::Interior> interior =
       out.graph().bounds(extent).high > short_edge
-          ? plan::find_interior(out.growing_graph(), columns.values, columns.counter, outer)
+          ? kernels::find_interior(out.graph(), columns.values, columns.counter, outer)
           : std::nullopt;
   if (!interior) {
     write_uniform(out, columns, false);
@@ -189,10 +188,10 @@ void write_columns(Writer& out, const Columns& columns) {
   with_range(out, "", columns, [&](const Columns& part) { write_uniform(out, part, scalar); });
 }
 
-std::string write_streaming_flag(Writer& out, Span stores, Span axes) {
-  const ir::Graph& graph = out.graph();
+Streaming write_streaming_flag(Writer& out, Span stores, Span axes) {
+  const Graph& graph = out.graph();
   Index bytes = 0;
-  for (const ir::Value store : stores) {
+  for (const Value store : stores) {
     if (is_consecutive_store(graph, store, axes.back())) bytes += static_cast<Index>(ir::size_of(graph.type_of(store)));
   }
   if (bytes == 0) return {};
@@ -202,9 +201,9 @@ std::string write_streaming_flag(Writer& out, Span stores, Span axes) {
   std::string condition = fmt::format("{} >= {} && {} >= {}", out.size(axes), least, out.size(axes.last(1)),
                                       std::min(least, out.schedule().lanes));
   // A result that replaces an argument is in the cache already.
-  const std::vector<plan::Buffer>& buffers = out.kernel().buffers;
-  const auto written = std::ranges::find(buffers, true, &plan::Buffer::written);
-  for (const plan::Buffer& buffer : buffers) {
+  const std::vector<kernels::Buffer>& buffers = out.kernel().buffers;
+  const auto written = std::ranges::find(buffers, true, &kernels::Buffer::written);
+  for (const kernels::Buffer& buffer : buffers) {
     if (!buffer.written && buffer.type == written->type)
       condition += fmt::format(" && {} != {}", written->name, buffer.name);
   }
@@ -233,10 +232,10 @@ std::string write_source_rows(Writer& out, const ir::Region& element, std::size_
     columns.read_ahead = read_ahead;
     columns.action = [&](const Lanes& lanes, Span values) {
       std::string arguments = out.record(values.first(fields));
-      for (const ir::Value other : values.subspan(fields)) {
+      for (const Value other : values.subspan(fields)) {
         if (!out.graph()[other].is<ir::Store>()) arguments += ", " + out.name(other);
       }
-      out.line(fmt::format("{}({}, {});", sink, lanes.position(), arguments));
+      out.print("{}({}, {});", sink, lanes.position(), arguments);
     };
     write_columns(out, columns);
   });
@@ -244,13 +243,13 @@ std::string write_source_rows(Writer& out, const ir::Region& element, std::size_
 
 std::string write_store_rows(Writer& out, const ir::Region& store, std::size_t axes) {
   const Span counters = Span(store.parameters).first(axes);
-  const std::string streaming = write_streaming_flag(out, store.results, counters);
+  const Streaming streaming = write_streaming_flag(out, store.results, counters);
   const std::string source = out.fresh("source");
   return write_rows(out, counters, store.results, source, {}, [&](Columns columns) {
     columns.streaming = streaming;
     columns.prepare = [&](Lanes& lanes) {
       for (std::size_t k = axes; k < store.parameters.size(); ++k) {
-        lanes.hold(store.parameters[k], fmt::format("get<{}>({}({}))", k - axes, source, lanes.position()));
+        lanes.hold(store.parameters[k], field(call(source, {lanes.position()}), k - axes));
       }
     };
     write_columns(out, columns);

@@ -3,24 +3,26 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "specialise/cpu/lanes.hpp"
 
 namespace kiln::cpu {
 
+/// To *stream* is to write past the caches, which saves reading a result's memory first. This is the name of the flag
+/// that says whether stores to consecutive places do so; nothing if they never do.
+using Streaming = std::optional<std::string>;
+
 /// What is done for each of `count` columns from `first`.
 struct Columns {
-  ir::Value counter = {};
+  Value counter = {};
   std::string first;
   std::string count;
-  ir::Values values;
+  Values values;
   /// Says what the values' other variables are in each lane.
   std::function<void(Lanes&)> prepare = {};
   /// Uses the values, or their simpler forms, in a lane.
   std::function<void(const Lanes&, Span values)> action = {};
-  /// If set, the flag that says whether stores to consecutive places go past the caches.
-  std::string streaming = {};
+  Streaming streaming = {};
   /// Whether other work comes between two calls, during which the next one's memory should arrive.
   bool read_ahead = false;
 };
@@ -28,11 +30,11 @@ struct Columns {
 /// Writes vectorised loops over the columns, with those at the edges of an array apart from the others.
 void write_columns(Writer& out, const Columns& columns);
 
-/// Declares the flag for `Columns::streaming`, for stores at each point of `axes`. Empty if it could not be true.
-std::string write_streaming_flag(Writer& out, Span stores, Span axes);
+/// Declares that flag, for stores at each point of `axes`.
+Streaming write_streaming_flag(Writer& out, Span stores, Span axes);
 
-/// Declares `row(r)`, which defines all axes but the last, and returns the span that `body` writes. `last` is the
-/// span's parameter after `first` and `count`, if any.
+/// Declares a lambda from a row's number to its *span*: a lambda that works on `count` columns from `first`, and whose
+/// code `body` writes. `last` is the span's third parameter, if it has one.
 std::string write_rows(Writer& out, Span axes, Span values, std::string_view last, const Context& context,
                        const std::function<void(Columns)>& body);
 

@@ -3,78 +3,53 @@
 #include <algorithm>
 
 #include "specialise/cuda/shapes.hpp"
-#include "specialise/cuda_prelude.hpp"
-#include "specialise/emit_prelude.hpp"
 
 namespace kiln::cuda {
 namespace {
 
 static_assert(ir::max_details == 16, "prelude/faults.cuh repeats the fault record");
 
-struct File {
-  Prelude name;
-  std::string_view text;
-  std::vector<Prelude> needs = {};
-};
-
-/// The files that a module uses, each after those that it needs.
-std::string prelude_text(std::set<Prelude> used) {
-  using enum Prelude;
-  const std::vector<File> last_to_first = {{sort, prelude::sort, {statuses}},
-                                           {scatter, prelude::scatter, {operators}},
-                                           {segments, prelude::segments, {statuses}},
-                                           {column_scan, prelude::column_scan, {statuses}},
-                                           {scan, prelude::scan, {statuses}},
-                                           {tiles, prelude::tiles, {operators}},
-                                           {team, prelude::team, {statuses}},
-                                           {statuses, prelude::statuses, {operators}},
-                                           {operators, prelude::operators, {source, words}},
-                                           {words, prelude::words},
-                                           {source, prelude::source},
-                                           {wide, prelude::wide},
-                                           {faults, prelude::faults}};
-  std::string text;
-  for (const File& file : last_to_first) {
-    if (!used.contains(file.name)) continue;
-    used.insert(file.needs.begin(), file.needs.end());
-    text.insert(0, fmt::format("\n{}", file.text));
-  }
-  return fmt::format("{}\n{}\n{}{}", prelude::keywords, emit::prelude::scalars, prelude::hardware, text);
-}
-
-class Backend : public plan::Backend {
+class Backend : public kernels::Backend {
  public:
-  explicit Backend(const Schedule& schedule) : schedule_(schedule) {}
+  explicit Backend(const Schedule& schedule) : schedule_(schedule) { preludes_.use(prelude::hardware); }
 
-  plan::Lowered lower(plan::Kernel& kernel) override {
-    for (std::string& source : emit::foreign_sources(kernel)) {
-      if (std::ranges::find(foreign_, source) == foreign_.end()) foreign_.push_back(std::move(source));
+  kernels::Lowered lower(kernels::Kernel& kernel) override {
+    for (const Value value : kernel.graph.reachable(kernels::roots_of(kernel.body))) {
+      const auto* function = std::get_if<ir::Function>(&kernel.graph[value].kind);
+      if (function != nullptr && !function->foreign_name.empty() &&
+          std::ranges::count(foreign_, function->foreign_source) == 0)
+        foreign_.push_back(function->foreign_source);
     }
-    // Several plans may share a module.
-    if (const int earlier = name_counts_[kernel.name]++; earlier > 0) kernel.name += fmt::format("_v{}", earlier);
-    Lowering lowering(kernel, schedule_, preludes_);
-    std::visit([&](const auto& body) { cuda::lower(lowering, body); }, kernel.body);
-    return lowering.finish(functions_);
+    make_name_unique(kernel);
+    const Sizing sizing(kernel, schedule_);
+    Shapes shapes = std::visit([&](const auto& body) { return choose(sizing, body); }, kernel.body);
+    std::erase_if(
+        shapes, [](const Shape& shape) { return !std::visit([](const auto& x) { return x.grid.may_run(); }, shape); });
+    Lowering lowering(sizing, preludes_);
+    for (const Shape& shape : shapes) std::visit([&](const auto& chosen) { write(lowering, chosen); }, shape);
+    kernels::Lowered lowered = lowering.finish(functions_);
+    lowered.shapes = each(shapes, describe);
+    return lowered;
   }
 
   [[nodiscard]] std::string source() const override {
-    return fmt::format("#define KILN_BACKOFF {}\n\n{}\n{}\n{}", schedule_.cuda.backoff, prelude_text(preludes_),
-                       join(foreign_, "\n\n"), functions_);
+    return fmt::format("#define KILN_BACKOFF {}\n\n{}\n{}\n{}", schedule_.cuda.backoff, preludes_.text(),
+                       emit::listed(foreign_, "\n\n"), functions_);
   }
 
   [[nodiscard]] Index typical_workers() const override { return 132; }
 
  private:
   Schedule schedule_;
-  std::set<Prelude> preludes_;
-  std::map<std::string, int> name_counts_;
+  emit::Preludes preludes_;
+
   std::vector<std::string> foreign_;
   std::string functions_;
 };
 
 }  // namespace
 
-std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool /*fast_math*/) {
+std::unique_ptr<kernels::Backend> make_backend(const Schedule& schedule, bool /*fast_math*/) {
   return std::make_unique<Backend>(schedule);
 }
 

@@ -7,13 +7,13 @@
 
 #include <kiln/schedule.hpp>
 
-#include "specialise/plan/backend.hpp"
+#include "specialise/kernels/backend.hpp"
 
 namespace kiln::cuda {
 
 /// The source is the same with and without `fast_math`, which acts through `nvrtc_flags`. Throws an `Error` if a
 /// number of the schedule is outside its range.
-std::unique_ptr<plan::Backend> make_backend(const Schedule& schedule, bool fast_math);
+std::unique_ptr<kernels::Backend> make_backend(const Schedule& schedule, bool fast_math);
 
 /// NVRTC's options for a module, all but `--gpu-architecture`.
 std::vector<std::string> nvrtc_flags(bool fast_math);

@@ -5,16 +5,32 @@
 #include <algorithm>
 
 #include "specialise/cuda/shapes.hpp"
+#include "specialise/kernels/unrolling.hpp"
 
 namespace kiln::cuda {
 namespace {
 
-struct Cells {
-  std::string_view shape;
-  std::vector<Index> counts;  ///< Along each axis.
-  Index threads = 0;
-  Index side_by_side = 0;  ///< The most threads along the last axis.
-};
+/// The cells along each axis, the last of which may be partial.
+std::vector<Size> cell_counts(const Sizing& sizing, const Elements& stores, const std::vector<Index>& counts) {
+  std::vector<Size> cells;
+  for (std::size_t axis = 0; axis < counts.size(); ++axis)
+    cells.push_back(sizing.extent(stores.axes[axis]).pieces_of(counts[axis]));
+  return cells;
+}
+
+/// Lays the grid's threads out over the last two axes, at most `side_by_side` along the last unless the other is short.
+Cells choose_cells(const Sizing& sizing, Grid grid, const Elements& stores, const std::vector<Index>& counts,
+                   Index side_by_side) {
+  const std::vector<Size> cells = cell_counts(sizing, stores, counts);
+  const Size block = sizing.size(grid.threads);
+  const Size tallest = cells[cells.size() - 2].power_above().at_most(grid.threads);
+  std::vector<Size> threads(cells.size(), sizing.size(1));
+  threads.back() = cells.back().power_above().at_most(std::min(side_by_side, grid.threads)).at_least(block / tallest);
+  threads[threads.size() - 2] = block / threads.back();
+  for (std::size_t axis = 0; axis < cells.size(); ++axis)
+    grid.blocks = grid.blocks * cells[axis].pieces_of(threads[axis]);
+  return {grid, stores, counts, threads};
+}
 
 /// Declares the cell's position along each axis, and ends the threads that have none.
 std::vector<std::string> locate(Lowering& lowering, Writer& writer, const std::vector<Size>& cells,
@@ -38,12 +54,13 @@ std::vector<std::string> locate(Lowering& lowering, Writer& writer, const std::v
   return places;
 }
 
-void write_one_by_one(Lowering& lowering, Writer& writer, const Elements& stores, const Cells& cells,
-                      const std::vector<std::string>& places, std::size_t axis) {
+void write_one_by_one(Lowering& lowering, Writer& writer, const Cells& cells, const std::vector<std::string>& places,
+                      std::size_t axis) {
+  const Elements& stores = cells.stores;
   if (axis == places.size()) return writer.compute(stores.results);
   const auto rest = [&](const std::string& position) {
     writer.define(stores.axes[axis], position);
-    write_one_by_one(lowering, writer, stores, cells, places, axis + 1);
+    write_one_by_one(lowering, writer, cells, places, axis + 1);
   };
   if (cells.counts[axis] == 1) return rest(places[axis]);
   const Size extent = lowering.extent(stores.axes[axis]);
@@ -57,91 +74,64 @@ void write_one_by_one(Lowering& lowering, Writer& writer, const Elements& stores
 }
 
 /// False if there are only whole cells, and they are sure to be aligned.
-bool write_whole_cells(Lowering& lowering, Writer& writer, const Elements& stores, const Cells& cells,
-                       const std::vector<std::string>& places) {
-  const Elements cell = unroll(lowering.graph(), stores, cells.counts);
+bool write_whole_cells(Lowering& lowering, Writer& writer, const Cells& cells, const std::vector<std::string>& places) {
+  const Elements cell = kernels::unroll(lowering.graph(), cells.stores, cells.counts);
   const std::string whole =
       writer.lambda("whole", cell.axes, "", [&] { writer.joining([&] { writer.compute(cell.results); }); });
-  std::string condition = writer.take_alignment();
+  Conditions conditions = writer.take_alignment();
   for (std::size_t axis = 0; axis < places.size(); ++axis) {
-    const Size extent = lowering.extent(stores.axes[axis]);
+    const Size extent = lowering.extent(cells.stores.axes[axis]);
     if ((extent % cells.counts[axis]).known() == 0) continue;
-    condition += fmt::format(" && {} < {}", places[axis],
-                             writer.pass("whole_cells", extent / cells.counts[axis], lowering.index_type(extent)));
+    conditions.push_back(fmt::format(
+        "{} < {}", places[axis], writer.pass("whole_cells", extent / cells.counts[axis], lowering.index_type(extent))));
   }
-  writer.print("{}{}({});", condition == "true" ? "" : fmt::format("if ({}) return ", condition), whole, join(places));
-  return condition != "true";
-}
-
-void lower_cells(Lowering& lowering, const Elements& stores, const Cells& cells, const Size& when) {
-  std::vector<Size> counts;
-  for (std::size_t axis = 0; axis < stores.axes.size(); ++axis) {
-    counts.push_back(lowering.extent(stores.axes[axis]).pieces_of(cells.counts[axis]));
-  }
-  const Size block = lowering.size(cells.threads);
-  const Size tallest = counts[counts.size() - 2].power_above().at_most(cells.threads);
-  std::vector<Size> threads(counts.size(), lowering.size(1));
-  threads.back() =
-      counts.back().power_above().at_most(std::min(cells.side_by_side, cells.threads)).at_least(block / tallest);
-  threads[threads.size() - 2] = block / threads.back();
-  Size blocks = lowering.size(1);
-  for (std::size_t axis = 0; axis < counts.size(); ++axis) blocks = blocks * counts[axis].pieces_of(threads[axis]);
-
-  lowering.launch({cells.shape, blocks, cells.threads, when}, [&](Writer& writer) {
-    const std::vector<std::string> places = locate(lowering, writer, counts, threads);
-    const bool unrolled = std::ranges::max(cells.counts) > 1;
-    if (unrolled && !write_whole_cells(lowering, writer, stores, cells, places)) return;
-    write_one_by_one(lowering, writer, stores, cells, places, 0);
-  });
-}
-
-/// Whether a thread that takes two rows along this axis needs fewer loads than two threads.
-bool rows_share_loads(ir::Graph& graph, const Elements& stores, std::size_t axis) {
-  const auto loads_along = [&](const Elements& elements) {
-    return std::ranges::count_if(body_of(graph, elements), [&](ir::Value value) {
-      return graph[value].is<ir::Load>() && graph.depends_on(value, elements.axes[axis]) &&
-             graph.depends_on(value, elements.axes.back());
-    });
-  };
-  const auto alone = loads_along(stores);
-  if (alone < 2) return false;
-  std::vector<Index> counts(stores.axes.size(), 1);
-  counts[axis] = 2;
-  return loads_along(unroll(graph, stores, counts)) < 2 * alone;
+  return writer.return_if(conditions, call(whole, {emit::listed(places)}));
 }
 
 }  // namespace
 
-bool lower_stencil(Lowering& lowering, const Elements& stores) {
-  const CudaSchedule& schedule = lowering.schedule();
+Shapes choose_stencil(const Sizing& sizing, const Elements& stores) {
+  const CudaSchedule& schedule = sizing.schedule();
   const std::size_t rank = stores.axes.size();
-  if (rank < 2) return false;
+  if (rank < 2) return {};
+  const auto shares_loads = [&](std::size_t axis) {
+    const auto [alone, in_pairs] = kernels::count_shared_loads(sizing.graph(), stores, axis, 2, {axis, rank - 1});
+    return in_pairs < 2 * alone;
+  };
   // The first-level cache serves neighbours within the block's rectangle, so the axis before it gains most.
   std::size_t axis = rank > 2 ? rank - 3 : 0;
-  while (axis < rank - 1 && !rows_share_loads(lowering.graph(), stores, axis)) ++axis;
-  if (axis == rank - 1) return false;
+  while (axis < rank - 1 && !shares_loads(axis)) ++axis;
+  if (axis == rank - 1) return {};
 
   // Merged loads make a cell cheaper than its elements.
-  const Index affordable = 2 * lowering.most_copies(cost_of(lowering.graph(), stores));
-  const auto lower_at = [&](std::string_view shape, Index width, Index rows, const Size& when) {
-    Cells cells = {shape, std::vector<Index>(rank, 1), schedule.threads, power_below(schedule.stencil_width)};
-    cells.counts.back() = width;
-    const auto height = static_cast<Index>(std::min<ir::Wide>(lowering.extent(stores.axes[axis]).most(), rows));
-    cells.counts[axis] = std::max<Index>(std::min(height, affordable / width), 1);
-    lower_cells(lowering, stores, cells, when);
+  const Index affordable = 2 * sizing.most_copies(stores);
+  const auto cells_of = [&](std::string_view shape, Index width, Index rows, const Size& when) {
+    std::vector<Index> counts(rank, 1);
+    counts.back() = width;
+    const auto height = static_cast<Index>(std::min<ir::Wide>(sizing.extent(stores.axes[axis]).most(), rows));
+    counts[axis] = std::max<Index>(std::min(height, affordable / width), 1);
+    return choose_cells(sizing, {shape, sizing.size(1), schedule.threads, when}, stores, counts,
+                        power_below(schedule.stencil_width));
   };
-  const Index width = choose_width(lowering, stores).width;
-  const Size wide = width > 1 ? (lowering.extent(stores.axes.back()) % width).equals(0) : !lowering.always();
-  lower_at("stencil", width, schedule.stencil_rows, wide);
-  lower_at("narrow_stencil", 1, 2 * schedule.stencil_rows, !wide);
-  return true;
+  const Index width = choose_width(sizing, stores).width;
+  const Size wide = width > 1 ? (sizing.extent(stores.axes.back()) % width).equals(0) : !sizing.always();
+  return {cells_of("stencil", width, schedule.stencil_rows, wide),
+          cells_of("narrow_stencil", 1, 2 * schedule.stencil_rows, !wide)};
 }
 
-void lower_patches(Lowering& lowering, const Elements& stores) {
-  constexpr Index patch_width = 8;
-  const Cells cells = {"patches", std::vector<Index>(stores.axes.size(), 1), lowering.schedule().loop_threads,
-                       patch_width};
-  lower_cells(lowering, stores, cells, lowering.always());
+// Elements that lie close together tend to have loops of like length, as in a picture of the Mandelbrot set.
+Cells choose_patches(const Sizing& sizing, const Elements& stores) {
+  const Grid grid = {"patches", sizing.size(1), sizing.schedule().loop_threads};
+  return choose_cells(sizing, grid, stores, std::vector<Index>(stores.axes.size(), 1), sizing.schedule().patch_width);
+}
+
+void write(Lowering& lowering, const Cells& shape) {
+  lowering.launch(shape.grid, [&](Writer& writer) {
+    const auto places = locate(lowering, writer, cell_counts(lowering, shape.stores, shape.counts), shape.threads);
+    const bool unrolled = std::ranges::max(shape.counts) > 1;
+    if (!unrolled || write_whole_cells(lowering, writer, shape, places))
+      write_one_by_one(lowering, writer, shape, places, 0);
+  });
 }
 
 }  // namespace kiln::cuda

@@ -8,15 +8,15 @@
 #include <tuple>
 
 #include "specialise/cuda/size.hpp"
-#include "staging/ir/operations.hpp"
-#include "staging/passes/algebra.hpp"
-#include "staging/shapes/polynomial.hpp"
+#include "specialise/kernels/accesses.hpp"
+#include "staging/simplify/polynomial.hpp"
+#include "staging/simplify/simplify.hpp"
 
 namespace kiln::cuda {
 namespace {
 
-using ir::Value;
-using shapes::Polynomial;
+using kernels::bytes_of;
+using simplify::Polynomial;
 using Members = std::vector<Join::Member>;
 
 /// What accesses have in common if their addresses differ by constants.
@@ -31,21 +31,21 @@ struct Family {
 };
 
 /// What makes each term a multiple of `bytes`, unless that depends on the thread.
-std::optional<ir::Values> conditions_for(plan::Kernel& kernel, const Family& family, Index bytes) {
-  ir::Values conditions;
+std::optional<Values> conditions_for(kernels::Kernel& kernel, const Family& family, Index bytes) {
+  Values conditions;
   for (const auto& [monomial, coefficient] : family.base) {
     const Index missing = bytes / std::gcd(coefficient % bytes, bytes);
     if (missing == 1) continue;
-    ir::Values uniform;
+    Values uniform;
     std::ranges::copy_if(monomial, std::back_inserter(uniform), [&](Value atom) { return is_on_host(kernel, atom); });
-    const Size holds = (Size(kernel.graph, passes::product(kernel.graph, uniform)) % missing).equals(0);
+    const Size holds = (Size(kernel.graph, simplify::Builder(kernel.graph).product(uniform)) % missing).equals(0);
     if (holds.known() == 0) return std::nullopt;
     if (!holds.known()) conditions.push_back(holds.value());
   }
   return conditions;
 }
 
-bool fills(const ir::Graph& graph, const Members& members, Index bytes) {
+bool fills(const Graph& graph, const Members& members, Index bytes) {
   Index next = 0;
   for (const Join::Member& member : members) {
     if (member.at != next) return false;
@@ -55,7 +55,7 @@ bool fills(const ir::Graph& graph, const Members& members, Index bytes) {
 }
 
 /// Takes the widest joins first. Each `at` is an offset from the family's base.
-void join_family(plan::Kernel& kernel, const Family& family, Members left, std::vector<Join>& joins) {
+void join_family(kernels::Kernel& kernel, const Family& family, Members left, std::vector<Join>& joins) {
   std::ranges::stable_sort(left, {}, &Join::Member::at);
   const Index begin = left.front().at;
   const Index end = left.back().at + bytes_of(kernel.graph, left.back().access);
@@ -79,18 +79,18 @@ void join_family(plan::Kernel& kernel, const Family& family, Members left, std::
 
 }  // namespace
 
-std::vector<Join> find_joins(plan::Kernel& kernel, std::span<const Value> nodes) {
+std::vector<Join> find_joins(kernels::Kernel& kernel, Span nodes) {
   // Offsets that wrap around belong to accesses that never happen.
   constexpr Index largest_offset = Index{1} << 60;
   std::map<Family, Members> families;
   for (const Value value : nodes) {
-    const ir::Node& node = kernel.graph[value];
+    const Node& node = kernel.graph[value];
     if (!node.is<ir::Load, ir::Store>()) continue;
     const Polynomial address =
         Polynomial::of(kernel.graph, offset_of(node)) * Polynomial(bytes_of(kernel.graph, value));
     const Index at = address.constant_term();
     if (at < -largest_offset || at > largest_offset) continue;
-    const auto guard = node.is<ir::Load>() ? std::optional(node.operands[0]) : std::nullopt;
+    const auto guard = node.is<ir::Load>() ? std::optional(as_load(node).guard) : std::nullopt;
     families[{buffer_of(node), guard, (address - Polynomial(at)).terms()}].push_back({value, at});
   }
   std::vector<Join> joins;
@@ -99,13 +99,5 @@ std::vector<Join> find_joins(plan::Kernel& kernel, std::span<const Value> nodes)
   }
   return joins;
 }
-
-std::size_t buffer_of(const ir::Node& access) {
-  return access.is<ir::Load>() ? access.as<ir::Load>().buffer : access.as<ir::Store>().buffer;
-}
-
-Value offset_of(const ir::Node& access) { return access.operands[access.is<ir::Load>() ? 1 : 0]; }
-
-Index bytes_of(const ir::Graph& graph, Value value) { return static_cast<Index>(ir::size_of(graph.type_of(value))); }
 
 }  // namespace kiln::cuda

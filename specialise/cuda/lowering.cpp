@@ -2,43 +2,17 @@
 
 #include <algorithm>
 
-#include <kiln/error.hpp>
-
-#include "staging/ir/operations.hpp"
-#include "staging/passes/algebra.hpp"
-
 namespace kiln::cuda {
 namespace {
 
 /// 4 KiB, which every GPU and driver allows.
 constexpr Index most_parameters = 512;
 
-std::string_view value_type(const plan::Kernel& kernel, const plan::Input& input) {
+std::string_view value_type(const kernels::Kernel& kernel, const kernels::Input& input) {
   return ir::name_of(kernel.graph.type_of(input.value));
 }
 
 }  // namespace
-
-Size Lowering::count(std::span<const ir::Value> counters) const {
-  return size(passes::product(graph(), passes::extents_of(graph(), counters)));
-}
-
-std::string_view Lowering::index_type(const Size& size) const {
-  return !schedule_.wide_indices && size.most() <= Index{1} << 30 ? "i32" : "i64";
-}
-
-Index Lowering::threads_for(Index bytes_each, Index wanted) const {
-  constexpr Index warp = 32;
-  if (bytes_each * warp > shared_bytes) {
-    throw DeviceError(fmt::format("{} needs {} bytes of shared memory for each element, and a GPU has room for {}",
-                                  kernel_.name, bytes_each, shared_bytes / warp));
-  }
-  return std::min(wanted, power_below(shared_bytes / std::max<Index>(bytes_each, 1)));
-}
-
-Index Lowering::most_copies(Index cost) const {
-  return std::max<Index>(schedule().unroll_work / std::max<Index>(cost, 1), 1);
-}
 
 std::string Lowering::workspace(std::string_view stem, const Size& count, Index element_bytes, bool zeroed) {
   if (count.known() == 0) return "nullptr";
@@ -48,18 +22,16 @@ std::string Lowering::workspace(std::string_view stem, const Size& count, Index 
 
 void Lowering::launch(const Grid& grid, const std::function<void(Writer&)>& write) {
   const Size when = grid.when.value_or(always());
-  if (when.known() == 0) return;
-  Writer writer(kernel_, !schedule_.wide_indices);
+  Writer writer(*this, preludes_);
   write(writer);
   const std::string bounds = grid.roomy ? fmt::format("{}, {}", grid.threads, std::max<Index>(512 / grid.threads, 1))
                                         : fmt::format("{}", grid.threads);
   const Function& function = functions_.emplace_back(
-      Function{fmt::format("{}_{}", kernel_.name, grid.shape), bounds, writer.extras(), writer.text()});
-  plan::Launch& launch = lowered_.launches.emplace_back(plan::Launch{
+      Function{fmt::format("{}_{}", kernel().name, grid.shape), bounds, writer.extras(), writer.text()});
+  kernels::Launch& launch = lowered_.launches.emplace_back(kernels::Launch{
       .symbol = function.name, .blocks = grid.blocks.value(), .threads = static_cast<std::uint32_t>(grid.threads)});
   if (!when.known()) launch.when = when.value();
   for (const Writer::Extra& extra : function.extras) launch.extras.push_back(extra.value);
-  if (function.body.find("_chunk") != std::string::npos) use(Prelude::wide);
 }
 
 void Lowering::launch_again(const Size& first_extra) {
@@ -67,19 +39,19 @@ void Lowering::launch_again(const Size& first_extra) {
   lowered_.launches.back().extras[0] = first_extra.value();
 }
 
-/// Each one's type and name, in the order of `plan::Launch`.
+/// Each one's type and name, in the order of `kernels::Launch`.
 std::vector<std::pair<std::string, std::string>> Lowering::parameters_of(const Function& function) const {
   std::vector<std::pair<std::string, std::string>> parameters;
-  for (const plan::Buffer& buffer : kernel_.buffers) {
+  for (const kernels::Buffer& buffer : kernel().buffers) {
     parameters.emplace_back(fmt::format("{}{}* __restrict__", buffer.written ? "" : "const ", ir::name_of(buffer.type)),
                             buffer.name);
   }
-  for (const plan::Input& input : kernel_.inputs) {
-    const std::string_view type = value_type(kernel_, input);
+  for (const kernels::Input& input : kernel().inputs) {
+    const std::string_view type = value_type(kernel(), input);
     parameters.emplace_back(type, input.may_be_on_device ? input.name + "_value" : input.name);
     if (input.may_be_on_device) parameters.emplace_back(fmt::format("const {}*", type), input.name + "_address");
   }
-  if (kernel_.reports) parameters.emplace_back("kiln::FaultRecord*", "faults");
+  if (kernel().reports) parameters.emplace_back("kiln::FaultRecord*", "faults");
   for (const std::string& name : workspace_names_) parameters.emplace_back("u64*", name);
   for (const Writer::Extra& extra : function.extras) parameters.emplace_back("i64", extra.name);
   return parameters;
@@ -96,27 +68,27 @@ std::string Lowering::definition_of(const Function& function, bool indirect) con
     }
     declarations.push_back(fmt::format("{} {}", type, name));
   }
-  for (const plan::Input& input : kernel_.inputs) {
+  for (const kernels::Input& input : kernel().inputs) {
     if (!input.may_be_on_device) continue;
-    opening += fmt::format("  const {0} {1} = {1}_address ? *{1}_address : {1}_value;\n", value_type(kernel_, input),
+    opening += fmt::format("  const {0} {1} = {1}_address ? *{1}_address : {1}_value;\n", value_type(kernel(), input),
                            input.name);
   }
-  return fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}) {{\n{}{}}}\n", function.bounds,
-                     function.name, indirect ? "const u64* __restrict__ arguments" : join(declarations, ",\n    "),
-                     opening, function.body);
+  return fmt::format(
+      "\nextern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}) {{\n{}{}}}\n", function.bounds, function.name,
+      indirect ? "const u64* __restrict__ arguments" : emit::listed(declarations, ",\n    "), opening, function.body);
 }
 
-plan::Lowered Lowering::finish(std::string& module) {
-  if (kernel_.reports) use(Prelude::faults);
+kernels::Lowered Lowering::finish(std::string& module) {
+  if (kernel().reports) preludes_.use(prelude::faults);
   for (const Function& function : functions_) {
     const bool indirect = std::ssize(parameters_of(function)) > std::min(schedule().most_parameters, most_parameters);
     module += definition_of(function, indirect);
-    for (plan::Launch& launch : lowered_.launches) {
+    for (kernels::Launch& launch : lowered_.launches) {
       if (launch.symbol == function.name) launch.indirect = indirect;
     }
   }
   // Launches with a condition are alternatives.
-  const auto is_sure = [](const plan::Launch& launch) { return !launch.when; };
+  const auto is_sure = [](const kernels::Launch& launch) { return !launch.when; };
   lowered_.kernel_count = std::max<std::size_t>(std::ranges::count_if(lowered_.launches, is_sure), 1);
   return std::move(lowered_);
 }

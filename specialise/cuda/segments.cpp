@@ -2,45 +2,48 @@
 #include <algorithm>
 
 #include "specialise/cuda/shapes.hpp"
+#include "staging/analysis/cost.hpp"
 
 namespace kiln::cuda {
 
-void lower(Lowering& lowering, const plan::SegmentedFold& fold) {
-  const ir::Graph& graph = lowering.graph();
-  const Elements element = {fold.element.parameters, fold.element.results};
-  const Index words = words_of(graph, element.results);
+Shapes choose(const Sizing& sizing, const kernels::SegmentedFold& fold) {
   // Each element has a byte that says whether it starts a segment.
-  const Index bytes = (4 * words) + 1;
-  const Index threads = lowering.threads_for(bytes, lowering.schedule().threads);
-  const Index cost = cost_of(graph, element) + plan::cost_of(graph, fold.combine.results, fold.combine.parameters);
+  const Index bytes = (4 * sizing.words_of(fold.element.results)) + 1;
+  const Index threads = sizing.threads_for(bytes, sizing.schedule().threads);
+  const Index cost = sizing.cost_of(elements_of(fold.element)) +
+                     analysis::cost_of(sizing.graph(), fold.combine.results, fold.combine.parameters);
   const Index longest =
-      std::min({lowering.schedule().segment_run, shared_bytes / (threads * bytes), lowering.most_copies(cost)});
-  const Index run = longest - 1 + (longest % 2);
-  const Size count = lowering.count(element.axes);
-  const Size segments = lowering.count(fold.start.parameters);
-  const Size tiles = (count + segments).pieces_of(threads * run).at_least(1);
-  const std::string statuses = lowering.statuses((tiles * words + ticket_words).only_if(tiles > 1));
+      std::min({sizing.schedule().segment_run, shared_bytes / (threads * bytes), sizing.most_copies(cost)});
+  const Index odd = longest - 1 + (longest % 2);
+  const Size work = sizing.count(fold.element.parameters) + sizing.count(fold.start.parameters);
+  return {Balanced{
+      {.shape = "balanced", .blocks = work.pieces_of(threads * odd).at_least(1), .threads = threads, .roomy = true},
+      &fold,
+      odd}};
+}
 
-  lowering.use(Prelude::segments);
-  lowering.launch({.shape = "balanced", .blocks = tiles, .threads = threads, .roomy = true}, [&](Writer& writer) {
-    const std::string_view index = lowering.index_type(count + segments);
+void write(Lowering& lowering, const Balanced& shape) {
+  const kernels::SegmentedFold& fold = *shape.fold;
+  const Size count = lowering.count(fold.element.parameters);
+  const Size segments = lowering.count(fold.start.parameters);
+  const std::string_view index = lowering.index_type(count + segments);
+  const Size tiles = shape.grid.blocks;
+  const std::string statuses = lowering.statuses(tiles * lowering.words_of(fold.element.results), tiles > 1);
+  lowering.launch(shape.grid, [&](Writer& writer) {
+    writer.use(prelude::segments);
     writer.print("if (!{}) return;", writer(fold.guard));
-    const std::string record = writer.declare_record(element.results);
-    const std::string op = writer.declare_operator(fold.combine, plan::algebra_of(graph, fold.combine), record);
-    const std::string source = declare_source(lowering, writer, element, {}, {record, element.results.size()});
+    const std::string record = writer.declare_record(fold.element.results);
+    const std::string op =
+        writer.declare_operator(fold.combine, kernels::laws_of(lowering.graph(), fold.combine), record);
+    const std::string source =
+        writer.declare_source(elements_of(fold.element), {}, {record, fold.element.results.size()});
     const std::string start = writer.lambda("start", fold.start.parameters, "", [&] {
-      writer.print("return {}({});", index, writer(fold.start.results[0]));
+      writer.print("return {}({});", index, writer(fold.start.results.front()));
     });
     const std::string store = writer.declare_stores("store", fold.store, record);
-    const std::vector<std::string> arguments = {op,
-                                                source,
-                                                writer.pass("count", count, index),
-                                                writer.pass("segments", segments, index),
-                                                writer.record(fold.initial),
-                                                start,
-                                                store,
-                                                statuses};
-    writer.print("kiln::fold_segments<{}, {}>({});", threads, run, join(arguments));
+    writer.invoke(instance("kiln::fold_segments", {shape.grid.threads, shape.run}),
+                  {op, source, writer.pass("count", count, index), writer.pass("segments", segments, index),
+                   writer.record(fold.initial, ""), start, store, statuses});
   });
 }
 

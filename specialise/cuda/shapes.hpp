@@ -1,27 +1,180 @@
-// The kernel shapes. Each adds its launches to a lowering; the algorithm itself is in the prelude.
+// The *shapes* of CUDA kernels: the ways in which blocks and threads can share a kernel's work.
+//
+// A kernel becomes code in two steps. `choose` looks at it and at the schedule, and gives a shape: a value that holds
+// every decision, and that `describe` can print. `write` then spells that value out, and decides nothing. The algorithm
+// that the code calls lies in prelude/.
+//
+// Where the best shape depends on sizes that are not known yet, `choose` gives several. The host then launches the one
+// whose condition, `Grid::when`, holds.
 #pragma once
 
-#include "specialise/cuda/elements.hpp"
+#include <variant>
+
+#include "specialise/cuda/lowering.hpp"
+#include "specialise/kernels/operators.hpp"
+#include "specialise/kernels/rows.hpp"
 
 namespace kiln::cuda {
 
-void lower(Lowering& lowering, const plan::Map& map);
-void lower(Lowering& lowering, const plan::Scan& scan);
-void lower(Lowering& lowering, const plan::Filter& filter);
-void lower(Lowering& lowering, const plan::SegmentedFold& fold);
-void lower(Lowering& lowering, const plan::Scatter& scatter);
-void lower(Lowering& lowering, const plan::Sort& sort);
+// ---- Maps ----
 
-/// A map with folds along its rows.
-void lower_rows(Lowering& lowering, const plan::Rows& rows, const ir::Values& stores);
+/// Deals out packs of neighbouring elements.
+struct Flat {
+  Grid grid;
+  Elements stores;
+  Packing packing;
+};
 
-/// A map whose neighbouring rows share loads. False if it is no such map.
-bool lower_stencil(Lowering& lowering, const Elements& stores);
+/// A block covers a rectangle of the last two axes, and each thread a *cell* of several elements.
+struct Cells {
+  Grid grid;
+  Elements stores;
+  std::vector<Index> counts;  ///< The elements of a cell along each axis.
+  std::vector<Size> threads;  ///< Those of a block along each axis.
+};
 
-/// A map of at least two axes in which each warp takes a compact patch, where loops tend to be equally long.
-void lower_patches(Lowering& lowering, const Elements& stores);
+/// Loads that run down the columns of the result pass through a square tile in shared memory.
+struct Transposed {
+  Grid grid;
+  Elements stores;
+  Value down = {};  ///< The axis along which those loads are contiguous.
+  Values loads;
+  Index side = 0;
+};
 
-/// A map that reads along another axis than it writes. Gives the condition under which this has dealt with it.
-Size lower_transposition(Lowering& lowering, const Elements& stores);
+// ---- Maps with folds along their rows ----
+
+/// One walk along a row: a fold, or the stores that use the folds.
+struct Pass {
+  Elements elements;
+  Size count;
+  std::optional<Value> fold = {};
+  kernels::Laws laws = {.commutative = true};
+  Packing packing = {};
+};
+
+/// A *team* of threads in a block shares each row, and where rows are few, the teams of several blocks do.
+struct Teams {
+  Grid grid;
+  kernels::Rows rows;
+  Values stores;
+  std::vector<Pass> passes;
+  bool across = false;  ///< Whether neighbouring threads take neighbouring rows, and not neighbours in one row.
+  Size size;            ///< The threads in a team.
+  Size parts;           ///< The blocks that share a row.
+  Size status_words;    ///< The workspace through which those pass on their totals.
+  std::string_view index;
+};
+
+/// Each pass reads the row from memory.
+struct Streamed : Teams {};
+
+/// The row stays in the team's registers. The passes' own packing is for views that are not aligned.
+struct Resident : Teams {
+  Packing packing;
+};
+
+/// All rows fold the same array, which passes through shared memory. A team is one thread.
+struct Tiled : Teams {
+  Values loads;
+  Index unrolled = 1;
+};
+
+// ---- The other collectives ----
+
+/// A scan whose element and stores use the same counters, without an outer axis that is 1 long.
+struct ScanWork {
+  const kernels::Scan* scan = nullptr;
+  Elements element;
+  Values prefix;  ///< The variables of `stores`.
+  Values stores;
+};
+
+/// Rows are one long scan that starts afresh at each, so any length of row fills the machine.
+struct RowScan {
+  Grid grid;
+  ScanWork work;
+  Packing packing;
+};
+
+/// Neighbouring threads take neighbouring columns.
+struct ColumnScan {
+  Grid grid;
+  ScanWork work;
+  Index run = 1;  ///< The steps down a column that one thread takes.
+  Size width;     ///< The columns in a tile.
+  Size tiles_down;
+};
+
+struct FilterTiles {
+  Grid grid;
+  const kernels::Filter* filter = nullptr;
+  Packing packing;
+};
+
+struct Balanced {
+  Grid grid;
+  const kernels::SegmentedFold* fold = nullptr;
+  Index run = 1;  ///< The elements and ends of segments for each thread.
+};
+
+/// Updates the target atomically: directly, or through each block's own copies of it, its *bins*.
+struct Updates {
+  Grid grid;
+  const kernels::Scatter* scatter = nullptr;
+  Packing packing;
+  kernels::Laws laws;
+  Index capacity = 0;  ///< The bins in a block; 0 if it has none.
+  Size copies;         ///< How often the target fits in them.
+};
+
+/// What moves in each pass of a sort is an *item*: the element if it is narrow, and else its key and its position.
+struct Radix {
+  Grid grid;
+  Grid counting;  ///< The launch that first counts the digits.
+  const kernels::Sort* sort = nullptr;
+  Elements items;
+  Packing packing;        ///< While counting.
+  bool indirect = false;  ///< Whether an item holds a position.
+  bool kept = false;      ///< Whether counting stores the items, as they are too costly to compute twice.
+  Index passes = 1;
+  Index run = 1;  ///< The items for each thread.
+};
+
+using Shape = std::variant<Flat, Cells, Transposed, Streamed, Resident, Tiled, RowScan, ColumnScan, FilterTiles,
+                           Balanced, Updates, Radix>;
+using Shapes = std::vector<Shape>;
+
+Shapes choose(const Sizing& sizing, const kernels::Map& map);
+Shapes choose(const Sizing& sizing, const kernels::Scan& scan);
+Shapes choose(const Sizing& sizing, const kernels::Filter& filter);
+Shapes choose(const Sizing& sizing, const kernels::SegmentedFold& fold);
+Shapes choose(const Sizing& sizing, const kernels::Scatter& scatter);
+Shapes choose(const Sizing& sizing, const kernels::Sort& sort);
+
+// The parts of the choice for a map. Those that may not suit it then give nothing.
+Shapes choose_rows(const Sizing& sizing, const kernels::Rows& rows, const Values& stores);
+Shapes choose_stencil(const Sizing& sizing, const Elements& stores);
+Cells choose_patches(const Sizing& sizing, const Elements& stores);
+std::optional<Transposed> choose_transposed(const Sizing& sizing, const Elements& stores);
+
+/// A few blocks that each go through many elements, because each has something to set up and to merge.
+std::pair<Grid, Packing> choose_long_blocks(const Sizing& sizing, std::string_view shape, const Elements& elements);
+
+/// The shape's name, a colon, and its numbers.
+std::string describe(const Shape& shape);
+
+void write(Lowering& lowering, const Flat& shape);
+void write(Lowering& lowering, const Cells& shape);
+void write(Lowering& lowering, const Transposed& shape);
+void write(Lowering& lowering, const Streamed& shape);
+void write(Lowering& lowering, const Resident& shape);
+void write(Lowering& lowering, const Tiled& shape);
+void write(Lowering& lowering, const RowScan& shape);
+void write(Lowering& lowering, const ColumnScan& shape);
+void write(Lowering& lowering, const FilterTiles& shape);
+void write(Lowering& lowering, const Balanced& shape);
+void write(Lowering& lowering, const Updates& shape);
+void write(Lowering& lowering, const Radix& shape);
 
 }  // namespace kiln::cuda

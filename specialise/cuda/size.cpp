@@ -3,34 +3,33 @@
 #include <algorithm>
 #include <bit>
 
-#include "staging/passes/algebra.hpp"
+#include "staging/simplify/simplify.hpp"
 
 namespace kiln::cuda {
 
-using ir::Op;
-
 Size Size::apply(Op op, const Size& other) const {
-  return {*graph_, passes::apply(*graph_, op, {value_, other.value_})};
+  return {*graph_, simplify::Builder(*graph_).apply(op, {value_, other.value_})};
 }
 
-Size Size::operator!() const { return {*graph_, passes::apply(*graph_, Op::logical_not, {value_})}; }
+Size Size::operator!() const { return {*graph_, simplify::Builder(*graph_).apply(Op::logical_not, {value_})}; }
 
 Size Size::only_if(const Size& condition) const {
-  return {*graph_, passes::apply(*graph_, Op::select, {condition.value_, value_, graph_->index(0)})};
+  return {*graph_, simplify::Builder(*graph_).apply(Op::select, {condition.value_, value_, graph_->index(0)})};
 }
 
 Size Size::power_below() const {
-  const ir::Value zeros = passes::apply(*graph_, Op::countl_zero, {at_least(1).value_});
-  const Size exponent = like(63).apply(Op::subtract, {*graph_, passes::cast(*graph_, ir::ScalarType::i64, zeros)});
+  const Value zeros = simplify::Builder(*graph_).apply(Op::countl_zero, {at_least(1).value_});
+  const Size exponent =
+      like(63).apply(Op::subtract, {*graph_, simplify::Builder(*graph_).cast(ScalarType::i64, zeros)});
   return like(1).apply(Op::shift_left, exponent).at_least(1);
 }
 
-bool is_on_host(const plan::Kernel& kernel, ir::Value value) {
-  const ir::Graph& graph = kernel.graph;
-  return graph.free_variables(value).empty() && std::ranges::all_of(graph.reachable({&value, 1}), [&](ir::Value used) {
+bool is_on_host(const kernels::Kernel& kernel, Value value) {
+  const Graph& graph = kernel.graph;
+  return graph.free_variables(value).empty() && std::ranges::all_of(graph.reachable({&value, 1}), [&](Value used) {
            if (!graph[used].is<ir::Argument>())
              return graph[used].is<ir::Constant, ir::Apply>() && !graph[used].is_by_target();
-           return !std::ranges::find(kernel.inputs, used, &plan::Input::value)->may_be_on_device;
+           return !std::ranges::find(kernel.inputs, used, &kernels::Input::value)->may_be_on_device;
          });
 }
 

@@ -1,75 +1,84 @@
-// Maps that read along another axis than they write: those loads pass through a square tile in shared memory.
+// Maps that read along another axis than they write. See `transpose_tile` in prelude/tiles.cuh.
 #include <algorithm>
 
 #include "specialise/cuda/shapes.hpp"
+#include "specialise/kernels/accesses.hpp"
 
 namespace kiln::cuda {
 namespace {
 
-using ir::Value;
-
 /// Loads that are contiguous along `axis`, and far apart along the last one.
-ir::Values crossing_loads(const ir::Graph& graph, const Elements& stores, Value axis) {
+Values crossing_loads(const Graph& graph, const Elements& stores, Value axis) {
   constexpr Index near = 64;
-  ir::Values loads = leading_loads(graph, stores);
+  Values loads = leading_loads(graph, stores);
   std::erase_if(loads, [&](Value load) {
-    const Index down = step_of(graph, load, axis).value_or(0);
-    return down == 0 || down > near || step_of(graph, load, stores.axes.back()).value_or(near + 1) <= near;
+    const Index down = kernels::byte_step_of(graph, load, axis).value_or(0);
+    return down == 0 || down > near ||
+           kernels::byte_step_of(graph, load, stores.axes.back()).value_or(near + 1) <= near;
   });
   return loads;
 }
 
-Size lower_tiles(Lowering& lowering, const Elements& stores, Value down, const ir::Values& loads) {
-  const CudaSchedule& schedule = lowering.schedule();
-  const Value across = stores.axes.back();
-  const Index bytes = 4 * words_of(lowering.graph(), loads);
-  const Index affordable = lowering.most_copies(cost_of(lowering.graph(), stores));
-  Index side = std::clamp<Index>(power_below(schedule.transpose_side), 8, schedule.threads);
-  while (side > 8 && (side * (side + 1) * bytes > shared_bytes || side * side > schedule.threads * affordable))
-    side /= 2;
-  if (side * (side + 1) * bytes > shared_bytes) return !lowering.always();
-  const Index threads = std::min(schedule.threads, side * side);
+/// The axes that choose a plane: all but the last and `down`.
+Values planes_of(const Elements& stores, Value down) {
+  Values planes(stores.axes.begin(), stores.axes.end() - 1);
+  std::erase(planes, down);
+  return planes;
+}
 
-  const Size height = lowering.extent(down);
-  const Size width = lowering.extent(across);
-  ir::Values batch(stores.axes.begin(), stores.axes.end() - 1);
-  std::erase(batch, down);
-  const Size blocks = lowering.count(batch) * height.pieces_of(side) * width.pieces_of(side);
-  const Size when = height.at_most(width) >= schedule.transpose_least;
-  lowering.launch({"transposed", blocks, threads, when}, [&](Writer& writer) {
-    lowering.use(Prelude::tiles);
-    const std::string_view index = lowering.index_type(height.at_least(width));
-    writer.line("u32 block = blockIdx.x;");
-    for (const auto& [name, extent] : {std::pair("left", width), std::pair("top", height)}) {
-      writer.print("const {0} {1} = {0}(kiln::take_index(block, {2})) * {3};", index, name,
-                   writer.pass("tiles", extent.pieces_of(side)), side);
-    }
-    writer.split(batch, "block", "u32");
-    writer.hoist(stores.results);
-    const std::string fetched = writer.declare_record(loads, "Fetched");
-    const ir::Values place = {down, across};
-    const std::string fetch =
-        writer.lambda("fetch", place, "", [&] { writer.print("return {}{};", fetched, writer.record(loads)); });
-    const std::string finish = writer.lambda("finish", place, fetched + " fetched", [&] {
-      writer.open(loads, "fetched");
-      writer.compute(stores.results);
-    });
-    const std::string rows = writer.pass("height", height, index);
-    writer.print("kiln::transpose_tile<{}, {}>(top, left, {}, {}, {}, {});", threads, side, rows,
-                 writer.pass("width", width, index), fetch, finish);
-  });
-  return when;
+std::optional<Transposed> choose_tiles(const Sizing& sizing, const Elements& stores, Value down, const Values& loads) {
+  const CudaSchedule& schedule = sizing.schedule();
+  const auto fits = [bytes = 4 * sizing.words_of(loads)](Index side) {
+    return side * (side + 1) * bytes <= shared_bytes;
+  };
+  const Index most_elements = schedule.threads * sizing.most_copies(stores);
+  Index side = std::clamp<Index>(power_below(schedule.transpose_side), 8, schedule.threads);
+  while (side > 8 && (!fits(side) || side * side > most_elements)) side /= 2;
+
+  const Size height = sizing.extent(down);
+  const Size width = sizing.extent(stores.axes.back());
+  const Size blocks = sizing.count(planes_of(stores, down)) * height.pieces_of(side) * width.pieces_of(side);
+  const Grid grid = {"transposed", blocks, std::min(schedule.threads, side * side),
+                     height.at_most(width) >= schedule.transpose_least};
+  return fits(side) && grid.may_run() ? std::optional(Transposed{grid, stores, down, loads, side}) : std::nullopt;
 }
 
 }  // namespace
 
-Size lower_transposition(Lowering& lowering, const Elements& stores) {
+std::optional<Transposed> choose_transposed(const Sizing& sizing, const Elements& stores) {
   for (std::size_t axis = stores.axes.size(); axis-- > 1;) {
     const Value down = stores.axes[axis - 1];
-    const ir::Values loads = crossing_loads(lowering.graph(), stores, down);
-    if (!loads.empty()) return lower_tiles(lowering, stores, down, loads);
+    const Values loads = crossing_loads(sizing.graph(), stores, down);
+    if (!loads.empty()) return choose_tiles(sizing, stores, down, loads);
   }
-  return !lowering.always();
+  return std::nullopt;
+}
+
+void write(Lowering& lowering, const Transposed& shape) {
+  const Values place = {shape.down, shape.stores.axes.back()};
+  const Size height = lowering.extent(place.front());
+  const Size width = lowering.extent(place.back());
+  const std::string_view index = lowering.index_type(height.at_least(width));
+  lowering.launch(shape.grid, [&](Writer& writer) {
+    writer.use(prelude::tiles);
+    writer.line("u32 block = blockIdx.x;");
+    for (const auto& [name, extent] : {std::pair("left", width), std::pair("top", height)}) {
+      writer.print("const {0} {1} = {0}(kiln::take_index(block, {2})) * {3};", index, name,
+                   writer.pass("tiles", extent.pieces_of(shape.side)), shape.side);
+    }
+    writer.split(planes_of(shape.stores, shape.down), "block", "u32");
+    writer.hoist(shape.stores.results);
+    const std::string fetched = writer.declare_record(shape.loads, "Fetched");
+    const std::string fetch =
+        writer.lambda("fetch", place, "", [&] { writer.print("return {};", writer.record(shape.loads, fetched)); });
+    const std::string finish = writer.lambda("finish", place, fetched + " fetched", [&] {
+      writer.unpack(shape.loads, "fetched");
+      writer.compute(shape.stores.results);
+    });
+    writer.invoke(
+        instance("kiln::transpose_tile", {shape.grid.threads, shape.side}),
+        {"top", "left", writer.pass("height", height, index), writer.pass("width", width, index), fetch, finish});
+  });
 }
 
 }  // namespace kiln::cuda

@@ -1,21 +1,29 @@
 #include "specialise/cuda/writer.hpp"
 
 #include <algorithm>
+#include <range/v3/view/zip.hpp>
 #include <utility>
-
-#include "staging/ir/operations.hpp"
 
 namespace kiln::cuda {
 
-using ir::Value;
-
-Writer::Writer(plan::Kernel& kernel, bool narrow_indices)
-    : emit::Writer(kernel, {.narrow_indices = narrow_indices, .foreign_calls = true}), growing_kernel_(kernel) {}
+Writer::Writer(const Sizing& sizing, emit::Preludes& preludes)
+    : emit::Writer(sizing.kernel(), {.narrow_indices = sizing.narrows_indices(), .foreign_calls = true}, preludes),
+      sizing_(sizing) {}
 
 std::string Writer::pass(std::string_view stem, const Size& size, std::string_view type) {
   if (const auto constant = size.known()) return fmt::format("{}{}", *constant, type == "i64" ? "LL" : "");
   const std::string argument = available(size.value()) ? name(size.value()) : extra(stem, size);
   return fmt::format("{}({})", type, argument);
+}
+
+std::string Writer::pass_count(Span axes) {
+  const Size count = sizing_.count(axes);
+  return pass("count", count, sizing_.index_type(count));
+}
+
+bool Writer::return_if(const Conditions& conditions, std::string_view expression) {
+  print("{}{};", conditions.empty() ? "" : fmt::format("if ({}) return ", all_hold(conditions)), expression);
+  return !conditions.empty();
 }
 
 std::string Writer::extra(std::string_view stem, const Size& size) {
@@ -29,40 +37,26 @@ std::string Writer::lambda(std::string_view stem, std::string_view parameters, c
   return name;
 }
 
-std::string Writer::lambda(std::string_view stem, std::span<const Value> counters, std::string_view more,
-                           const Body& body) {
+std::string Writer::lambda(std::string_view stem, Span counters, std::string_view more, const Body& body) {
   std::vector<std::string> names;
   std::vector<std::string> parameters;
   for (const Value counter : counters) {
     parameters.push_back(fmt::format("{} {}", type(counter), names.emplace_back(fresh("i"))));
   }
   if (!more.empty()) parameters.emplace_back(more);
-  return lambda(stem, join(parameters), [&] {
+  return lambda(stem, emit::listed(parameters), [&] {
     for (std::size_t k = 0; k < counters.size(); ++k) bind(counters[k], names[k]);
     body();
   });
 }
 
-std::string Writer::declare_record(std::span<const Value> fields, std::string_view stem) {
-  std::vector<std::string> types;
-  for (const Value field : fields) types.emplace_back(ir::name_of(graph().type_of(field)));
+std::string Writer::declare_record(Span fields, std::string_view stem) {
   std::string name = fresh(stem);
-  print("using {} = kiln::Record<{}>;", name, join(types));
+  print("using {} = {};", name, record_type(fields));
   return name;
 }
 
-std::string Writer::record(std::span<const Value> fields) {
-  compute(fields);
-  std::vector<std::string> names;
-  for (const Value field : fields) names.push_back(name(field));
-  return fmt::format("{{{}}}", join(names));
-}
-
-void Writer::open(std::span<const Value> variables, std::string_view record) {
-  for (std::size_t k = 0; k < variables.size(); ++k) define(variables[k], fmt::format("kiln::get<{}>({})", k, record));
-}
-
-void Writer::split(std::span<const Value> counters, std::string_view position, std::string_view type) {
+void Writer::split(Span counters, std::string_view position, std::string_view type) {
   for (std::size_t axis = counters.size(); axis-- > 1;) {
     const std::string extent = (*this)(graph().extent_of(counters[axis]));
     define(counters[axis], fmt::format("kiln::take_index<{}>({}, {})", type, position, extent));
@@ -70,32 +64,24 @@ void Writer::split(std::span<const Value> counters, std::string_view position, s
   if (!counters.empty()) define(counters[0], position);
 }
 
-std::string Writer::declare_operator(const ir::Region& combine, const plan::Algebra& algebra,
-                                     std::string_view element) {
+std::string Writer::declare_operator(const ir::Region& combine, const kernels::Laws& laws, std::string_view element) {
   hoist(combine.results);
-  const std::string function = lambda("combine", fmt::format("{0} left, {0} right", element), [&] {
-    open(std::span(combine.parameters).first(combine.results.size()), "left");
-    open(std::span(combine.parameters).last(combine.results.size()), "right");
-    print("return {}{};", element, record(combine.results));
-  });
-  std::string name = fresh("op");
-  if (!algebra.identity) {
-    print("const auto {} = kiln::plain_operator<{}, {}>({});", name, element, algebra.commutative, function);
-    return name;
-  }
+  const std::string function =
+      lambda("combine", fmt::format("{0} left, {0} right", element), [&] { write_combine(combine, element); });
+  if (!laws.identity)
+    return constant("auto", "op", call(instance("kiln::plain_operator", {element, laws.commutative}), {function}));
   std::vector<std::string> identity;
-  for (std::size_t k = 0; k < combine.results.size(); ++k) {
-    identity.push_back(emit::literal(graph().type_of(combine.results[k]), (*algebra.identity)[k]));
-  }
-  print("const auto {} = kiln::padded_operator({}, {}{{{}}});", name, function, element, join(identity));
-  return name;
+  for (const auto& [result, bits] : ranges::views::zip(combine.results, *laws.identity))
+    identity.push_back(emit::literal(graph().type_of(result), bits));
+  return constant("auto", "op",
+                  call("kiln::padded_operator", {function, fmt::format("{}{{{}}}", element, emit::listed(identity))}));
 }
 
 std::string Writer::declare_stores(std::string_view stem, const ir::Region& region, std::string_view element) {
   const auto is_counter = [&](Value parameter) { return graph()[parameter].is<ir::Counter>(); };
   const auto fields = std::ranges::find_if_not(region.parameters, is_counter);
   return lambda(stem, std::span(region.parameters.begin(), fields), fmt::format("{} element", element), [&] {
-    open(std::span(fields, region.parameters.end()), "element");
+    unpack(std::span(fields, region.parameters.end()), "element");
     compute(region.results);
   });
 }
@@ -112,18 +98,19 @@ void Writer::require(const Size& condition) {
   if (condition.known() != 1) conditions_.insert(condition.value());
 }
 
-std::string Writer::take_alignment() {
-  std::vector<std::string> tests;
+Conditions Writer::take_alignment() {
+  Conditions tests;
   for (const auto& [buffer, bytes] : std::exchange(buffer_alignments_, {})) {
     tests.push_back(fmt::format("kiln::is_aligned({}, {})", kernel().buffers[buffer].name, bytes));
   }
   for (const Value condition : std::exchange(conditions_, {})) tests.push_back((*this)(condition));
-  return tests.empty() ? "true" : join(tests, " && ");
+  return tests;
 }
 
-void Writer::preview(std::span<const Value> nodes) {
+void Writer::preview(Span nodes) {
   if (!joining_) return;
-  for (Join& found : find_joins(growing_kernel_, nodes)) {
+  for (Join& found : find_joins(kernel(), nodes)) {
+    use(prelude::wide);
     if (!kernel().buffers[found.buffer].aligned) {
       Index& alignment = buffer_alignments_[found.buffer];
       alignment = std::max(alignment, found.bytes);
@@ -153,15 +140,16 @@ bool Writer::intercept(Value value) {
 
 /// A join uses only one of its members' offsets, so none gets a line of its own.
 bool Writer::inline_offset(Value value) {
-  const ir::Node& node = graph()[value];
+  const Node& node = graph()[value];
   const auto has_its_type = [&](Value operand) { return type(operand) == type(value) || graph().known(operand); };
-  if (!node.applies(ir::Op::add) || !std::ranges::all_of(node.operands, has_its_type)) return false;
-  bind(value, fmt::format("kiln::add<{}>({}, {})", type(value), name(node.operands[0]), name(node.operands[1])));
+  if (!node.applies(Op::add) || !std::ranges::all_of(node.operands, has_its_type)) return false;
+  bind(value,
+       fmt::format("kiln::add<{}>({}, {})", type(value), name(as_binary(node).left), name(as_binary(node).right)));
   return true;
 }
 
 std::string Writer::address(Value access) const {
-  const ir::Node& node = graph()[access];
+  const Node& node = graph()[access];
   return fmt::format("{} + {}", pointer(buffer_of(node), node.type.scalar), name(offset_of(node)));
 }
 
@@ -169,10 +157,9 @@ void Writer::write_loads(const Join& join, Value first_met) {
   const Index at = std::ranges::find(join.members, first_met, &Join::Member::access)->at;
   std::string load =
       fmt::format("kiln::load_chunk<{}{}>({})", join.bytes, at == 0 ? "" : fmt::format(", {}", at), address(first_met));
-  const Value guard = graph()[first_met].operands[0];
+  const Value guard = as_load(graph()[first_met]).guard;
   if (graph().known(guard) != 1) load = fmt::format("{} ? {} : kiln::Chunk<{}>{{}}", name(guard), load, join.bytes);
-  const std::string chunk = fresh("chunk");
-  print("const auto {} = {};", chunk, load);
+  const std::string chunk = constant("auto", "chunk", load);
   for (const auto& [access, byte] : join.members) {
     define(access, fmt::format("kiln::part<{}, {}>({})", ir::name_of(graph().type_of(access)), byte, chunk));
   }
@@ -182,31 +169,12 @@ void Writer::write_loads(const Join& join, Value first_met) {
 void Writer::write_stores(const Join& join) {
   std::vector<std::string> scalars;
   for (const Join::Member& member : join.members) {
-    const Value stored = graph()[member.access].operands[1];
+    const Value stored = as_store(graph()[member.access]).value;
     const std::string_view wanted = ir::name_of(graph().type_of(stored));
     scalars.push_back(type(stored) == wanted ? name(stored) : fmt::format("{}({})", wanted, name(stored)));
     bind(member.access, name(stored));
   }
-  print("kiln::store_chunk({}, {});", address(join.members[0].access), cuda::join(scalars));
-}
-
-std::string join(const std::vector<std::string>& texts, std::string_view separator) {
-  std::string whole;
-  for (const std::string& text : texts) whole.append(whole.empty() ? "" : separator).append(text);
-  return whole;
-}
-
-// A record is its first field and then the record of the rest.
-Index words_of(const ir::Graph& graph, std::span<const Value> fields) {
-  Index bytes = 0;
-  Index alignment = 1;
-  const auto round_up = [](Index x, Index unit) { return (x + unit - 1) / unit * unit; };
-  for (std::size_t k = fields.size(); k-- > 0;) {
-    const Index first = bytes_of(graph, fields[k]);
-    bytes = round_up(round_up(first, alignment) + bytes, std::max(alignment, first));
-    alignment = std::max(alignment, first);
-  }
-  return std::max<Index>(round_up(bytes, 4) / 4, 1);
+  invoke("kiln::store_chunk", {address(join.members.front().access), emit::listed(scalars)});
 }
 
 }  // namespace kiln::cuda

@@ -1,14 +1,9 @@
 // The Writer's nodes that have regions, each in its plain sequential form.
-#include <fmt/format.h>
 
 #include "specialise/emit/writer.hpp"
-#include "specialise/plan/analysis.hpp"
-#include "staging/ir/operations.hpp"
+#include "specialise/kernels/operators.hpp"
 
 namespace kiln::emit {
-
-using ir::Node;
-using ir::Value;
 
 namespace {
 
@@ -16,28 +11,26 @@ namespace {
 constexpr Index fold_run = 1024;
 
 /// The copies of a repeated fold must agree, even if only some know that it is short.
-bool needs_runs(const ir::Graph& graph, const Node& fold) {
+bool needs_runs(const Graph& graph, const Node& fold) {
   ir::Interval steps = {1, 1};
-  for (const Value counter : fold.regions[0].parameters) steps = steps * graph.bounds(graph.extent_of(counter));
-  return (steps.high > fold_run || fold.as<ir::Fold>().repeated) && graph.grouping_matters(fold.regions[1]);
+  for (const Value extent : as_fold(fold).extents) steps = steps * graph.bounds(extent);
+  return (steps.high > fold_run || fold.as<ir::Fold>().repeated) && graph.grouping_matters(as_fold(fold).combine);
 }
 
 }  // namespace
 
-std::vector<std::string> Writer::declare_state(std::span<const Value> like, std::span<const Value> initial) {
-  std::vector<std::string> state;
-  for (std::size_t k = 0; k < like.size(); ++k) {
-    state.push_back(fresh("s"));
-    line(fmt::format("{} {}{};", ir::name_of(graph().type_of(like[k])), state.back(),
-                     initial.empty() ? "" : " = " + name(initial[k])));
-  }
-  return state;
+std::vector<std::string> Writer::declare_state(Span like, bool initialised) {
+  return each(like, [&](Value value) {
+    std::string variable = fresh("s");
+    print("{} {}{};", ir::name_of(graph().type_of(value)), variable, initialised ? " = " + name(value) : "");
+    return variable;
+  });
 }
 
 // Regions see their state as constant copies, so assigning in turn is as good as assigning at once.
-void Writer::assign(std::span<const std::string> targets, std::span<const Value> values) {
+void Writer::assign(std::span<const std::string> targets, Span values) {
   compute(values);
-  for (std::size_t k = 0; k < targets.size(); ++k) line(fmt::format("{} = {};", targets[k], name(values[k])));
+  for (std::size_t k = 0; k < targets.size(); ++k) print("{} = {};", targets[k], name(values[k]));
 }
 
 void Writer::write_counting(Value counter, Value count, const std::function<void()>& body) {
@@ -50,39 +43,40 @@ void Writer::write_counting(Value counter, Value count, const std::function<void
 
 void Writer::write_fold(Value value) {
   const Node& fold = graph()[value];
-  const auto initial = std::span(fold.operands).last(fold.field_count());
-  std::vector<std::string> state = declare_state(initial, initial);
+  const Span initial = as_fold(fold).initial;
+  std::vector<std::string> state = declare_state(initial, true);
   write_fold_axis(fold, 0, state);
   bind_results(value, std::move(state));
 }
 
 void Writer::write_fold_axis(const Node& fold, std::size_t axis, std::span<const std::string> state) {
-  const ir::Region& element = fold.regions[0];
+  const ir::Region& element = as_fold(fold).element;
   if (axis == element.parameters.size()) return write_fold_step(fold, state);
   if (axis > 0) hoist(element.results);
   if (axis + 1 == element.parameters.size() && needs_runs(graph(), fold)) {
-    if (const auto identity = plan::algebra_of(graph(), fold).identity) return write_fold_runs(fold, *identity, state);
+    if (const auto identity = kernels::laws_of(graph(), fold).identity) return write_fold_runs(fold, *identity, state);
   }
-  write_counting(element.parameters[axis], fold.operands[axis], [&] { write_fold_axis(fold, axis + 1, state); });
+  write_counting(element.parameters[axis], as_fold(fold).extents[axis],
+                 [&] { write_fold_axis(fold, axis + 1, state); });
 }
 
 void Writer::write_fold_step(const Node& fold, std::span<const std::string> state) {
-  const ir::Region& combine = fold.regions[1];
-  for (std::size_t k = 0; k < state.size(); ++k) define(combine.parameters[k], state[k]);
+  const ir::Region& combine = as_fold(fold).combine;
+  for (std::size_t k = 0; k < state.size(); ++k) define(left_side(combine)[k], state[k]);
   combine_next(fold);
   assign(state, combine.results);
 }
 
 void Writer::write_fold_runs(const Node& fold, std::span<const ir::Bits> identity, std::span<const std::string> state) {
-  const ir::Region& combine = fold.regions[1];
-  const Value counter = fold.regions[0].parameters.back();
-  const std::string count = name(fold.operands[fold.regions[0].parameters.size() - 1]);
+  const ir::Region& combine = as_fold(fold).combine;
+  const Value counter = counters_of(fold).back();
+  const std::string count = name(as_fold(fold).extents.back());
   const std::string first = fresh("first");
   block(fmt::format("for (i64 {0} = 0; {0} < {1}; {0} += {2})", first, count, fold_run), [&] {
     std::vector<std::string> run;
     for (const ir::Bits neutral : identity) {
-      const ir::ScalarType type = graph().type_of(combine.results[run.size()]);
-      line(fmt::format("{} {} = {};", ir::name_of(type), run.emplace_back(fresh("s")), literal(type, neutral)));
+      const ScalarType type = graph().type_of(combine.results[run.size()]);
+      print("{} {} = {};", ir::name_of(type), run.emplace_back(fresh("s")), literal(type, neutral));
     }
     const std::string index = fresh("k");
     block(fmt::format("for ({0} {1} = {0}({2}), end = {0}(kiln::min<i64>({2} + {3}, {4})); {1} < end; ++{1})",
@@ -92,40 +86,37 @@ void Writer::write_fold_runs(const Node& fold, std::span<const ir::Bits> identit
             write_fold_step(fold, run);
           });
     for (std::size_t k = 0; k < state.size(); ++k) {
-      define(combine.parameters[k], state[k]);
-      bind(combine.parameters[state.size() + k], run[k]);
+      define(left_side(combine)[k], state[k]);
+      bind(right_side(combine)[k], run[k]);
     }
     assign(state, combine.results);
   });
 }
 
 void Writer::combine_next(const Node& fold) {
-  const ir::Region& element = fold.regions[0];
-  const ir::Region& combine = fold.regions[1];
+  const auto [extents, initial, element, combine] = as_fold(fold);
   compute(element.results);
   for (std::size_t k = 0; k < combine.results.size(); ++k) {
-    bind(combine.parameters[combine.results.size() + k], exact(element.results[k]));
+    bind(right_side(combine)[k], exact(element.results[k]));
     const Node& product = graph()[element.results[k]];
-    if (!product.applies(ir::Op::multiply) || !product.is_by_target()) continue;
+    if (!product.applies(Op::multiply) || !product.is_by_target()) continue;
     compute(product.operands);
-    define(combine.results[k], fmt::format("kiln::multiply_add({}, {}, {})", name(product.operands[0]),
-                                           name(product.operands[1]), name(combine.parameters[k])));
+    define(combine.results[k],
+           call("kiln::multiply_add", {listed(names_of(product.operands)), name(left_side(combine)[k])}));
   }
   compute(combine.results);
 }
 
 void Writer::write_loop(Value value) {
   const Node& loop = graph()[value];
-  const ir::Region& step = loop.regions[0];
-  const auto initial = std::span(loop.operands).last(step.results.size());
-  const auto variables = std::span(step.parameters).last(step.results.size());
-  std::vector<std::string> state = declare_state(initial, initial);
+  const auto parts = as_loop(loop);
+  std::vector<std::string> state = declare_state(parts.initial, true);
   const auto body = [&] {
-    for (std::size_t k = 0; k < state.size(); ++k) define(variables[k], state[k]);
-    assign(state, step.results);
+    for (std::size_t k = 0; k < state.size(); ++k) define(parts.state[k], state[k]);
+    assign(state, parts.step.results);
   };
   if (loop.is<ir::For>()) {
-    write_counting(step.parameters[0], loop.operands[0], body);
+    write_counting(as_for(loop).counter, as_for(loop).count, body);
   } else {
     block(fmt::format("while ({})", state[0]), body);
   }
@@ -133,22 +124,16 @@ void Writer::write_loop(Value value) {
 }
 
 void Writer::write_cond(Value value) {
-  const Node& cond = graph()[value];
-  std::vector<std::string> results = declare_state(cond.regions[0].results, {});
-  block(fmt::format("if ({})", name(cond.operands[0])), [&] { assign(results, cond.regions[0].results); });
-  block("else", [&] { assign(results, cond.regions[1].results); });
+  const auto cond = as_cond(graph()[value]);
+  std::vector<std::string> results = declare_state(cond.yes.results, false);
+  block(fmt::format("if ({})", name(cond.condition)), [&] { assign(results, cond.yes.results); });
+  block("else", [&] { assign(results, cond.no.results); });
   bind_results(value, std::move(results));
-}
-
-std::string Writer::record_of(std::span<const Value> values) const {
-  std::vector<std::string_view> types;
-  for (const Value value : values) types.push_back(ir::name_of(graph().type_of(value)));
-  return fmt::format("kiln::Record<{}>", fmt::join(types, ", "));
 }
 
 void Writer::write_function(Value value) {
   const Node& function = graph()[value];
-  const ir::Region& body = function.regions[0];
+  const ir::Region& body = as_function(function).body;
   const std::string& foreign = function.as<ir::Function>().foreign_name;
   std::vector<std::string> names;
   std::vector<std::string> parameters;
@@ -166,7 +151,7 @@ void Writer::write_function(Value value) {
       compute(body.results);
       for (const Value result : body.results) results.push_back(exact(result));
     }
-    line(fmt::format("return {}{{{}}};", record_of(body.results), fmt::join(results, ", ")));
+    print("return {}{{{}}};", record_type(body.results), fmt::join(results, ", "));
   };
   std::string lambda = fresh("subroutine");
   block(fmt::format("const auto {} = [&]({})", lambda, fmt::join(parameters, ", ")), write_body, ";");
@@ -174,29 +159,24 @@ void Writer::write_function(Value value) {
 }
 
 void Writer::write_call(Value value) {
-  const ir::Values& operands = graph()[value].operands;
-  const ir::Values& results = graph()[operands[0]].regions[0].results;
-  std::vector<std::string> arguments;
-  for (const Value argument : std::span(operands).subspan(2)) arguments.push_back(name(argument));
-  std::string call = fmt::format("{}({})", name(operands[0]), fmt::join(arguments, ", "));
-  if (graph().known(operands[1]) != 1)
-    call = fmt::format("{} ? {} : {}{{}}", name(operands[1]), call, record_of(results));
+  const auto [function, guard, arguments] = as_call(graph()[value]);
+  std::string results = call(name(function), {listed(names_of(arguments))});
+  if (graph().known(guard) != 1) {
+    results =
+        fmt::format("{} ? {} : {}{{}}", name(guard), results, record_type(as_function(graph()[function]).body.results));
+  }
   const std::string record = fresh("r");
-  line(fmt::format("auto {} = {};", record, call));
-  std::vector<std::string> fields;
-  for (std::size_t k = 0; k < results.size(); ++k) fields.push_back(fmt::format("kiln::get<{}>({})", k, record));
-  bind_results(value, std::move(fields));
+  print("auto {} = {};", record, results);
+  bind_record(value, record);
 }
 
 void Writer::write_report(Value value) {
-  const Node& report = graph()[value];
-  block(fmt::format("if (__builtin_expect({}, 0))", name(report.operands[0])), [&] {
-    compute(report.regions[0].results);
-    std::vector<std::string> details;
-    for (const Value detail : report.regions[0].results) details.push_back(exact(detail));
-    line(fmt::format("report(faults, {});", fmt::join(details, ", ")));
+  const auto report = as_report(graph()[value]);
+  block(fmt::format("if (__builtin_expect({}, 0))", name(report.failed)), [&] {
+    compute(report.details.results);
+    invoke("report", {"faults", listed(each(report.details.results, [&](Value detail) { return exact(detail); }))});
   });
-  bind(value, name(report.operands[1]));
+  bind(value, name(report.value));
 }
 
 }  // namespace kiln::emit

@@ -1,19 +1,13 @@
 #include "specialise/emit/expression.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "specialise/emit/writer.hpp"
-#include "staging/ir/operations.hpp"
 
 namespace kiln::emit {
 namespace {
-
-using ir::Op;
-using ir::ScalarType;
 
 std::string floating_literal(ScalarType type, ir::Bits bits) {
   const bool single = type == ScalarType::f32;
@@ -64,20 +58,18 @@ bool operator_is_defined(Op op, ScalarType type, std::span<const ir::Interval> b
 }
 
 /// The type in which the operation is carried out: 32 bits for an i64 only if nothing about it depends on the width.
-ScalarType working_type(const ir::Graph& graph, const ir::Node& node, std::span<const Operand> operands,
-                        ScalarType held) {
+ScalarType working_type(const Graph& graph, const Node& node, std::span<const Operand> operands, ScalarType held) {
   const Op op = node.as<ir::Apply>().op;
-  const ScalarType type = graph.type_of(node.operands[0]);
+  const ScalarType type = graph.type_of(as_binary(node).left);
   const ir::Form form = ir::describe(op).form;
   const bool any_width = form == ir::Form::comparison || (form == ir::Form::uniform && op != Op::size_product);
-  const bool all_narrow =
-      held != ScalarType::i64 &&
-      std::all_of(operands.begin(), operands.end(), [](const Operand& x) { return x.held == ScalarType::i32; });
+  const bool all_narrow = held != ScalarType::i64 &&
+                          std::ranges::all_of(operands, [](const Operand& x) { return x.held == ScalarType::i32; });
   return type == ScalarType::i64 && any_width && all_narrow ? ScalarType::i32 : type;
 }
 
-std::string conversion(const ir::Graph& graph, const ir::Node& node, const Operand& operand, ScalarType held) {
-  const ScalarType from = graph.type_of(node.operands[0]);
+std::string conversion(const Graph& graph, const Node& node, const Operand& operand, ScalarType held) {
+  const ScalarType from = graph.type_of(as_unary(node).operand);
   const ScalarType to = node.type.scalar;
   if (node.applies(Op::bit_cast))
     return fmt::format("kiln::bit_cast<{}>({})", ir::name_of(to), converted(operand, from));
@@ -100,8 +92,7 @@ std::string converted(const Operand& operand, ScalarType type) {
   return operand.held == type ? operand.text : fmt::format("{}({})", ir::name_of(type), operand.text);
 }
 
-std::string expression(const ir::Graph& graph, const ir::Node& node, std::span<const Operand> operands,
-                       ScalarType held) {
+std::string expression(const Graph& graph, const Node& node, std::span<const Operand> operands, ScalarType held) {
   const ir::Operation& operation = ir::describe(node.as<ir::Apply>().op);
   if (operation.form == ir::Form::choice) {
     return fmt::format("{} ? {} : {}", operands[0].text, operands[1].text, operands[2].text);
@@ -111,8 +102,7 @@ std::string expression(const ir::Graph& graph, const ir::Node& node, std::span<c
     return fmt::format("kiln::multiply_add({}, {}, {})", operands[0].text, operands[1].text, operands[2].text);
   }
 
-  std::vector<ir::Interval> bounds;
-  for (const ir::Value operand : node.operands) bounds.push_back(graph.bounds(operand));
+  const std::vector<ir::Interval> bounds = each(node.operands, [&](Value x) { return graph.bounds(x); });
   ScalarType type = working_type(graph, node, operands, held);
   // Division is cheaper without a sign.
   if ((operation.op == Op::divide || operation.op == Op::modulo) && bounds[0].low >= 0 && bounds[1].low >= 0) {

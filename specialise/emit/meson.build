@@ -1,2 +1,2 @@
 specialise_sources += files('control.cpp', 'expression.cpp', 'writer.cpp')
-preludes += {'emit': files('prelude/scalars.hpp')}
+preludes += files('prelude/scalars.hpp')

@@ -1,24 +1,19 @@
 #include "specialise/emit/writer.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <unordered_set>
 #include <utility>
 
 #include <kiln/error.hpp>
 
 #include "specialise/emit/expression.hpp"
-#include "staging/ir/operations.hpp"
+#include "staging/ir/fields.hpp"
 #include "staging/ir/placement.hpp"
 
 namespace kiln::emit {
 
-using ir::Node;
-using ir::Value;
-
-Writer::Writer(const plan::Kernel& kernel, Dialect dialect) : kernel_(kernel), dialect_(dialect) {
-  for (const plan::Input& input : kernel.inputs) {
+Writer::Writer(kernels::Kernel& kernel, Dialect dialect, Preludes& preludes)
+    : kernel_(kernel), dialect_(dialect), preludes_(preludes) {
+  for (const kernels::Input& input : kernel.inputs) {
     bind(input.value, converted({input.name, graph().type_of(input.value)}, held(input.value)));
   }
 }
@@ -43,7 +38,7 @@ void Writer::block(std::string_view head, const std::function<void()>& body, std
       names_[value] = std::move(earlier);
     }
   }
-  line(fmt::format("}}{}", tail));
+  print("}}{}", tail);
 }
 
 void Writer::bind(Value value, std::string expression) { bind_results(value, {std::move(expression)}); }
@@ -55,9 +50,40 @@ void Writer::bind_results(Value node, std::vector<std::string> expressions) {
 }
 
 void Writer::define(Value value, std::string_view expression) {
-  std::string variable = fresh(graph()[value].is<ir::Counter>() ? "k" : "v");
-  line(fmt::format("const {} {} = {};", type(value), variable, expression));
-  bind(value, std::move(variable));
+  bind(value, constant(type(value), graph()[value].is<ir::Counter>() ? "k" : "v", expression));
+}
+
+std::string Writer::constant(std::string_view type, std::string_view stem, std::string_view initialiser) {
+  std::string name = fresh(stem);
+  print("const {} {} = {};", type, name, initialiser);
+  return name;
+}
+
+std::vector<std::string> Writer::names_of(Span values) const {
+  return each(values, [&](Value value) { return name(value); });
+}
+
+std::string Writer::record_type(Span fields) const {
+  return instance("kiln::Record", {listed(each(fields, [&](Value x) { return ir::name_of(graph().type_of(x)); }))});
+}
+
+std::string Writer::record(Span fields, std::optional<std::string_view> type) {
+  compute(fields);
+  return fmt::format("{}{{{}}}", type ? std::string(*type) : record_type(fields), listed(names_of(fields)));
+}
+
+void Writer::unpack(Span variables, std::string_view record) {
+  for (std::size_t k = 0; k < variables.size(); ++k) define(variables[k], field(record, k));
+}
+
+void Writer::bind_record(Value node, std::string_view record) {
+  bind_results(node, fields(record, fields_of(graph(), graph()[node]).count));
+}
+
+void Writer::write_combine(const ir::Region& combine, std::optional<std::string_view> type) {
+  unpack(left_side(combine), "left");
+  unpack(right_side(combine), "right");
+  print("return {};", record(combine.results, type));
 }
 
 bool Writer::available(Value value) const { return names_.contains(value) || graph()[value].is<ir::Constant>(); }
@@ -70,18 +96,18 @@ std::string Writer::name(Value value) const {
 std::string Writer::result_name(Value node, std::size_t result) const {
   const auto names = names_.find(node);
   if (names == names_.end()) {
-    throw InternalError(fmt::format("{} uses %{} where it is not bound", kernel_.name, ir::index_of(node)));
+    throw InternalError(fmt::format("{} uses %{} where it is not bound", kernel_.name, index_of(node)));
   }
   return names->second.at(result);
 }
 
-ir::ScalarType Writer::held(Value value) const {
+ScalarType Writer::held(Value value) const {
   // One short of the type's range, so that a counter can step past its last value.
-  const ir::Wide limit = ir::range_of(ir::ScalarType::i32).high - 1;
-  const ir::ScalarType declared = graph().type_of(value);
+  const ir::Wide limit = ir::range_of(ScalarType::i32).high - 1;
+  const ScalarType declared = graph().type_of(value);
   const bool narrow =
-      dialect_.narrow_indices && declared == ir::ScalarType::i64 && graph().bounds(value).within({-limit, limit});
-  return narrow ? ir::ScalarType::i32 : declared;
+      dialect_.narrow_indices && declared == ScalarType::i64 && graph().bounds(value).within({-limit, limit});
+  return narrow ? ScalarType::i32 : declared;
 }
 
 std::string_view Writer::type(Value value) const { return ir::name_of(held(value)); }
@@ -94,8 +120,8 @@ std::string Writer::fresh(std::string_view stem) {
   return fmt::format("{}{}", stem, next_name_++);
 }
 
-std::string Writer::pointer(std::size_t buffer, ir::ScalarType type) const {
-  const plan::Buffer& memory = kernel_.buffers.at(buffer);
+std::string Writer::pointer(std::size_t buffer, ScalarType type) const {
+  const kernels::Buffer& memory = kernel_.buffers.at(buffer);
   if (memory.type == type) return memory.name;
   return fmt::format("reinterpret_cast<{}{}*>({})", memory.written ? "" : "const ", ir::name_of(type), memory.name);
 }
@@ -105,9 +131,9 @@ std::string Writer::operator()(Value value) {
   return name(value);
 }
 
-void Writer::compute(std::span<const Value> values) {
+void Writer::compute(Span values) {
   const ir::Placement placement(graph(), values, [this](Value value) { return available(value); });
-  ir::Values nodes = placement[ir::Placement::outermost].nodes;
+  Values nodes = placement[ir::Placement::outermost].nodes;
   std::stable_partition(nodes.begin(), nodes.end(), [this](Value value) { return !graph()[value].is<ir::Store>(); });
   preview(nodes);
   for (const Value value : nodes) {
@@ -115,72 +141,55 @@ void Writer::compute(std::span<const Value> values) {
   }
 }
 
-void Writer::hoist(std::span<const Value> values) {
-  ir::Values invariant;
-  ir::Values pending(values.begin(), values.end());
-  std::unordered_set<Value> seen;
-  while (!pending.empty()) {
-    const Value value = pending.back();
-    pending.pop_back();
-    if (available(value) || !seen.insert(value).second) continue;
+void Writer::hoist(Span values) {
+  Values invariant;
+  ir::walk(values, [&](Value value, const auto& visit) {
+    if (available(value)) return;
     const Node& node = graph()[value];
-    const ir::Values& free = graph().free_variables(value);
-    if (!node.is<ir::Store>() && std::all_of(free.begin(), free.end(), [this](Value x) { return available(x); })) {
+    const Values& free = graph().free_variables(value);
+    if (!node.is<ir::Store>() && std::ranges::all_of(free, [this](Value x) { return available(x); })) {
       invariant.push_back(value);
     } else if (node.is<ir::Report>()) {
-      pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+      std::ranges::for_each(node.operands, visit);
     } else if (!node.is<ir::Counter, ir::Variable>()) {
-      node.for_each_use([&](Value used) { pending.push_back(used); });
+      node.for_each_use(visit);
     }
-  }
+  });
   compute(invariant);
 }
 
 void Writer::write(Value value) {
   const Node& node = graph()[value];
-  const ir::Values& operands = node.operands;
-  if (node.is<ir::Apply>()) {
-    std::vector<Operand> texts;
-    for (const Value operand : operands) texts.push_back({name(operand), held(operand)});
-    define(value, expression(graph(), node, texts, held(value)));
-  } else if (node.is<ir::Load>()) {
-    const std::string load =
-        fmt::format("{}[{}]", pointer(node.as<ir::Load>().buffer, node.type.scalar), name(operands[1]));
-    const bool always = graph().known(operands[0]) == 1;
-    define(value, always ? load : fmt::format("{} ? {} : {}", name(operands[0]), load, literal(node.type.scalar, 0)));
-  } else if (node.is<ir::Store>()) {
-    line(fmt::format("{}[{}] = {};", pointer(node.as<ir::Store>().buffer, node.type.scalar), name(operands[0]),
-                     name(operands[1])));
-    bind(value, name(operands[1]));
-  } else if (node.is<ir::Project>()) {
-    bind(value, result_name(operands[0], node.as<ir::Project>().result));
-  } else if (node.is<ir::Fold>()) {
-    write_fold(value);
-  } else if (node.is<ir::For, ir::While>()) {
-    write_loop(value);
-  } else if (node.is<ir::Cond>()) {
-    write_cond(value);
-  } else if (node.is<ir::Function>()) {
-    write_function(value);
-  } else if (node.is<ir::Call>()) {
-    write_call(value);
-  } else if (node.is<ir::Report>()) {
-    write_report(value);
-  } else {
-    throw InternalError(fmt::format("%{} cannot be part of the kernel {}", ir::index_of(value), kernel_.name));
-  }
-}
-
-std::vector<std::string> foreign_sources(const plan::Kernel& kernel) {
-  std::vector<std::string> sources;
-  for (const Value value : kernel.graph.reachable(plan::roots_of(kernel.body))) {
-    const auto* function = std::get_if<ir::Function>(&kernel.graph[value].kind);
-    if (function == nullptr || function->foreign_name.empty()) continue;
-    if (std::find(sources.begin(), sources.end(), function->foreign_source) == sources.end()) {
-      sources.push_back(function->foreign_source);
-    }
-  }
-  return sources;
+  const auto write_apply = [&](const ir::Apply&) {
+    const auto operands = each(node.operands, [&](Value x) { return Operand{name(x), held(x)}; });
+    define(value, expression(graph(), node, operands, held(value)));
+  };
+  const auto write_load = [&](const ir::Load&) {
+    const auto [buffer, guard, offset] = as_load(node);
+    const std::string load = fmt::format("{}[{}]", pointer(buffer, node.type.scalar), name(offset));
+    define(value, graph().known(guard) == 1
+                      ? load
+                      : fmt::format("{} ? {} : {}", name(guard), load, literal(node.type.scalar, 0)));
+  };
+  const auto write_store = [&](const ir::Store&) {
+    const auto [buffer, offset, stored, anchors] = as_store(node);
+    print("{}[{}] = {};", pointer(buffer, node.type.scalar), name(offset), name(stored));
+    bind(value, name(stored));
+  };
+  // clang-format off
+  ir::match(node, write_apply, write_load, write_store,
+      [&](const ir::Project& x) { bind(value, result_name(as_project(node).whole, x.result)); },
+      [&](const ir::Fold&) { write_fold(value); },
+      [&](ir::Loop) { write_loop(value); },
+      [&](const ir::Cond&) { write_cond(value); },
+      [&](const ir::Function&) { write_function(value); },
+      [&](const ir::Call&) { write_call(value); },
+      [&](const ir::Report&) { write_report(value); },
+      [&](ir::AnyOf<ir::Leaf, ir::Read, ir::Check, ir::Generate, ir::Scan, ir::SegmentedFold, ir::Permute, ir::Filter,
+                    ir::Sort, ir::Contraction, ir::Usable, ir::LibraryCall>) {
+        throw InternalError(fmt::format("%{} cannot be part of the kernel {}", index_of(value), kernel_.name));
+      });
+  // clang-format on
 }
 
 }  // namespace kiln::emit

@@ -1,7 +1,12 @@
 // Writes a kernel's values as C++ statements, for both targets. A back end writes the frame around them.
 //
+//   a * xs[i]     becomes     const f32 v3 = argument1[k2];   const f32 v4 = scalar1 * v3;
+//
+// The writer remembers the name of each value that it has written. Such a value is *available* until the end of the
+// C++ block that it was written in, and asking for it again writes nothing.
+//
 // The text relies on `prelude/scalars.hpp`, and on two names from the target: `KILN_LAMBDA`, the attributes of a
-// lambda, and `report(faults, site, details...)`. Every value is a named constant of its exact type.
+// lambda, and `report(faults, site, details...)`.
 #pragma once
 
 #include <functional>
@@ -11,7 +16,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "specialise/plan/kernel.hpp"
+#include "specialise/emit/preludes.hpp"
+#include "specialise/emit/text.hpp"
+#include "specialise/kernels/kernel.hpp"
 
 namespace kiln::emit {
 
@@ -23,101 +30,134 @@ struct Dialect {
 class Writer {
  public:
   /// Buffers and inputs are known by their names, and the fault record as `faults`. The back end declares them.
-  Writer(const plan::Kernel& kernel, Dialect dialect);
+  Writer(kernels::Kernel& kernel, Dialect dialect, Preludes& preludes);
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   virtual ~Writer() = default;
 
+  [[nodiscard]] kernels::Kernel& kernel() const { return kernel_; }
+  [[nodiscard]] Graph& graph() const { return kernel_.graph; }
+
+  /// Adds a file of the prelude to the module.
+  void use(const Prelude& file) { preludes_.use(file); }
+
   void line(std::string_view text);
+
+  template <class... Arguments>
+  void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    line(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  /// Writes the statement that calls a function.
+  void invoke(std::string_view function, std::initializer_list<Text> arguments) {
+    line(call(function, arguments) + ";");
+  }
+
+  /// Declares a constant, and gives its name.
+  std::string constant(std::string_view type, std::string_view stem, std::string_view initialiser);
 
   /// Writes `head {`, what `body` writes, and `}tail`. Values that `body` computes or binds are forgotten after it.
   void block(std::string_view head, const std::function<void()>& body, std::string_view tail = "");
 
   /// Says that a value, usually a region's parameter, is available as this C++ expression.
-  void bind(ir::Value value, std::string expression);
+  void bind(Value value, std::string expression);
 
   /// Declares a value as a constant of its type with this initialiser, and binds it.
-  void define(ir::Value value, std::string_view expression);
+  void define(Value value, std::string_view expression);
 
   /// Writes what is still missing for `values`, whose free variables must be bound. `Store`s come last.
-  void compute(std::span<const ir::Value> values);
+  void compute(Span values);
 
   /// Computes those parts of `values` whose free variables are all bound: what a loop need not repeat.
-  void hoist(std::span<const ir::Value> values);
+  void hoist(Span values);
 
   /// Computes a fold's next element and then its operator, whose counters and left side must be bound. A product that
   /// only the fold reads is added without being rounded.
-  void combine_next(const ir::Node& fold);
+  void combine_next(const Node& fold);
 
   /// Computes one value, and gives its name.
-  std::string operator()(ir::Value value);
+  std::string operator()(Value value);
 
-  [[nodiscard]] bool available(ir::Value value) const;
+  [[nodiscard]] bool available(Value value) const;
 
   /// The expression of an available value or a constant.
-  [[nodiscard]] std::string name(ir::Value value) const;
+  [[nodiscard]] std::string name(Value value) const;
 
   /// The expression of one result of an available node with several.
-  [[nodiscard]] std::string result_name(ir::Value node, std::size_t result) const;
+  [[nodiscard]] std::string result_name(Value node, std::size_t result) const;
 
   /// Says that the results of a node with several are available as these expressions.
-  void bind_results(ir::Value node, std::vector<std::string> expressions);
+  void bind_results(Value node, std::vector<std::string> expressions);
+
+  // ---- Records. A compound element travels as a `kiln::Record` of its fields. ----
+
+  /// The type of a record with fields like these.
+  [[nodiscard]] std::string record_type(Span fields) const;
+
+  /// Computes the fields, and gives the expression of their record. Its type may be given a shorter name.
+  std::string record(Span fields, std::optional<std::string_view> type = {});
+
+  /// Defines variables as the fields of a record.
+  void unpack(Span variables, std::string_view record);
+
+  /// Says that the results of a node with several are the fields of a record.
+  void bind_record(Value node, std::string_view record);
+
+  /// Writes the body of a lambda for a `combine` region, whose parameters are the records `left` and `right`.
+  void write_combine(const ir::Region& combine, std::optional<std::string_view> type = {});
+
+  // ---- Names ----
 
   /// The C++ type in which a value is held.
-  [[nodiscard]] std::string_view type(ir::Value value) const;
+  [[nodiscard]] std::string_view type(Value value) const;
 
   /// An identifier that is new in this kernel.
   std::string fresh(std::string_view stem);
 
   /// A buffer's address, as a pointer to `type`.
-  [[nodiscard]] std::string pointer(std::size_t buffer, ir::ScalarType type) const;
+  [[nodiscard]] std::string pointer(std::size_t buffer, ScalarType type) const;
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
  protected:
   /// Offers a node, whose operands are available, to the back end before it is written in the plain sequential way.
   /// One that takes it writes it (with `compute` for its regions), binds it, and returns true.
-  virtual bool intercept(ir::Value /*value*/) { return false; }
+  virtual bool intercept(Value /*value*/) { return false; }
 
   /// The nodes of one block, offered together before any is written, so that neighbouring loads can be joined.
   /// Those that this makes available are skipped.
-  virtual void preview(std::span<const ir::Value> /*nodes*/) {}
-
-  [[nodiscard]] const plan::Kernel& kernel() const { return kernel_; }
-  [[nodiscard]] const ir::Graph& graph() const { return kernel_.graph; }
+  virtual void preview(Span /*nodes*/) {}
 
  private:
-  void write(ir::Value value);
-  void write_fold(ir::Value value);
-  void write_loop(ir::Value value);
-  void write_cond(ir::Value value);
-  void write_function(ir::Value value);
-  void write_call(ir::Value value);
-  void write_report(ir::Value value);
-  void write_fold_axis(const ir::Node& fold, std::size_t axis, std::span<const std::string> state);
-  void write_fold_step(const ir::Node& fold, std::span<const std::string> state);
-  void write_fold_runs(const ir::Node& fold, std::span<const ir::Bits> identity, std::span<const std::string> state);
-  void write_counting(ir::Value counter, ir::Value count, const std::function<void()>& body);
-  [[nodiscard]] ir::ScalarType held(ir::Value value) const;
-  [[nodiscard]] std::string exact(ir::Value value) const;
-  [[nodiscard]] std::string record_of(std::span<const ir::Value> values) const;
-  std::vector<std::string> declare_state(std::span<const ir::Value> like, std::span<const ir::Value> initial);
-  void assign(std::span<const std::string> targets, std::span<const ir::Value> values);
+  void write(Value value);
+  void write_fold(Value value);
+  void write_loop(Value value);
+  void write_cond(Value value);
+  void write_function(Value value);
+  void write_call(Value value);
+  void write_report(Value value);
+  void write_fold_axis(const Node& fold, std::size_t axis, std::span<const std::string> state);
+  void write_fold_step(const Node& fold, std::span<const std::string> state);
+  void write_fold_runs(const Node& fold, std::span<const ir::Bits> identity, std::span<const std::string> state);
+  void write_counting(Value counter, Value count, const std::function<void()>& body);
+  [[nodiscard]] ScalarType held(Value value) const;
+  [[nodiscard]] std::string exact(Value value) const;
+  [[nodiscard]] std::vector<std::string> names_of(Span values) const;
+  std::vector<std::string> declare_state(Span like, bool initialised);
+  void assign(std::span<const std::string> targets, Span values);
 
-  const plan::Kernel& kernel_;
+  kernels::Kernel& kernel_;
   Dialect dialect_;
+  Preludes& preludes_;
   std::string text_;
   std::size_t depth_ = 1;
   std::size_t next_name_ = 0;
-  std::unordered_map<ir::Value, std::vector<std::string>> names_;
+  std::unordered_map<Value, std::vector<std::string>> names_;
   /// What each binding replaced, so that the end of a block can undo it.
-  std::vector<std::pair<ir::Value, std::vector<std::string>>> undo_;
+  std::vector<std::pair<Value, std::vector<std::string>>> undo_;
 };
 
 /// A constant as C++ text of exactly its type.
-std::string literal(ir::ScalarType type, ir::Bits bits);
-
-/// The sources of the foreign functions that a kernel calls, each once.
-std::vector<std::string> foreign_sources(const plan::Kernel& kernel);
+std::string literal(ScalarType type, ir::Bits bits);
 
 }  // namespace kiln::emit

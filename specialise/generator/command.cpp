@@ -16,7 +16,7 @@
 #include "specialise/jit/compilers.hpp"
 #include "specialise/jit/files.hpp"
 #include "specialise/jit/planning.hpp"
-#include "specialise/runtime/cuda_compatibility.hpp"
+#include "specialise/runtime/cuda/compatibility.hpp"
 
 namespace kiln::generator {
 namespace {

@@ -10,6 +10,7 @@
 #include <kiln/error.hpp>
 
 #include "specialise/generator/output.hpp"
+#include "staging/ir/lists.hpp"
 
 namespace kiln::generator {
 namespace {
@@ -28,14 +29,14 @@ std::string spelling(const TypeInfo& type) {
   if (type.kind == Kind::scalar) return demangled_name(type);
   if (type.kind == Kind::array) return fmt::format("::kiln::Array<{}, {}>", spelling(*type.members[0].type), type.rank);
   if (type.kind != Kind::pair && type.kind != Kind::tuple) return "::" + demangled_name(type);
-  std::vector<std::string> parts;
-  for (const TypeInfo::Member& member : type.members) parts.push_back(spelling(*member.type));
+  const std::vector<std::string> parts =
+      ir::each(type.members, [&](const TypeInfo::Member& member) { return spelling(*member.type); });
   return fmt::format("::std::{}<{}>", type.kind == Kind::pair ? "pair" : "tuple", fmt::join(parts, ", "));
 }
 
 std::string signature(const CompiledEntry& entry) {
-  std::vector<std::string> parameters;
-  for (const TypeInfo* parameter : entry.parameters) parameters.push_back(spelling(*parameter));
+  const std::vector<std::string> parameters =
+      ir::each(entry.parameters, [&](const TypeInfo* parameter) { return spelling(*parameter); });
   return fmt::format("{}({})", spelling(*entry.result), fmt::join(parameters, ", "));
 }
 

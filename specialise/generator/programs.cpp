@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "staging/passes/copy.hpp"
+
 namespace kiln::generator {
 namespace {
 
@@ -14,33 +16,18 @@ const char* file_name(const char* path) {
 }  // namespace
 
 ir::Program without_folders(const ir::Program& program) {
-  ir::Program result = program;
-  result.graph = {};
-  // Checks that differed only in their folders now merge, so values may move.
-  ir::Values moved;
-  const auto follow = [&](ir::Values& values) {
-    for (ir::Value& value : values) value = moved[index_of(value)];
-  };
-  for (std::size_t position = 0; position < program.graph.size(); ++position) {
-    ir::Node node = program.graph[static_cast<ir::Value>(position)];
+  ir::Program result;
+  const ir::Builder b(result.graph);
+  ir::Copier copies(program.graph, b);
+  for (const Value value : program.graph.reachable(passes::interface_of(program))) {
+    Node node = copies.translate(value);
     node.location.file = file_name(node.location.file);
-    if (auto* check = std::get_if<ir::Check>(&node.kind)) {
+    if (auto* check = std::get_if<ir::Check>(&node.kind))
       check->site.file = std::string(file_name(check->site.file.c_str()));
-    }
-    follow(node.operands);
-    for (ir::Region& region : node.regions) {
-      follow(region.parameters);
-      follow(region.results);
-    }
-    moved.push_back(result.graph.add(std::move(node)));
+    copies[value] = b.add_copy(std::move(node));
   }
-  for (auto* ports : {&result.parameters, &result.results}) {
-    for (ir::PortValues& port : *ports) {
-      follow(port.extents);
-      follow(port.fields);
-    }
-  }
-  follow(result.requirements);
+  passes::copy_interface(program, result, [&](Value value) { return copies[value]; });
+  result.requirements = copies(program.requirements);
   return result;
 }
 

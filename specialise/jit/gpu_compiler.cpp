@@ -1,12 +1,10 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include <kiln/error.hpp>
 
 #include "specialise/jit/compilers.hpp"
 #include "specialise/jit/nvrtc.hpp"
-#include "specialise/runtime/cuda_compatibility.hpp"
+#include "specialise/runtime/cuda/compatibility.hpp"
 #include "specialise/runtime/devices.hpp"
 
 namespace kiln::jit {

@@ -8,7 +8,6 @@ specialise_sources += files(
   'nvrtc.cpp',
   'planning.cpp',
   'routine.cpp',
-  'schedule_limits.cpp',
   'specialise.cpp',
   'workshop.cpp',
 )

@@ -10,9 +10,10 @@
 #include "specialise/cpu/backend.hpp"
 #include "specialise/cuda/backend.hpp"
 #include "specialise/jit/files.hpp"
-#include "specialise/jit/schedule_limits.hpp"
+#include "specialise/kernels/knobs.hpp"
 #include "specialise/plan/planner.hpp"
-#include "specialise/runtime/library.hpp"
+#include "specialise/plan/state.hpp"
+#include "specialise/runtime/libraries/library.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/float_mode.hpp"
 #include "staging/ir/identity.hpp"
@@ -59,7 +60,7 @@ class Dump {
 
 Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
                    decltype(passes::Request::obstacle) obstacle) {
-  validate(options.schedule);
+  kernels::validate(options.schedule);
   const ir::DefaultFloatMode mode;  // For the constants that are folded.
   Dump dump(program, options.target);
   const auto observe = [&](std::string_view pass, const ir::Program& stage) {
@@ -116,13 +117,13 @@ Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const O
                  runtime::Device* device) {
   if (device == nullptr) return plan_given(program, sizes, options, {});
   return plan_given(program, sizes, options, [&](const ir::LibraryName& library) {
-    return runtime::find_library(library.name, library.handle)->obstacle_on(*device);
+    return plan::find_library(program, library)->obstacle_on(*device);
   });
 }
 
 Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options) {
   return plan_given(program, sizes, options, [](const ir::LibraryName& library) {
-    return library.handle ? std::optional<std::string>("a build-time kernel calls no library but BLAS") : std::nullopt;
+    return library.users ? std::optional<std::string>("a build-time kernel calls no library but BLAS") : std::nullopt;
   });
 }
 

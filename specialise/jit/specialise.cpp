@@ -14,7 +14,7 @@
 #include "specialise/jit/memory_cache.hpp"
 #include "specialise/jit/nvrtc.hpp"
 #include "specialise/jit/planning.hpp"
-#include "specialise/jit/schedule_limits.hpp"
+#include "specialise/kernels/knobs.hpp"
 #include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/profile.hpp"
 #include "specialise/runtime/shapes.hpp"
@@ -125,22 +125,14 @@ std::string setting_for(Target target, const Device* device) {
   return setting;
 }
 
-/// The cache would keep such a library from ever being deinitialised.
-bool calls_users_library(const ir::Graph& graph) {
-  for (std::size_t k = 0; k < graph.size(); ++k) {
-    const auto* call = std::get_if<ir::LibraryCall>(&graph[static_cast<ir::Value>(k)].kind);
-    if (call != nullptr && call->library.handle) return true;
-  }
-  return false;
-}
-
 /// The target is `cpu` or `cuda`.
 detail::ErasedKernel find_or_make(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
                                   ir::Location origin) {
   const bool for_arch = options.target == Target::cuda && !options.arch.empty();
   Device* const device = for_arch ? nullptr : &runtime::device_of(options.target);
   const auto make = [&] { return make_kernel(program, sizes, options, device, text_of(origin)); };
-  if (calls_users_library(program.graph)) return {.executable = make(), .origin = origin};
+  // The cache would keep a user's library from ever being deinitialised.
+  if (!program.libraries.empty()) return {.executable = make(), .origin = origin};
   const auto [kernel, was_there] = memory_cache().find_or_make(
       {ir::identity_of(program), sizes, options, setting_for(options.target, device)}, make);
   return {.executable = kernel, .from_cache = was_there, .origin = origin};
@@ -160,7 +152,7 @@ ErasedKernel interpret(std::shared_ptr<const ir::Program> program) try {
 
 ErasedKernel make_kernel(std::shared_ptr<const ir::Program> program, const Sizes* sizes, const Options& options,
                          ir::Location origin) try {
-  jit::validate(options.schedule);  // The interpreter has no use for it, but all targets give the same errors.
+  kernels::validate(options.schedule);  // The interpreter has no use for it, but all targets give the same errors.
   const ir::Signature& signature = program->signature;
   passes::Sizes bound = sizes != nullptr ? jit::checked_sizes(signature, *sizes, origin) : jit::all_sizes(signature);
   Options resolved = options;

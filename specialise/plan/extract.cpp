@@ -4,51 +4,51 @@
 
 #include <algorithm>
 
-#include "specialise/plan/analysis.hpp"
-#include "specialise/plan/axes.hpp"
-#include "specialise/plan/siblings.hpp"
-#include "staging/ir/operations.hpp"
-#include "staging/passes/algebra.hpp"
-#include "staging/passes/copy.hpp"
+#include <kiln/error.hpp>
+
+#include "specialise/kernels/axes.hpp"
+#include "specialise/kernels/operators.hpp"
+#include "specialise/kernels/siblings.hpp"
+#include "staging/ir/fields.hpp"
+#include "staging/simplify/rewriter.hpp"
 
 namespace kiln::plan {
 namespace {
 
-using ir::Node;
-using ir::Op;
 using ir::Region;
-using ir::Value;
-using ir::Values;
-using passes::append;
-using passes::apply;
 
-class Extractor : public passes::Rewriter {
+class Extractor : public simplify::Rewriter {
  public:
-  Extractor(const ir::Graph& graph, const Group& group, const Places& places, runtime::Register workers, Extracted& out)
+  Extractor(const Graph& graph, const Group& group, const Places& places, runtime::Register workers, Extracted& out)
       : Rewriter(graph, out.kernel.graph), group_(group), places_(places), out_(out) {
-    const Value count = input({workers, {}}, ir::ScalarType::i64, true, false);
+    const Value count = input({workers, {}}, ScalarType::i64, true, false);
     out.kernel.inputs.back().name = "workers";
     out.kernel.workers = count;
   }
 
-  Body body() {
-    const Node* leader = group_.members.empty() ? nullptr : &source()[group_.members[0]];
-    if (leader == nullptr || !leader->is_collective() || leader->is<ir::Generate, ir::Fold>()) return map();
-    if (leader->is<ir::Scan>()) return scan(*leader);
-    if (leader->is<ir::SegmentedFold>()) return segmented_fold(*leader);
-    if (leader->is<ir::Permute>()) return scatter(*leader);
-    if (leader->is<ir::Filter>()) return filter(*leader);
-    return Sort{copy_region(leading(), 0), copy_region(leading(), 1), mapped_store(counters_for(group_.extents))};
+  kernels::Body body() {
+    if (group_.members.empty()) return map();
+    const Node& leader = source()[leading()];
+    return ir::match<kernels::Body>(
+        leader, [&](const ir::Scan&) { return scan(leader); },
+        [&](const ir::SegmentedFold&) { return segmented_fold(leader); },
+        [&](const ir::Permute&) { return scatter(leader); }, [&](const ir::Filter&) { return filter(leader); },
+        [&](const ir::Sort&) { return sort(leader); },
+        // Work on scalars is a map without axes.
+        [&](ir::AnyOf<ir::Generate, ir::Fold, ir::Single, ir::Cond, ir::Loop, ir::Call>) { return map(); },
+        [](ir::AnyOf<ir::Function, ir::Contraction, ir::LibraryCall>) -> kernels::Body {
+          throw InternalError("a group is led by a node that no kernel computes");
+        });
   }
 
-  Body defaults() {
-    Region region = copy_region(leading(), 2);
+  kernels::Body defaults() {
+    Region region = copy_region(as_permute(source()[leading()]).defaults);
     const Value position = position_of(region.parameters);
     for (std::size_t k = 0; k < region.results.size(); ++k) {
       region.results[k] = store(places_.arrays.at({leading(), k}), position, region.results[k], region.parameters);
     }
-    merge_axes(target(), region);
-    return Map{region.parameters, region.results};
+    kernels::merge_axes(target(), region);
+    return kernels::Map{region.parameters, region.results};
   }
 
  private:
@@ -76,56 +76,56 @@ class Extractor : public passes::Rewriter {
   }
 
   std::optional<Value> rewrite_read(Scope scope, const Node& read) {
-    const Datum array = datum_of(source(), read.operands[0]);
-    const auto operands = need(scope, std::span(read.operands).subspan(1));
-    const auto extents = need(scope, source()[read.operands[0]].extents().subspan(1));
+    const Datum array = datum_of(source(), as_read(read).array);
+    const auto operands = need(scope, ir::address_of(read));
+    const auto extents = need(scope, source()[as_read(read).array].extents().subspan(1));
     if (!operands || !extents) return std::nullopt;
     const Value guard = operands->front();
     if (is_member(array.node)) {
       const auto element = own_element(scope, array, std::span(*operands).subspan(1));
       if (!element) return std::nullopt;
-      return apply(target(), Op::select, {guard, *element, target().constant(read.type.scalar, 0)});
+      return builder().zero_unless(guard, *element);
     }
     // The first extent plays no part in a position.
     Values shape = {Value{}};
     append(shape, *extents);
-    const Value position = passes::flatten(target(), std::span(*operands).subspan(1), shape);
+    const Value position = builder().flatten(std::span(*operands).subspan(1), shape);
     // C, NumPy and DLPack take any byte but 0 for true, where C++ allows only 1.
-    const bool is_truth = read.type.scalar == ir::ScalarType::boolean;
-    const ir::ScalarType type = is_truth ? ir::ScalarType::u8 : read.type.scalar;
-    const FieldPlace place = place_of(places_.arrays.at(array), type, false);
-    Values address = {guard, offset_of(place, position)};
-    address[0] = access_guard(scope, read, address);
-    const Value load = passes::simplified(target(), {ir::Load{place.buffer}, {type}, std::move(address)});
-    return is_truth ? apply(target(), Op::not_equal, {load, target().constant(type, 0)}) : load;
+    const bool is_truth = read.type.scalar == ScalarType::boolean;
+    const ScalarType type = is_truth ? ScalarType::u8 : read.type.scalar;
+    const kernels::FieldPlace place = place_of(places_.arrays.at(array), type, false);
+    const Value offset = offset_of(place, position);
+    const Value load = builder().load(place.buffer, type, access_guard(scope, read, Values{guard, offset}), offset);
+    return is_truth ? builder().apply(Op::not_equal, {load, builder().zero(type)}) : load;
   }
 
   /// An element of an array that this kernel makes. Members read one another only at the kernel's own position, which
   /// is in range. So all readers share one copy, whatever their guards: two copies of a fold could round differently.
-  std::optional<Value> own_element(Scope scope, Datum array, std::span<const Value> indices) {
+  std::optional<Value> own_element(Scope scope, Datum array, Span indices) {
     const Node& maker = source()[array.node];
     if (!maker.is<ir::Generate>()) return leader_fields_[array.result];
-    const Scope body = enter(scope, array.node, 0, {indices.begin(), indices.end()});
-    const auto element = need(body, maker.regions[0].results[array.result]);
-    return element ? std::optional(passes::rounded(target(), *element)) : std::nullopt;
+    const Region& region = as_collective(maker).element;
+    const auto element =
+        need(enter(scope, array.node, region, {indices.begin(), indices.end()}), region.results[array.result]);
+    return element ? std::optional(builder().rounded(*element)) : std::nullopt;
   }
 
-  /// An anchor that the host binds would be an argument that nothing uses, and differs between steps of a loop.
+  /// Drops a report's anchors to the loops of the host. Here they would only be arguments that nothing uses.
   std::optional<Value> rewrite_report(Scope scope, Value value) {
     Node report = source()[value];
     const auto is_outside = [&](Value anchor) { return owner(scope, anchor) == Scope::outermost; };
-    const auto anchors = std::span(report.operands).subspan(2);
+    const auto anchors = as_report(report).anchors;
     report.operands.resize(report.operands.size() - std::ranges::remove_if(anchors, is_outside).size());
     return rebuild(scope, value, report);
   }
 
   [[nodiscard]] bool is_member(Value node) const {
-    return std::find(group_.members.begin(), group_.members.end(), node) != group_.members.end();
+    return std::ranges::find(group_.members, node) != group_.members.end();
   }
 
   [[nodiscard]] Value leading() const { return group_.members[0]; }
 
-  Value input(runtime::Cell cell, ir::ScalarType type, bool is_extent, bool may_be_on_device) {
+  Value input(runtime::Cell cell, ScalarType type, bool is_extent, bool may_be_on_device) {
     const std::size_t position = out_.inputs.size();
     const Value value = target().add({ir::Argument{position, is_extent}, {type}});
     out_.inputs.push_back(cell);
@@ -136,15 +136,15 @@ class Extractor : public passes::Rewriter {
 
   Value input_for(Value value, const ScalarPlace& place) {
     const ir::Interval& bounds = source().bounds(value);
-    const ir::ScalarType type = source().type_of(value);
-    const bool is_extent = type == ir::ScalarType::i64 && bounds.within({0, ir::max_size});
+    const ScalarType type = source().type_of(value);
+    const bool is_extent = type == ScalarType::i64 && bounds.within({0, ir::max_size});
     const Value argument = input(place.cell, type, is_extent, !place.on_host);
     // A bound that the program knows lets the kernel use narrow indices.
-    const bool narrow = is_extent && bounds.within(ir::range_of(ir::ScalarType::i32));
-    return narrow ? apply(target(), Op::min, {argument, target().index(static_cast<Index>(bounds.high))}) : argument;
+    const bool narrow = is_extent && bounds.within(ir::range_of(ScalarType::i32));
+    return narrow ? builder().min(argument, target().index(static_cast<Index>(bounds.high))) : argument;
   }
 
-  FieldPlace place_of(const Storage& storage, ir::ScalarType type, bool written) {
+  kernels::FieldPlace place_of(const Storage& storage, ScalarType type, bool written) {
     const auto [buffer, is_new] = buffers_.try_emplace(storage.slot, out_.buffers.size());
     if (is_new) {
       out_.buffers.push_back(storage.slot);
@@ -154,17 +154,14 @@ class Extractor : public passes::Rewriter {
     return {buffer->second, static_cast<Index>(storage.stride / unit), static_cast<Index>(storage.offset / unit)};
   }
 
-  Value offset_of(const FieldPlace& place, Value position) {
-    const Value scaled = apply(target(), Op::multiply, {position, target().index(place.stride)});
-    return apply(target(), Op::add, {scaled, target().index(place.offset)});
+  Value offset_of(const kernels::FieldPlace& place, Value position) {
+    const Value scaled = builder().times(position, target().index(place.stride));
+    return builder().plus(scaled, target().index(place.offset));
   }
 
   Value store(const Storage& storage, Value position, Value value, const Values& anchors) {
-    const ir::ScalarType type = target().type_of(value);
-    const FieldPlace place = place_of(storage, type, true);
-    Values operands = {offset_of(place, position), value};
-    append(operands, anchors);
-    return passes::simplified(target(), {ir::Store{place.buffer}, {type}, std::move(operands)});
+    const kernels::FieldPlace place = place_of(storage, target().type_of(value), true);
+    return builder().store(place.buffer, offset_of(place, position), value, anchors);
   }
 
   Value store_scalar(Datum datum, Value value) {
@@ -176,20 +173,12 @@ class Extractor : public passes::Rewriter {
 
   // ---- Bodies ----
 
-  Values counters_for(std::span<const Value> extents) {
-    Values counters;
-    for (const Value extent : (*this)(extents)) counters.push_back(target().counter(extent));
-    return counters;
-  }
+  Values counters_for(Span extents) { return builder().counters((*this)(extents)); }
 
-  Value position_of(const Values& counters) {
-    return passes::flatten(target(), counters, passes::extents_of(target(), counters));
-  }
+  Value position_of(const Values& counters) { return builder().flatten(counters, target().extents_of(counters)); }
 
-  Values variables_like(std::span<const Value> originals) {
-    Values variables;
-    for (const Value original : originals) variables.push_back(target().variable(source().type_of(original)));
-    return variables;
+  Values variables_for(Span originals) {
+    return each(originals, [&](Value original) { return target().variable(source().type_of(original)); });
   }
 
   /// The stores of every exported array, for one element.
@@ -197,8 +186,9 @@ class Extractor : public passes::Rewriter {
     Values stores;
     for (const auto& [datum, value] : group_.exports) {
       if (source()[value].type.rank == 0) continue;
-      const Value field = source()[datum.node].is<ir::Generate>() ? instantiate(datum.node, 0, indices)[datum.result]
-                                                                  : leader_fields_[datum.result];
+      const Node& maker = source()[datum.node];
+      const Value field = maker.is<ir::Generate>() ? instantiate(as_collective(maker).element, indices)[datum.result]
+                                                   : leader_fields_[datum.result];
       stores.push_back(store(places_.arrays.at(datum), position, field, anchors));
     }
     return stores;
@@ -216,34 +206,37 @@ class Extractor : public passes::Rewriter {
   /// A region from counters and the leader's fields to the stores of the whole group.
   Region mapped_store(Values counters, std::optional<Values> indices = {}) {
     const Node& leader = source()[leading()];
-    leader_fields_ = variables_like(std::span(leader.regions[0].results).first(leader.field_count()));
-    Values stores = array_stores(indices.value_or(counters), position_of(counters), counters);
+    leader_fields_ =
+        variables_for(Span(as_collective(leader).element.results).first(fields_of(source(), leader).count));
+    const Value position = indices ? builder().flatten(*indices, (*this)(group_.extents)) : position_of(counters);
+    Values stores = array_stores(indices.value_or(counters), position, counters);
     append(counters, leader_fields_);
     return {std::move(counters), std::move(stores)};
   }
 
-  Map map() {
+  kernels::Map map() {
     const Values counters = counters_for(group_.extents);
     Region element = {counters, {}};
-    FoldParts folds;
+    kernels::MergedFold folds;
     for (const Value member : group_.members) {
       const Node& fold = source()[member];
       if (!fold.is<ir::Fold>()) continue;
-      append(element.results, instantiate(member, 0, counters));
-      folds.add((*this)(std::span(fold.operands).last(fold.field_count())), copy_region(member, 1),
-                algebra_of(source(), fold).commutative);
+      append(element.results, instantiate(as_fold(fold).element, counters));
+      const Region combine = copy_region(as_fold(fold).combine);
+      folds.add((*this)(as_fold(fold).initial), combine, kernels::laws_of(source(), fold).commutative);
     }
     const Values element_stores = array_stores(counters, position_of(counters), counters);
     append(element.results, element_stores);
-    merge_axes(target(), element);
-    if (folds.empty() && !counters.empty()) return {element.parameters, merge_sibling_folds(target(), element.results)};
+    kernels::merge_axes(target(), element);
+    if (folds.empty() && !counters.empty())
+      return {element.parameters, kernels::merge_sibling_folds(target(), element.results)};
 
     if (folds.empty()) return {{}, scalar_stores()};
 
     const Values results = folds.build(target(), std::move(element));
     auto next = results.begin();
     for (const Value member : group_.members) {
-      const std::size_t count = source()[member].is<ir::Fold>() ? source()[member].field_count() : 0;
+      const std::size_t count = source()[member].is<ir::Fold>() ? as_fold(source()[member]).initial.size() : 0;
       for (std::size_t k = 0; k < count; ++k) fold_results_[{member, k}] = *next++;
     }
     Values stores = scalar_stores();
@@ -253,67 +246,66 @@ class Extractor : public passes::Rewriter {
     return {{}, std::move(stores)};
   }
 
-  /// Counters for (outer, scanned, inner), and the indices that they stand for.
-  std::pair<Values, Values> scan_space(std::size_t axis) {
+  /// Counters for the axes of `kernels::Scan`, and the indices that they stand for.
+  std::pair<Values, Values> scan_space(const ir::Scan& kind) {
+    const ir::Builder& b = builder();
     const Values extents = (*this)(group_.extents);
-    Values counters;
-    Values indices;
-    for (const auto part :
-         {std::span(extents).first(axis), std::span(extents).subspan(axis, 1), std::span(extents).subspan(axis + 1)}) {
-      counters.push_back(target().counter(passes::product(target(), part)));
-      append(indices, passes::unflatten(target(), counters.back(), part));
-    }
+    const Span outer = Span(extents).first(kind.axis);
+    const Span inner = Span(extents).subspan(kind.axis + 1);
+    Values counters = b.counters(Values{b.product(outer), extents[kind.axis]});
+    Values indices = b.unflatten(counters.front(), outer);
+    indices.push_back(kind.backward ? b.minus(b.minus(extents[kind.axis], b.index(1)), counters.back())
+                                    : counters.back());
+    const bool has_inner = target().known(b.product(inner)) != 1;
+    append(indices,
+           b.unflatten(has_inner ? counters.emplace_back(target().counter(b.product(inner))) : b.index(0), inner));
     return {counters, indices};
   }
 
-  Scan scan(const Node& node) {
+  kernels::Scan scan(const Node& node) {
     const auto& kind = node.as<ir::Scan>();
-    const auto [counters, indices] = scan_space(kind.axis);
-    Scan body = {{counters, instantiate(leading(), 0, indices)},
-                 copy_region(leading(), 1),
-                 kind.backward,
-                 kind.exclusive,
-                 {},
-                 {},
-                 {}};
-    const auto [store_counters, store_indices] = scan_space(kind.axis);
+    const auto [counters, indices] = scan_space(kind);
+    kernels::Scan body = {
+        {counters, instantiate(as_fold(node).element, indices)}, copy_region(as_fold(node).combine), kind.exclusive};
+    const auto [store_counters, store_indices] = scan_space(kind);
     body.store = mapped_store(store_counters, store_indices);
     if (!kind.exclusive) return body;
-    const auto initial = std::span(node.operands).last(node.field_count());
+    const Span initial = as_fold(node).initial;
     body.initial = (*this)(initial);
-    body.finish.parameters = variables_like(initial);
+    body.finish.parameters = variables_for(initial);
     for (std::size_t k = 0; k < initial.size(); ++k)
       fold_results_[{leading(), initial.size() + k}] = body.finish.parameters[k];
     body.finish.results = scalar_stores();
     return body;
   }
 
-  SegmentedFold segmented_fold(const Node& node) {
-    return {copy_region(leading(), 0),
-            copy_region(leading(), 1),
-            copy_region(leading(), 2),
-            (*this)(node.operands[2]),
-            (*this)(std::span(node.operands).subspan(3)),
+  kernels::SegmentedFold segmented_fold(const Node& node) {
+    const auto fold = as_segmented_fold(node);
+    return {copy_region(fold.element), copy_region(fold.combine), copy_region(fold.start),
+            (*this)(fold.guard),       (*this)(fold.initial),     mapped_store(counters_for(group_.extents))};
+  }
+
+  kernels::Sort sort(const Node& node) {
+    return {copy_region(as_sort(node).element), copy_region(as_sort(node).key),
             mapped_store(counters_for(group_.extents))};
   }
 
-  Scatter scatter(const Node& node) {
-    const Values extents = (*this)(passes::extents_of(source(), node.regions[2].parameters));
-    Scatter body = {copy_region(leading(), 0), copy_region(leading(), 1), passes::product(target(), extents), {}};
-    merge_axes(target(), body.element);
-    for (std::size_t k = 0; k < node.field_count(); ++k) {
-      body.target.push_back(
-          place_of(places_.arrays.at({leading(), k}), source().type_of(node.regions[0].results[k]), true));
+  kernels::Scatter scatter(const Node& node) {
+    const auto [element, combine, defaults, position] = as_permute(node);
+    const Values extents = (*this)(source().extents_of(defaults.parameters));
+    kernels::Scatter body = {copy_region(element), copy_region(combine), builder().product(extents), {}};
+    kernels::merge_axes(target(), body.element);
+    for (std::size_t k = 0; k < combine.results.size(); ++k) {
+      body.target.push_back(place_of(places_.arrays.at({leading(), k}), source().type_of(element.results[k]), true));
     }
     return body;
   }
 
-  Filter filter(const Node& node) {
-    const Value count = target().variable(ir::ScalarType::i64);
-    const Values extent = passes::extents_of(source(), node.regions[0].parameters);
-    return {copy_region(leading(), 0),
-            mapped_store(counters_for(extent)),
-            {{count}, {store_scalar({leading(), node.field_count()}, count)}}};
+  kernels::Filter filter(const Node& node) {
+    const Value count = target().variable(ScalarType::i64);
+    return {copy_region(as_filter(node).element),
+            mapped_store(counters_for(as_collective(node).extents)),
+            {{count}, {store_scalar({leading(), fields_of(source(), node).count}, count)}}};
   }
 
   const Group& group_;
@@ -324,23 +316,21 @@ class Extractor : public passes::Rewriter {
   Values leader_fields_;  ///< One element of the first member's results, where the others map them.
 };
 
-void note_reports(Kernel& kernel) {
-  const Values values = kernel.graph.reachable(roots_of(kernel.body));
-  kernel.reports =
-      std::any_of(values.begin(), values.end(), [&](Value value) { return kernel.graph[value].is<ir::Report>(); });
+void note_reports(kernels::Kernel& kernel) {
+  const Values values = kernel.graph.reachable(kernels::roots_of(kernel.body));
+  kernel.reports = std::ranges::any_of(values, [&](Value value) { return kernel.graph[value].is<ir::Report>(); });
 }
 
 }  // namespace
 
-Extracted extract(const ir::Graph& graph, const Group& group, const Places& places, runtime::Register workers) {
+Extracted extract(const Graph& graph, const Group& group, const Places& places, runtime::Register workers) {
   Extracted out;
   out.kernel.body = Extractor(graph, group, places, workers, out).body();
   note_reports(out.kernel);
   return out;
 }
 
-Extracted extract_defaults(const ir::Graph& graph, const Group& group, const Places& places,
-                           runtime::Register workers) {
+Extracted extract_defaults(const Graph& graph, const Group& group, const Places& places, runtime::Register workers) {
   Extracted out;
   out.kernel.body = Extractor(graph, group, places, workers, out).defaults();
   note_reports(out.kernel);

@@ -1,13 +1,15 @@
-// Turns a group into a kernel: copies its element functions into a graph of their own, over memory instead of arrays.
+// Turns a group into a kernel. Its element functions get a graph of their own, with memory in place of arrays:
+//
+//   generate (i, j) { read m[i, j] * s }     becomes     map (p) { store result[p] = load argument0[p] * scalar1 }
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
+#include "specialise/kernels/kernel.hpp"
 #include "specialise/plan/groups.hpp"
 #include "specialise/plan/host.hpp"
-#include "specialise/plan/kernel.hpp"
 
 namespace kiln::plan {
 
@@ -19,6 +21,10 @@ struct Storage {
   std::size_t offset = 0;
   bool aligned = false;
 };
+
+inline Storage temporary(runtime::Slot slot, std::size_t stride, std::size_t offset = 0) {
+  return {slot, "temporary" + std::to_string(static_cast<std::size_t>(slot)), stride, offset, true};
+}
 
 struct ScalarPlace {
   runtime::Cell cell;
@@ -33,15 +39,15 @@ struct Places {
 };
 
 struct Extracted {
-  Kernel kernel;
+  kernels::Kernel kernel;
   std::vector<runtime::Slot> buffers;
   std::vector<runtime::Cell> inputs;
 };
 
 /// The kernel of a group whose exports and scalars have their places. For a `Permute`, that of its updates.
-Extracted extract(const ir::Graph& graph, const Group& group, const Places& places, runtime::Register workers);
+Extracted extract(const Graph& graph, const Group& group, const Places& places, runtime::Register workers);
 
 /// The kernel that writes a `Permute`'s defaults.
-Extracted extract_defaults(const ir::Graph& graph, const Group& group, const Places& places, runtime::Register workers);
+Extracted extract_defaults(const Graph& graph, const Group& group, const Places& places, runtime::Register workers);
 
 }  // namespace kiln::plan

@@ -3,20 +3,14 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "staging/passes/algebra.hpp"
-#include "staging/passes/copy.hpp"
-#include "staging/passes/direction.hpp"
-#include "staging/passes/flow.hpp"
+#include "staging/analysis/direction.hpp"
+#include "staging/analysis/flow.hpp"
 
 namespace kiln::plan {
 
-using ir::Node;
-using ir::Value;
-using ir::Values;
-
-Datum datum_of(const ir::Graph& graph, Value value) {
+Datum datum_of(const Graph& graph, Value value) {
   const Node& node = graph[value];
-  return node.is<ir::Project>() ? Datum{node.operands[0], node.as<ir::Project>().result} : Datum{value};
+  return node.is<ir::Project>() ? Datum{as_project(node).whole, as_project(node).result} : Datum{value};
 }
 
 namespace {
@@ -26,17 +20,17 @@ constexpr std::size_t most_members = 128;
 
 class Grouper {
  public:
-  Grouper(const Residence& residence, std::size_t block)
-      : residence_(residence), graph_(residence.graph()), placement_(residence.placement()), block_(block) {}
+  Grouper(const Division& division, std::size_t block)
+      : division_(division), graph_(division.graph()), placement_(division.placement()), block_(block) {}
 
-  Grouping run(std::span<const Value> results, std::span<const Value> sizes) {
+  Grouping run(Span results, Span sizes) {
     for (const Value value : placement_[block_].nodes) {
       const Node& node = graph_[value];
-      if (residence_.is_host_control(value) && passes::has_initial_fields(node)) {
-        for (const Value initial : std::span(node.operands).last(node.regions[0].results.size())) add_scalar(initial);
+      if (division_.is_host_control(value)) {
+        for (const Value initial : fields_of(graph_, node).initial) add_scalar(initial);
       }
-      if (node.is_collective() || node.is<ir::Cond, ir::For, ir::While, ir::Call, ir::LibraryCall>()) add_member(value);
-      if (residence_.is_kept(value)) add_kept(value);
+      if (has_several_results(node) && !node.is<ir::Function>()) add_member(value);
+      if (division_.is_kept(value)) add_kept(value);
     }
     Values unfinished(sizes.begin(), sizes.end());
     for (const Value result : results) {
@@ -53,9 +47,9 @@ class Grouper {
  private:
   /// What is known of a group's members, to decide who else may join.
   struct Makeup {
-    bool is_open = false;  ///< Only maps, folds and scalar work.
-    bool has_fold = false;
-    bool has_rows = false;
+    bool is_open = false;      ///< It has only maps, folds and scalar work, and so any of those may join it.
+    bool has_fold = false;     ///< It folds a whole array.
+    bool has_rows = false;     ///< It has a map with long folds in its elements.
     bool folds_along = false;  ///< Some long or whole fold follows the rows of what it reads.
     bool folds_down = false;   ///< Some goes down columns.
     bool transposes = false;   ///< Some map without long folds goes down columns.
@@ -77,49 +71,44 @@ class Grouper {
   [[nodiscard]] Makeup makeup_of(Value member) const {
     const Node& node = graph_[member];
     if (!node.is<ir::Generate, ir::Fold>())
-      return {.is_open = node.is<ir::Cond, ir::For, ir::While, ir::Call>() && !residence_.is_host_control(member)};
-    const Values folds = node.is<ir::Fold>() ? Values{member} : passes::long_folds(graph_, placement_, member);
+      return {.is_open = node.is<ir::Cond, ir::For, ir::While, ir::Call>() && !division_.is_host_control(member)};
+    const Values folds = node.is<ir::Fold>() ? Values{member} : analysis::long_folds(graph_, placement_, member);
     Makeup makeup = {
         .is_open = true, .has_fold = node.is<ir::Fold>(), .has_rows = !node.is<ir::Fold>() && !folds.empty()};
     for (const Value fold : folds)
-      (passes::goes_down_columns(graph_, placement_, fold) ? makeup.folds_down : makeup.folds_along) = true;
+      (analysis::goes_down_columns(graph_, placement_, fold) ? makeup.folds_down : makeup.folds_along) = true;
     makeup.transposes =
-        folds.empty() && node.operands.size() > 1 && passes::goes_down_columns(graph_, placement_, member);
+        folds.empty() && node.operands.size() > 1 && analysis::goes_down_columns(graph_, placement_, member);
     return makeup;
   }
 
   [[nodiscard]] bool is_datum(Value value) const {
     const Node& node = graph_[value];
     if (node.is<ir::Argument, ir::Literal>()) return true;
-    if (!node.is<ir::Project, ir::Variable, ir::Counter>() && !residence_.is_kept(value)) return false;
-    return placement_[placement_.home(node.is<ir::Project>() ? node.operands[0] : value)].depth <=
-           placement_[block_].depth;
+    if (!node.is<ir::Project, ir::Variable, ir::Counter>() && !division_.is_kept(value)) return false;
+    return placement_[placement_.home(datum_of(graph_, value).node)].depth <= placement_[block_].depth;
   }
 
-  [[nodiscard]] Uses uses_of(Values pending, std::span<const Value> counters) const {
+  /// What some values need from memory or registers. `counters` are those of the element that is being computed.
+  [[nodiscard]] Uses uses_of(const Values& values, Span counters) const {
     Uses uses;
-    std::unordered_set<Value> seen;
-    const auto note = [&](Value value, bool pointwise) {
-      Use& use = uses.try_emplace(datum_of(graph_, value), Use{value}).first->second;
-      use.pointwise = use.pointwise && pointwise;
-      passes::append(pending, graph_[value].extents());
-    };
-    while (!pending.empty()) {
-      const Value value = pending.back();
-      pending.pop_back();
-      if (!seen.insert(value).second) continue;
+    ir::walk(values, [&](Value value, const auto& visit) {
+      const auto note = [&](Value datum, bool pointwise) {
+        Use& use = uses.try_emplace(datum_of(graph_, datum), Use{datum}).first->second;
+        use.pointwise = use.pointwise && pointwise;
+        std::ranges::for_each(graph_[datum].extents(), visit);
+      };
       const Node& node = graph_[value];
       if (is_datum(value)) {
         note(value, false);
-      } else if (node.is<ir::Read>() && is_datum(node.operands[0])) {
-        note(node.operands[0],
-             std::equal(node.operands.begin() + 2, node.operands.end(), counters.begin(), counters.end()));
-        passes::append(pending, std::span(node.operands).subspan(1));
+      } else if (node.is<ir::Read>() && is_datum(as_read(node).array)) {
+        note(as_read(node).array, std::ranges::equal(as_read(node).indices, counters));
+        std::ranges::for_each(ir::address_of(node), visit);
       } else {
-        node.for_each_use([&](Value used) { pending.push_back(used); });
-        for (const ir::Region& region : node.regions) passes::append(pending, region.parameters);
+        node.for_each_use(visit);
+        for (const ir::Region& region : node.regions) std::ranges::for_each(region.parameters, visit);
       }
-    }
+    });
     return uses;
   }
 
@@ -135,7 +124,7 @@ class Grouper {
 
   template <class Predicate>
   [[nodiscard]] bool all_uses_of(std::size_t group, const Uses& uses, Predicate predicate) const {
-    return std::all_of(uses.begin(), uses.end(), [&](const auto& use) {
+    return std::ranges::all_of(uses, [&](const auto& use) {
       const auto producer = group_of_.find(use.first.node);
       return producer == group_of_.end() || producer->second != group || predicate(use.second);
     });
@@ -191,13 +180,16 @@ class Grouper {
 
   void add_member(Value value) {
     const Node& node = graph_[value];
-    const bool is_map_or_fold = node.is<ir::Generate, ir::Fold>();
-    Values extents;
-    if (is_map_or_fold || node.is<ir::Scan, ir::Sort, ir::SegmentedFold>()) {
-      extents = passes::extents_of(graph_, node.regions[node.is<ir::SegmentedFold>() ? 2 : 0].parameters);
-    }
-    const std::size_t group =
-        join(extents, makeup_of(value), uses_of({value}, is_map_or_fold ? node.regions[0].parameters : Values{}));
+    // The index space of the maps that may join it, and the counters at which it reads its own group's arrays.
+    Span space;
+    Span counters;
+    ir::match(
+        node, [&](ir::AnyOf<ir::Generate, ir::Fold>) { space = counters = counters_of(node); },
+        [&](ir::AnyOf<ir::Scan, ir::Sort, ir::SegmentedFold>) { space = fields_of(graph_, node).space->parameters; },
+        // No map can follow these in their own kernel.
+        [](ir::AnyOf<ir::Permute, ir::Filter, ir::Cond, ir::Loop, ir::Call, ir::LibraryCall>) {},
+        [](ir::AnyOf<ir::Single, ir::Function, ir::Contraction>) {});
+    const std::size_t group = join(graph_.extents_of(space), makeup_of(value), uses_of({value}, counters));
     groups_[group].members.push_back(value);
     group_of_[value] = group;
   }
@@ -206,7 +198,7 @@ class Grouper {
   /// before its operands exist.
   void add_kept(Value value) {
     const Uses uses = uses_of(graph_[value].operands, {});
-    if (residence_.is_on_device(value)) {
+    if (division_.is_on_device(value)) {
       const std::size_t group = group_of_[value] = join({}, {.is_open = true}, uses);
       groups_[group].members.push_back(value);
     } else if (const auto producer = last_producer(uses)) {
@@ -216,7 +208,7 @@ class Grouper {
 
   /// Returns whether some group computes it.
   bool add_scalar(Value value) {
-    if (graph_[value].type.rank > 0 || !residence_.is_on_device(value) || is_datum(value)) return false;
+    if (graph_[value].type.rank > 0 || !division_.is_on_device(value) || is_datum(value)) return false;
     if (scalars_.insert(value).second) {
       const std::size_t group = join({}, {.is_open = true}, uses_of({value}, {}));
       groups_[group].scalars.push_back(value);
@@ -227,14 +219,14 @@ class Grouper {
   void note_exports(const Uses& uses) {
     for (const auto& [datum, use] : uses) {
       const auto producer = group_of_.find(datum.node);
-      if (producer != group_of_.end() && !residence_.is_kept_on_host(datum.node)) {
+      if (producer != group_of_.end() && !division_.is_kept_on_host(datum.node)) {
         groups_[producer->second].exports.emplace(datum, use.value);
       }
     }
   }
 
-  const Residence& residence_;
-  const ir::Graph& graph_;
+  const Division& division_;
+  const Graph& graph_;
   const ir::Placement& placement_;
   std::size_t block_;
   std::vector<Group> groups_;
@@ -246,15 +238,14 @@ class Grouper {
 
 }  // namespace
 
-Grouping group_block(const Residence& residence, std::size_t block, std::span<const Value> results,
-                     std::span<const Value> sizes) {
-  return Grouper(residence, block).run(results, sizes);
+Grouping group_block(const Division& division, std::size_t block, Span results, Span sizes) {
+  return Grouper(division, block).run(results, sizes);
 }
 
-Group group_of_scalar(const Residence& residence, Value scalar) {
-  std::size_t block = residence.placement().home(scalar);
-  while (!residence.is_host_block(block)) block = residence.placement()[block].parent;
-  return Grouper(residence, block).alone(scalar);
+Group group_of_scalar(const Division& division, Value scalar) {
+  std::size_t block = division.placement().home(scalar);
+  while (!division.is_host_block(block)) block = division.placement()[block].parent;
+  return Grouper(division, block).alone(scalar);
 }
 
 }  // namespace kiln::plan

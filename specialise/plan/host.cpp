@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "staging/ir/operations.hpp"
-
 namespace kiln::plan {
 
 using runtime::Register;
@@ -37,8 +35,7 @@ std::optional<ir::Bits> Host::constant_in(Register place) const {
   return entry == known_.end() ? std::nullopt : std::optional(entry->second);
 }
 
-Register Host::compute(ir::Op op, ir::ScalarType operand_type, ir::ScalarType result_type,
-                       std::span<const Register> operands) {
+Register Host::compute(Op op, ScalarType operand_type, ScalarType result_type, std::span<const Register> operands) {
   const auto value_from = [&](const std::map<Register, ir::Bits>& values) -> std::optional<ir::Bits> {
     ir::Operands bits = {};
     for (std::size_t k = 0; k < operands.size(); ++k) {
@@ -49,23 +46,23 @@ Register Host::compute(ir::Op op, ir::ScalarType operand_type, ir::ScalarType re
   };
   if (const auto bits = value_from(known_)) return constant(*bits);
   step::Compute computation = {op, operand_type, result_type, new_register(), {}};
-  std::copy(operands.begin(), operands.end(), computation.operands.begin());
+  std::ranges::copy(operands, computation.operands.begin());
   if (const auto bits = value_from(typical_)) typical_[computation.result] = *bits;
   add(computation);
   return computation.result;
 }
 
-Register Host::evaluate(const ir::Graph& graph, ir::Value value, Registers& registers, const Leaf& leaf) {
-  for (ir::Values pending = {value}; !pending.empty();) {
-    const ir::Value next = pending.back();
-    const ir::Node& node = graph[next];
+Register Host::evaluate(const Graph& graph, Value value, Registers& registers, const Leaf& leaf) {
+  for (Values pending = {value}; !pending.empty();) {
+    const Value next = pending.back();
+    const Node& node = graph[next];
     if (registers.find(next)) {
       pending.pop_back();
     } else if (const auto place = node.is<ir::Constant>() ? constant(node.as<ir::Constant>().bits) : leaf(next)) {
       registers.add(next, *place);
     } else {
       std::vector<Register> operands;
-      for (const ir::Value operand : node.operands) {
+      for (const Value operand : node.operands) {
         if (const auto ready = registers.find(operand)) {
           operands.push_back(*ready);
         } else {

@@ -15,14 +15,14 @@ namespace kiln::plan {
 /// The registers that hold values of one graph at the current step.
 class Registers {
  public:
-  [[nodiscard]] std::optional<runtime::Register> find(ir::Value value) const {
+  [[nodiscard]] std::optional<runtime::Register> find(Value value) const {
     const auto entry = places_.find(value);
     return entry == places_.end() ? std::nullopt : std::optional(entry->second);
   }
 
-  [[nodiscard]] runtime::Register at(ir::Value value) const { return places_.at(value); }
+  [[nodiscard]] runtime::Register at(Value value) const { return places_.at(value); }
 
-  void add(ir::Value value, runtime::Register place) {
+  void add(Value value, runtime::Register place) {
     if (places_.emplace(value, place).second) order_.push_back(value);
   }
 
@@ -34,8 +34,8 @@ class Registers {
   }
 
  private:
-  std::unordered_map<ir::Value, runtime::Register> places_;
-  ir::Values order_;
+  std::unordered_map<Value, runtime::Register> places_;
+  Values order_;
 };
 
 class Host {
@@ -48,14 +48,14 @@ class Host {
 
   void add(runtime::Step step) { plan_.steps.push_back(std::move(step)); }
 
-  runtime::Register compute(ir::Op op, ir::ScalarType operand_type, ir::ScalarType result_type,
+  runtime::Register compute(Op op, ScalarType operand_type, ScalarType result_type,
                             std::span<const runtime::Register> operands);
 
   /// Gives the register of a value that the host does not compute from its operands; nothing for one that it does.
-  using Leaf = std::function<std::optional<runtime::Register>(ir::Value)>;
+  using Leaf = std::function<std::optional<runtime::Register>(Value)>;
 
   /// Computes the constants and `Apply`s that are not in `registers` yet. It asks `leaf` first about all but constants.
-  runtime::Register evaluate(const ir::Graph& graph, ir::Value value, Registers& registers, const Leaf& leaf);
+  runtime::Register evaluate(const Graph& graph, Value value, Registers& registers, const Leaf& leaf);
 
   void allocate(runtime::Slot slot, runtime::Register count, std::size_t element_bytes, bool zeroed = false);
   void share(runtime::Slot to, runtime::Slot from);

@@ -8,12 +8,12 @@
 
 #include <unordered_set>
 
-#include "staging/passes/residence.hpp"
+#include "staging/analysis/host_split.hpp"
 
 namespace kiln::plan {
 
 /// The ends of long chains that several kernels share. Also the results of the math functions that the host computes,
 /// since a kernel would round them differently.
-std::unordered_set<ir::Value> choose_kept(const ir::Program& program, const passes::Residence& residence);
+std::unordered_set<Value> choose_kept(const ir::Program& program, const analysis::HostSplit& split);
 
 }  // namespace kiln::plan

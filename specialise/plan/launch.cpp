@@ -1,4 +1,4 @@
-#include "specialise/plan/launch.hpp"
+// The steps for one kernel: allocate what it makes, compute its grid and its workspaces, and launch it.
 
 #include <fmt/core.h>
 
@@ -7,24 +7,28 @@
 
 #include <kiln/error.hpp>
 
+#include "specialise/plan/state.hpp"
+#include "staging/ir/fields.hpp"
+
 namespace kiln::plan {
 namespace {
 
+using kernels::Kernel;
 using runtime::Register;
 using runtime::step::LaunchArgument;
 
 /// An identifier from the kernel's kind, the user's file and line, and a number that no other kernel has.
 std::string kernel_name(const Kernel& kernel, ir::Location origin, std::size_t number) {
   constexpr std::array kinds = {"map", "scan", "segments", "permute", "filter", "sort"};
-  static_assert(kinds.size() == std::variant_size_v<Body>);
+  static_assert(kinds.size() == std::variant_size_v<kernels::Body>);
   constexpr std::size_t longest_file = 40;
-  const auto* map = std::get_if<Map>(&kernel.body);
+  const auto* map = std::get_if<kernels::Map>(&kernel.body);
   const std::string_view path = origin.file;
   std::string file(path.substr(path.rfind('/') + 1).substr(0, longest_file));
   const auto is_plain = [](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
   };
-  std::replace_if(file.begin(), file.end(), std::not_fn(is_plain), '_');
+  std::ranges::replace_if(file, std::not_fn(is_plain), '_');
   const char* kind = map != nullptr && map->axes.empty() ? "fold" : kinds.at(kernel.body.index());
   return file.empty() ? fmt::format("{}{}", kind, number) : fmt::format("{}{}_{}_{}", kind, number, file, origin.line);
 }
@@ -38,12 +42,13 @@ std::size_t entry_for(runtime::Plan& plan, std::size_t first, const std::string&
   return plan.entries.size() - 1;
 }
 
-}  // namespace
-
-void launch(Extracted extracted, ir::Location origin, Backend& backend, Host& host, runtime::Plan& plan) {
+void launch(State& state, Extracted extracted, ir::Location origin) {
+  Host& host = state.host;
+  runtime::Plan& plan = state.plan;
   Kernel& kernel = extracted.kernel;
   kernel.name = kernel_name(kernel, origin, plan.kernel_count);
-  const Lowered lowered = backend.lower(kernel);
+  const kernels::Lowered lowered = state.backend.lower(kernel);
+  for (const std::string& shape : lowered.shapes) plan.shapes.push_back(fmt::format("{} is {}", kernel.name, shape));
   plan.kernel_count += lowered.kernel_count;
 
   std::vector<LaunchArgument> arguments(extracted.buffers.begin(), extracted.buffers.end());
@@ -58,26 +63,26 @@ void launch(Extracted extracted, ir::Location origin, Backend& backend, Host& ho
   }
   if (kernel.reports) arguments.emplace_back(runtime::step::Faults{});
 
-  const auto evaluate = [&](ir::Value value) {
-    return host.evaluate(kernel.graph, value, registers, [&](ir::Value part) -> std::optional<Register> {
+  const auto evaluate = [&](Value value) {
+    return host.evaluate(kernel.graph, value, registers, [&](Value part) -> std::optional<Register> {
       if (kernel.graph[part].is<ir::Apply>()) return std::nullopt;
       throw InternalError(fmt::format("the launch of {} depends on a value that is not on the host", kernel.name));
     });
   };
   std::vector<runtime::Slot> workspaces;
-  for (const Workspace& workspace : lowered.workspaces) {
+  for (const kernels::Workspace& workspace : lowered.workspaces) {
     workspaces.push_back(host.new_slot());
     host.allocate(workspaces.back(), evaluate(workspace.count), workspace.element_bytes, workspace.zeroed);
     arguments.emplace_back(workspaces.back());
   }
   const std::size_t first_entry = plan.entries.size();
-  for (const Launch& wanted : lowered.launches) {
+  for (const kernels::Launch& wanted : lowered.launches) {
     const Register when = wanted.when ? evaluate(*wanted.when) : host.constant(1);
     if (host.constant_in(when) == 0) continue;
     runtime::step::Launch step = {entry_for(plan, first_entry, wanted.symbol, origin), arguments,
                                   wanted.blocks ? evaluate(*wanted.blocks) : host.constant(1), wanted.threads,
                                   wanted.indirect};
-    for (const ir::Value extra : wanted.extras) step.arguments.emplace_back(evaluate(extra));
+    for (const Value extra : wanted.extras) step.arguments.emplace_back(evaluate(extra));
     if (host.constant_in(when)) {
       host.add(std::move(step));
     } else {
@@ -85,6 +90,78 @@ void launch(Extracted extracted, ir::Location origin, Backend& backend, Host& ho
     }
   }
   for (const runtime::Slot workspace : workspaces) host.release(workspace);
+}
+
+std::string_view reason_for_storing(const Node& node) {
+  return ir::match<std::string_view>(
+      node, [](const ir::Generate& kind) { return kind.stored_because; },
+      [](const ir::Scan&) { return "it is a scan, and is not just mapped"; },
+      [](const ir::SegmentedFold&) { return "it is a segmented fold, and is not just mapped"; },
+      [](const ir::Sort&) { return "it is a sort, and is not just mapped"; },
+      [](const ir::Filter&) { return "it is a filter"; },
+      [](const ir::Permute&) { return "it is the target of a permute"; },
+      // No kernel stores an array for these.
+      [](ir::AnyOf<ir::Single, ir::Fold, ir::Cond, ir::Loop, ir::Function, ir::Call, ir::Contraction,
+                   ir::LibraryCall>) { return ""; });
+}
+
+void allocate_array(State& state, Datum datum) {
+  const Node& node = state.graph[datum.node];
+  const Values extents = state.graph.extents_of(fields_of(state.graph, node).space->parameters);
+  if (const auto result = state.result_ports.find(datum); result != state.result_ports.end()) {
+    state.allocate_result(result->second, extents, !node.is<ir::Filter>());
+    return;
+  }
+  const std::size_t bytes = ir::size_of(state.graph.type_of(as_collective(node).element.results[datum.result]));
+  if (!state.places.arrays.contains(datum)) state.places.arrays[datum] = temporary(state.host.new_slot(), bytes);
+  const Storage& storage = state.places.arrays.at(datum);
+  if (state.allocated.insert(storage.slot).second)
+    state.host.allocate(storage.slot, state.on_host(state.builder.product(extents)), storage.stride);
+  if (state.explained.insert(datum.node).second) {
+    const ir::Location origin = state.graph.location_of(datum.node);
+    state.plan.stored.push_back(
+        fmt::format("{}:{}: stored because {}", origin.file, origin.line, reason_for_storing(node)));
+  }
+}
+
+void fetch_extents(State& state, const Node& node) {
+  for (const ir::Region& region : node.regions) {
+    for (const Value parameter : region.parameters) {
+      if (state.graph[parameter].is<ir::Counter>()) state.on_host(state.graph.extent_of(parameter));
+    }
+  }
+}
+
+}  // namespace
+
+void run_kernel(State& state, const Group& group) {
+  state.supply_kept(group);
+  for (const Value member : group.members) {
+    if (state.graph[member].is_collective()) fetch_extents(state, state.graph[member]);
+  }
+  const Value first = group.members.empty() ? group.scalars[0] : group.members[0];
+  const Node& leader = state.graph[first];
+  const ir::Location origin = state.graph.location_of(first);
+  const std::size_t field_count = fields_of(state.graph, leader).count;
+  std::set<Datum> outputs;
+  for (const auto& [datum, value] : group.exports) {
+    if (state.graph[value].type.rank > 0) outputs.insert(datum);
+    if (state.graph[value].type.rank == 0 && !leader.is<ir::Filter>()) state.allocate_cell(datum);
+  }
+  for (std::size_t k = 0; leader.is<ir::Permute>() && k < field_count; ++k) outputs.insert({first, k});
+  for (const Datum& output : outputs) allocate_array(state, output);
+  for (const Value scalar : group.scalars) state.allocate_cell({scalar});
+  if (leader.is<ir::Filter>()) state.allocate_cell({first, field_count});
+
+  if (leader.is<ir::Permute>())
+    launch(state, extract_defaults(state.graph, group, state.places, state.plan.workers), origin);
+  launch(state, extract(state.graph, group, state.places, state.plan.workers), origin);
+
+  if (leader.is<ir::Filter>()) {
+    ScalarPlace& length = state.places.scalars.at({first, field_count});
+    state.host.add(runtime::step::Fetch{length.cell, ScalarType::i64});
+    length.on_host = true;
+  }
 }
 
 }  // namespace kiln::plan

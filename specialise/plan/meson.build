@@ -1,14 +1,12 @@
 specialise_sources += files(
-  'analysis.cpp',
-  'axes.cpp',
+  'control.cpp',
   'extract.cpp',
   'groups.cpp',
   'host.cpp',
   'in_place.cpp',
-  'interior.cpp',
   'kept.cpp',
-  'kernel.cpp',
   'launch.cpp',
+  'libraries.cpp',
   'planner.cpp',
-  'siblings.cpp',
+  'state.cpp',
 )

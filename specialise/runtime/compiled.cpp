@@ -48,7 +48,8 @@ Report Compiled::report() const {
                    .checks = plan_->check_count,
                    .from_cache = from_cache_,
                    .stored = plan_->stored,
-                   .scratch_varies = plan_->scratch_varies};
+                   .scratch_varies = plan_->scratch_varies,
+                   .shapes = plan_->shapes};
   for (std::size_t port = 0; port < plan_->results.size(); ++port) {
     if (plan_->signature.results[port].rank > 0) report.result_shapes.push_back(plan_->results[port].sizes);
   }

@@ -11,7 +11,7 @@
 #include "specialise/runtime/executable.hpp"
 #include "specialise/runtime/executor.hpp"
 #include "specialise/runtime/fork.hpp"
-#include "specialise/runtime/shortcut.hpp"
+#include "specialise/runtime/host/shortcut.hpp"
 
 namespace kiln::runtime {
 

@@ -11,8 +11,8 @@
 #include <kiln/error.hpp>
 #include <kiln/stream.hpp>
 
-#include "specialise/runtime/cuda_compatibility.hpp"
-#include "specialise/runtime/cuda_device.hpp"
+#include "specialise/runtime/cuda/compatibility.hpp"
+#include "specialise/runtime/cuda/device.hpp"
 #include "specialise/runtime/shapes.hpp"
 
 namespace kiln::runtime {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "specialise/runtime/library.hpp"
+#include "specialise/runtime/libraries/library.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/operations.hpp"
 

@@ -42,6 +42,7 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
   for (const auto& shape : report.result_shapes) out << ' ' << runtime::shape_text(shape, true);
   if (report.result_shapes.empty()) out << " none";
   out << "\nchecks: " << report.checks << "\nfrom cache: " << (report.from_cache ? "yes" : "no") << '\n';
+  for (const std::string& shape : report.shapes) out << "shape: " << shape << '\n';
   for (const std::string& reason : report.stored) out << "stored: " << reason << '\n';
   return out;
 }

@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <utility>
 #include <variant>
 #include <vector>
 
@@ -182,6 +181,7 @@ struct Plan {
   std::size_t scratch_bytes = 0;
   bool scratch_varies = false;
   std::vector<std::string> stored;  ///< A sentence for each temporary array: where it was made, and why it is stored.
+  std::vector<std::string> shapes;  ///< A sentence for each kernel: the shape that the back end chose.
 };
 
 }  // namespace kiln::runtime

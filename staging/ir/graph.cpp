@@ -1,31 +1,27 @@
 #include "staging/ir/graph.hpp"
 
-#include <algorithm>
 #include <boost/container_hash/hash.hpp>
 #include <iterator>
-#include <unordered_set>
 
 #include "staging/ir/operations.hpp"
 
 namespace kiln::ir {
 namespace {
 
-/// The part of a node's kind that tells apart nodes with the same operands.
 std::size_t distinction(const Node& node) {
-  if (node.is<Constant>()) return node.as<Constant>().bits;
-  if (node.is<Argument>()) return node.as<Argument>().position;
-  if (node.is<Literal>()) return boost::hash_value(node.as<Literal>().bytes.get());
-  if (node.is<Counter>()) return node.as<Counter>().serial;
-  if (node.is<Variable>()) return node.as<Variable>().serial;
-  if (node.is<Apply>()) return static_cast<std::size_t>(node.as<Apply>().op);
-  if (node.is<Project>()) return node.as<Project>().result;
-  if (node.is<Load>()) return node.as<Load>().buffer;
-  return 0;
+  return match<std::size_t>(
+      node, [](const Constant& kind) { return kind.bits; }, [](const Argument& kind) { return kind.position; },
+      [](const Literal& kind) { return boost::hash_value(kind.bytes.get()); },
+      [](const Counter& kind) { return kind.serial; }, [](const Variable& kind) { return kind.serial; },
+      [](const Apply& kind) { return static_cast<std::size_t>(kind.op); },
+      [](const Project& kind) { return kind.result; }, [](const Load& kind) { return kind.buffer; },
+      [](AnyOf<Read, Check, Collective, Cond, Loop, Function, Call, Contraction, Usable, LibraryCall, Report, Store>) {
+        return 0;
+      });
 }
 
 std::size_t hash_of(const Node& node) {
-  std::size_t hash = node.kind.index();
-  boost::hash_combine(hash, distinction(node));
+  std::size_t hash = hash_of_kind(node);
   node.for_each_use([&](Value used) { boost::hash_combine(hash, index_of(used)); });
   for (const Region& region : node.regions) {
     for (const Value parameter : region.parameters) boost::hash_combine(hash, index_of(parameter));
@@ -38,6 +34,12 @@ bool same(const Node& a, const Node& b) {
 }
 
 }  // namespace
+
+std::size_t hash_of_kind(const Node& node) {
+  std::size_t hash = node.kind.index();
+  boost::hash_combine(hash, distinction(node));
+  return hash;
+}
 
 Value Graph::add(Node node) {
   const std::size_t hash = hash_of(node);
@@ -80,22 +82,23 @@ Interval Graph::find_bounds(const Node& node) const {
   }
   if (node.is<Argument>() && node.as<Argument>().is_extent) return {0, max_size};
   if (node.is<Counter>()) {
-    // Tight bounds could simplify a counter out of an index, and the read would then leave a loop that runs no step.
-    const Interval& extent = bounds(node.operands[0]);
+    // If the extent is 0 or 1, the counter can only be 0. But if the simplifier knew that, a read at the counter would
+    // no longer use it, would leave the loop, and would then happen even for no elements. So its bounds stay loose.
+    const Interval& extent = bounds(as_unary(node).operand);
     const Wide last = std::min<Wide>(extent.high, max_size) - 1;
     return {0, extent.low > 0 ? last : std::max(last, range_of(ScalarType::i16).high)};
   }
-  if (node.is<Report>()) return bounds(node.operands[1]);
+  if (node.is<Report>()) return bounds(as_report(node).value);
   if (node.is<Check>()) {
-    const Interval& value = bounds(node.operands[1]);
+    const Interval& value = bounds(as_check(node).value);
     return {std::min<Wide>(value.low, 0), std::max<Wide>(value.high, 0)};
   }
-  if (node.is<Project>() && node.type.rank == 0 && (*this)[node.operands[0]].is<Filter>()) {
-    return {0, std::clamp<Wide>(bounds((*this)[node.operands[0]].operands[0]).high, 1, max_size)};
+  if (node.is<Project>() && node.type.rank == 0 && (*this)[as_project(node).whole].is<Filter>()) {
+    return {0, std::clamp<Wide>(bounds(as_filter((*this)[as_project(node).whole]).extent).high, 1, max_size)};
   }
   if (node.is<Apply>()) {
     std::array<Interval, 3> operands;
-    std::transform(node.operands.begin(), node.operands.end(), operands.begin(), [&](Value x) { return bounds(x); });
+    std::ranges::transform(node.operands, operands.begin(), [&](Value x) { return bounds(x); });
     const Interval exact =
         exact_bounds(node.as<Apply>().op, node.type.scalar, std::span(operands).first(node.operands.size()));
     if (exact.within(any)) return exact;
@@ -127,6 +130,21 @@ Node Graph::application(Op op, Values operands) const {
   return {Apply{op}, {type}, std::move(operands)};
 }
 
+Values Graph::extents_of(Span counters) const {
+  return each(counters, [&](Value counter) { return extent_of(counter); });
+}
+
+Values Graph::free_variables(Span values) const {
+  Values all;
+  for (const Value value : values) append(all, free_variables(value));
+  sort_uniquely(all);
+  return all;
+}
+
+bool Graph::has_arrays(Span values) const {
+  return std::ranges::any_of(values, [&](Value value) { return (*this)[value].type.rank > 0; });
+}
+
 std::optional<Index> Graph::known(Value value) const {
   const Node& node = (*this)[value];
   if (!node.is<Constant>() || is_floating(node.type.scalar)) return std::nullopt;
@@ -135,15 +153,15 @@ std::optional<Index> Graph::known(Value value) const {
 
 bool Graph::depends_on(Value value, Value variable) const {
   const Values& free = free_variables(value);
-  return std::binary_search(free.begin(), free.end(), variable);
+  return std::ranges::binary_search(free, variable);
 }
 
-bool Graph::depends_on(Value value, std::span<const Value> variables) const {
-  return std::any_of(variables.begin(), variables.end(), [&](Value variable) { return depends_on(value, variable); });
+bool Graph::depends_on(Value value, Span variables) const {
+  return std::ranges::any_of(variables, [&](Value variable) { return depends_on(value, variable); });
 }
 
-Values Graph::reachable(std::span<const Value> roots) const {
-  return walk_back(roots, [&](Value value, const auto& visit) {
+Values Graph::reachable(Span roots) const {
+  return walk(roots, [&](Value value, const auto& visit) {
     const Node& node = (*this)[value];
     node.for_each_use(visit);
     for (const Region& region : node.regions) std::ranges::for_each(region.parameters, visit);
@@ -151,32 +169,26 @@ Values Graph::reachable(std::span<const Value> roots) const {
 }
 
 Location Graph::location_of(Value value) const {
-  std::unordered_set<Value> seen;
-  for (Values pending = {value}; !pending.empty();) {
-    const Node& node = (*this)[pending.back()];
-    pending.pop_back();
-    if (node.location.line != 0) return node.location;
-    node.for_each_use([&](Value used) {
-      if (seen.insert(used).second) pending.push_back(used);
-    });
-  }
-  return {};
+  Location found;
+  walk({&value, 1}, [&](Value used, const auto& visit) {
+    if (found.line == 0) found = (*this)[used].location;
+    if (found.line == 0) (*this)[used].for_each_use(visit);
+  });
+  return found;
 }
 
 bool Graph::grouping_matters(const Region& combine) const {
   constexpr std::array never_round = {Op::select, Op::min, Op::max, Op::fmin, Op::fmax, Op::abs, Op::negate};
-  std::unordered_set<Value> seen;
-  for (Values pending = combine.results; !pending.empty();) {
-    const Value value = pending.back();
-    pending.pop_back();
-    if (!depends_on(value, combine.parameters) || !seen.insert(value).second) continue;
+  bool rounds = false;
+  walk(combine.results, [&](Value value, const auto& visit) {
+    if (rounds || !depends_on(value, combine.parameters)) return;
     const Node& node = (*this)[value];
     const bool computes =
         node.is<Project>() || (node.is<Apply>() && std::ranges::count(never_round, node.as<Apply>().op) == 0);
-    if (computes && is_floating(node.type.scalar)) return true;
-    node.for_each_use([&](Value used) { pending.push_back(used); });
-  }
-  return false;
+    rounds = computes && is_floating(node.type.scalar);
+    node.for_each_use(visit);
+  });
+  return rounds;
 }
 
 }  // namespace kiln::ir

@@ -34,7 +34,7 @@ class Encoder {
   }
 
   void roots(const Values& all) {
-    for (const Value root : all) walk(root);
+    for (const Value root : all) write_from(root);
     values(all);
   }
 
@@ -61,7 +61,7 @@ class Encoder {
     for (const Value value : all) word(numbers_[index_of(value)]);
   }
 
-  void walk(Value root) {
+  void write_from(Value root) {
     Values pending = {root};
     const auto visit = [&](Value used) {
       if (numbers_[index_of(used)] == unseen) pending.push_back(used);
@@ -102,6 +102,11 @@ class Encoder {
   void attributes(const Scan& kind) { words(kind.axis, kind.exclusive, kind.backward); }
   void attributes(const Load& kind) { word(kind.buffer); }
   void attributes(const Store& kind) { word(kind.buffer); }
+
+  void attributes(const Contraction& kind) {
+    words(kind.rank, kind.summed, kind.left.size());
+    for (const auto& axes : {kind.left, kind.right}) std::ranges::for_each(axes, [&](std::size_t axis) { word(axis); });
+  }
 
   void attributes(const Usable& kind) { text(kind.library.name); }
 

@@ -1,8 +1,9 @@
 staging_sources += files(
+  'builder.cpp',
+  'fields.cpp',
   'graph.cpp',
   'identity.cpp',
   'interval.cpp',
-  'library.cpp',
   'placement.cpp',
   'printer.cpp',
   'program.cpp',

@@ -1,4 +1,4 @@
-// The intermediate representation. `sum(xs * ys)` is, in outline:
+// The intermediate representation (IR): a traced function as a graph of nodes. `sum(xs * ys)` is, in outline:
 //
 //   %n  = argument 0 : i64            %xs = argument 1 : f32[%n]
 //   %m  = argument 2 : i64            %ys = argument 3 : f32[%m]
@@ -6,18 +6,25 @@
 //   %p  = generate [%k] (%i) { read %xs[%i] * read %ys[%i] }
 //   %s  = fold [%k] from 0 (%j) { read %p[%j] } by (%a, %b) { %a + %b }
 //
-// Values are scalars, or arrays of one scalar type: compound elements are flattened while tracing. An extent is an
-// ordinary i64 value, so shapes are symbolic and equal shapes are equal values.
+// Each line is a *node*, and its name is a `Value`. A node has a *kind*, which this file lists; *operands*, which are
+// the values that it takes; and *regions*, which are the functions in braces. parts.hpp names each kind's operands and
+// regions, and builder.hpp makes nodes.
 //
-// The graph is pure, and a node comes after everything that it uses. A node does not belong to a region: it may be
-// computed wherever the variables that it uses are bound, and `placement.hpp` chooses where. That is sound because
-// every node is total. What must not happen unconditionally takes its condition as an operand, its *guard*.
+// A value is a scalar, or an array of one scalar type. An array of tuples is one array for each *field* of the tuple.
+// An *extent*, the length of an axis, is an ordinary i64 value, so two arrays with equal shapes have the same values
+// for their extents.
 //
-// A failed `Check` gives zero, marked as *poison*. Poison is data. It passes from operands to results, and lies in
-// single elements of arrays; `select`, `logical_and`, `logical_or` and `Cond` pass on only what they choose. It is an
-// error only when it reaches one of the program's results, or when the check is one of its requirements.
+// No node has a side effect, and each comes after everything that it uses. A node does not belong to a region. It may
+// be computed anywhere that the variables which it uses exist, and placement.hpp chooses where. For that to be safe, no
+// node may crash or run for ever when it is computed needlessly. So a node that could, such as a read, takes the
+// condition under which the user's program reaches it as an operand, its *guard*, and does nothing where that is false.
+//
+// A failed `Check` does not stop the program either. It gives zero, marked as *poison*. The mark passes from operands
+// to results, and can lie in single elements of an array. `select`, `logical_and`, `logical_or` and `Cond` pass on only
+// the poison of what they choose. Poison becomes an error when it reaches a result of the program.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -30,19 +37,12 @@
 
 #include <kiln/detail/signature.hpp>
 
+#include "staging/ir/lists.hpp"
 #include "staging/ir/site.hpp"
-
-namespace kiln::runtime {
-class Library;
-}
 
 namespace kiln::ir {
 
-using Values = std::vector<Value>;
-
-constexpr std::size_t index_of(Value value) { return static_cast<std::size_t>(value); }
-
-/// A node with several results has no type of its own; its `Project`s have.
+/// A node with several results has no type of its own. Each result is taken by a `Project`, which has one.
 struct Type {
   ScalarType scalar = ScalarType::boolean;
   int rank = 0;
@@ -58,33 +58,40 @@ struct Region {
   bool operator==(const Region&) const = default;
 };
 
-// ---- Leaves. The last `rank` operands of every array value are its extents. ----
+/// Two kinds without attributes are equal. The others say so themselves.
+template <class K>
+  requires std::is_empty_v<K>
+bool operator==(const K& /*left*/, const K& /*right*/) {
+  return true;
+}
+
+// ---- Leaves: values that are given, and not computed. Those that are arrays have their extents as operands. ----
 
 struct Constant {
   Bits bits = 0;
   bool operator==(const Constant&) const = default;
 };
 
-/// An input of the program or the kernel. Operands: extents.
+/// An input of the program or the kernel.
 struct Argument {
   std::size_t position = 0;
   bool is_extent = false;  ///< Lies between 0 and `max_size`.
   bool operator==(const Argument&) const = default;
 };
 
-/// A constant array of densely packed scalars. Operands: extents, all constant.
+/// A constant array of densely packed scalars. Its extents are constants.
 struct Literal {
   std::shared_ptr<const std::vector<std::byte>> bytes;
   bool operator==(const Literal&) const = default;
 };
 
-/// A parameter that runs from 0 up to its one operand, exclusive.
+/// A region's parameter that runs from 0 up to an extent, exclusive. The serial only tells counters apart.
 struct Counter {
   std::size_t serial = 0;
   bool operator==(const Counter&) const = default;
 };
 
-/// Any other parameter. Operands: extents, which may be earlier parameters of the same region.
+/// Any other parameter of a region. If it is an array, its extents may be earlier parameters of the same region.
 struct Variable {
   std::size_t serial = 0;
   bool operator==(const Variable&) const = default;
@@ -92,7 +99,7 @@ struct Variable {
 
 // ---- Scalars ----
 
-/// A scalar operation. Operands: its own.
+/// A scalar operation, such as `add` or `select`, on its operands.
 struct Apply {
   Op op = Op::add;
   /// Whether the target decides how this rounds, so that neither constant folding nor the host may compute it. Only
@@ -102,36 +109,38 @@ struct Apply {
   bool operator==(const Apply&) const = default;
 };
 
-/// Operands: array, guard, indices. Zero where the guard is false; where it is true the indices must be in range.
-struct Read {
-  bool operator==(const Read&) const = default;
-};
+/// An element of an array, or zero where the guard is false. Where the guard is true, the indices must be in range.
+struct Read {};
 
-/// Operands: condition, value, details (i64). The value if the condition holds, else poison. Poison in the condition
-/// comes first; poison in the details is ignored.
+/// Its value if its condition holds, and else poison. The *details* are the numbers that the error's message shows.
+/// Poison in the condition takes precedence over the check's own, and poison in the details is ignored.
 struct Check {
   Site site;
   bool operator==(const Check&) const = default;
 };
 
-/// One result of the nodes below. Operands: that node, extents.
+/// One result of a node that has several, as all those below but `Usable`, `Report`, `Load` and `Store` do.
 struct Project {
   std::size_t result = 0;
   bool operator==(const Project&) const = default;
 };
 
-// ---- Collectives. The first region, `element`, takes a `Counter` for each axis and gives an element's fields.
-// The second, `combine`, takes the fields of a left and then a right element, and is associative.
-// Poison in the extents of an array reaches its users through those extents, not through the array. ----
+// ---- Collectives: operations on whole arrays.
+//
+// None takes an array as an operand. Each has a region, its *element*, from a counter for each axis to the fields of
+// the element there. Fusion therefore has only to inline one element function in another. Most also have an operator,
+// *combine*, from the fields of a left and a right element to those of one. It must be associative.
+//
+// If an array's extent is poison, its users get that poison through the extent, and not through the array. ----
 
-/// Operands: extents. Regions: element. Results: an array for each field.
+/// The array of its elements. It has a result for each field.
 struct Generate {
-  std::string_view stored_because = {};  ///< Set by fusion on those that it leaves, for reports.
+  std::string_view stored_because = {};  ///< Why fusion did not inline it, for reports.
   bool operator==(const Generate&) const = default;
 };
 
-/// Operands: extents, initial fields. Regions: element, combine. Results: the fields. Poison in an extent spoils all.
-/// In a kernel, `element` may give `Store`s after the fields.
+/// The initial fields combined with all elements, in row-major order. Poison in an extent spoils all results. In a
+/// kernel, the element may give `Store`s after its fields.
 struct Fold {
   bool commutative = false;  ///< Known from its origin, even if `combine` does not show it.
   /// Whether fusion has made several copies of this floating fold. They must agree bit for bit, so a back end groups
@@ -140,9 +149,9 @@ struct Fold {
   bool operator==(const Fold&) const = default;
 };
 
-/// Operands: extents, and initial fields if exclusive. Regions: element, combine. Results: an array for each field,
-/// then the total's fields if exclusive, which only a vector can be. A backward scan meets the elements from last
-/// to first, and what it has met so far is still `combine`'s left element.
+/// The running folds along an axis, as an array for each field. An *exclusive* scan, which only a vector can have,
+/// starts from initial fields, leaves each element out of its own result, and gives the total's fields after the
+/// arrays. A backward scan meets the elements from last to first; what it has met is still `combine`'s left element.
 struct Scan {
   std::size_t axis = 0;
   bool exclusive = false;
@@ -150,125 +159,120 @@ struct Scan {
   bool operator==(const Scan&) const = default;
 };
 
-/// Operands: count of elements, count of segments, guard, initial fields. Regions: element, combine, start (a
-/// segment's `Counter` to its first position). Results: an array for each field. Where the guard is true, starts
-/// ascend from 0 and the last segment ends with the elements; where it is false the results are unspecified.
-/// Poison in the guard, the count of elements or a start spoils all.
-struct SegmentedFold {
-  bool operator==(const SegmentedFold&) const = default;
-};
+/// A fold of each *segment*, a run of neighbouring elements. Its region `start` gives a segment's first position. Where
+/// the guard is true, starts ascend from 0 and the last segment ends with the elements. Where it is false, the results
+/// are unspecified. Poison in the guard, the count of elements or a start spoils all results.
+struct SegmentedFold {};
 
-/// Operands: the source's extents, the target's extents. Regions: element (whose last result is a row-major position
-/// in the target, or -1 for none), combine (new element, old element), defaults (the target's `Counter`s to fields).
-/// Results: an array for each field. Poison in a source extent or a position spoils all.
-struct Permute {
-  bool operator==(const Permute&) const = default;
-};
+/// Starts from an array of `defaults`, and combines each element into one place of it, the new element on the left. The
+/// element's last result is that place, as a row-major position, or -1 for none. Poison in a position, or in an extent
+/// of the elements, spoils all results.
+struct Permute {};
 
-/// Operands: extent. Regions: element (whose last result says whether to keep it). Results: an array for each field,
-/// then their length. Poison in the extent or in a decision spoils the length.
-struct Filter {
-  bool operator==(const Filter&) const = default;
-};
+/// The elements whose last result is true, as an array for each field, and then their count. Poison in the extent or in
+/// a decision spoils the count.
+struct Filter {};
 
-/// A stable sort. Operands: extent. Regions: element, key (fields to an unsigned integer; cheap, and never poison by
-/// itself). Results: an array for each field. Poison in any element spoils all.
-struct Sort {
-  bool operator==(const Sort&) const = default;
-};
+/// The elements in the order of their keys, and equal ones in their own order. The region `key` takes an element's
+/// fields to an unsigned integer; it is cheap, and never makes poison. Poison in any element spoils all results.
+struct Sort {};
 
-// ---- Control. Results and state may be arrays only outside element functions; their extents are then earlier
-// results or state, or values from outside. Poison in a condition or count ends a loop, and spoils all results. ----
+// ---- Control.
+//
+// Outside element functions, results and state may be arrays. Their extents are then earlier results or state, or
+// values from outside. Poison in a condition or a count ends a loop, and spoils all results. ----
 
-/// Operands: condition. Regions: then, else, without parameters.
-struct Cond {
-  bool operator==(const Cond&) const = default;
-};
+/// The results of one of two regions.
+struct Cond {};
 
-/// Operands: count, initial state. Regions: step (a `Counter` and the state, to the state). Results: the state.
-struct For {
-  bool operator==(const For&) const = default;
-};
+/// The state after a count of steps. The step takes a counter and the state, and gives the next state.
+struct For {};
 
-/// Operands: initial state. Regions: step (state to state). Results: the state. It steps while the state's first
-/// value is true. That value starts false wherever the user's program would not have reached the loop.
-struct While {
-  bool operator==(const While&) const = default;
-};
+/// Steps for as long as the first value of its state, a condition, is true. The loop may be moved out of a branch that
+/// held it. So that it cannot then run for ever, the branch's condition is ANDed into that value's initial one.
+struct While {};
 
-/// A scalar function, for `Call`s alone. Regions: body. On CUDA, `foreign_name` stands in for the body if it is set.
+/// A scalar function, for `Call`s alone. On CUDA, `foreign_name` stands in for the body if it is set.
 struct Function {
   std::string foreign_name;
   std::string foreign_source;
   bool operator==(const Function&) const = default;
 };
 
-/// Operands: function, guard, arguments. Results: the function's, or zeros where the guard is false.
-struct Call {
-  bool operator==(const Call&) const = default;
+/// A `Function`'s results for some arguments, or zeros where the guard is false.
+struct Call {};
+
+// ---- Work that a library may do. These never lie inside an element function. ----
+
+/// Sums of the products of two arrays' elements, which are real (one field) or complex (two).
+///
+/// Its indices are numbered: first those of the result's axes, and then those that are summed over. `left` and `right`
+/// say which index runs along each axis of the two arrays. `matrix_product` is c[i, j] = the sum of a[i, k] b[k, j].
+struct Contraction {
+  std::size_t rank = 0;
+  std::size_t summed = 0;
+  std::vector<std::size_t> left;
+  std::vector<std::size_t> right;
+  bool operator==(const Contraction&) const = default;
 };
 
-// ---- Functions from outside. One with a fallback is a `Cond` on `Usable`, which `bind_sizes` decides. ----
+inline Contraction matrix_product() { return {.rank = 2, .summed = 1, .left = {0, 2}, .right = {2, 1}}; }
 
 struct LibraryName {
   std::string name;
-  std::shared_ptr<runtime::Library> handle;  ///< Null for one of kiln's own, which the name stands for.
+  std::optional<std::size_t> users = {};  ///< Its position in `Program::libraries`; none for one of kiln's own.
   bool operator==(const LibraryName&) const = default;
 };
 
-/// Whether the library can be used on the target. It never can in the interpreter.
+/// Whether a library can be used on the target. A call with a fallback is a `Cond` on this, which `bind_sizes` decides.
+/// In the interpreter it is false.
 struct Usable {
   LibraryName library;
   bool operator==(const Usable&) const = default;
 };
 
-/// Operands: each argument's extents and fields, then each result's extents. Results: the arrays of all results'
-/// fields. Only outside element functions. Any poison spoils all.
+/// The arrays that a library computes, one for each field of each of its results. Any poison spoils them all.
 struct LibraryCall {
   LibraryName library;
   Signature signature;
   bool has_fallback = false;
   bool operator==(const LibraryCall&) const = default;
-
-  [[nodiscard]] std::size_t result_count() const {
-    std::size_t count = 0;
-    for (const Port& port : signature.results) count += port.fields.size();
-    return count;
-  }
 };
 
-// ---- Made by the compiler ----
+// ---- Effects, which only the compiler makes.
+//
+// An effect must happen once for each step of the loops around it, even if its value is the same in all steps. So it
+// also has *anchors*: unused operands that name variables of those loops, and so keep it inside them. ----
 
-/// Raises an error if `failed`, and gives `value`. Operands: failed, value, anchors (variables that keep it inside
-/// their regions). Regions: details, without parameters (the site's number, then its details, all i64).
+/// Gives its value, and raises an error if `failed` is true. Its region gives the number of a site, and the details.
 struct Report {
   std::size_t serial = 0;
   std::optional<std::size_t> check = {};  ///< Which check for faults it stands for; none if it is about shapes.
   bool operator==(const Report&) const = default;
 };
 
-/// Operands: guard, offset (in units of its own type). Zero where the guard is false.
+/// A scalar from a kernel's buffer, or zero where the guard is false. Offsets count in units of the scalar's type.
 struct Load {
   std::size_t buffer = 0;
   bool operator==(const Load&) const = default;
 };
 
-/// Operands: offset (in units of the value's type), value, anchors. Its type is the value's.
+/// Writes a value to a kernel's buffer, and gives it.
 struct Store {
   std::size_t buffer = 0;
   bool operator==(const Store&) const = default;
 };
 
 using Kind = std::variant<Constant, Argument, Literal, Counter, Variable, Apply, Read, Check, Project, Generate, Fold,
-                          Scan, SegmentedFold, Permute, Filter, Sort, Cond, For, While, Function, Call, Usable,
-                          LibraryCall, Report, Load, Store>;
+                          Scan, SegmentedFold, Permute, Filter, Sort, Cond, For, While, Function, Call, Contraction,
+                          Usable, LibraryCall, Report, Load, Store>;
 
 struct Node {
   Kind kind;
   Type type = {};
   Values operands = {};
   std::vector<Region> regions = {};
-  Location location = {};  ///< Not part of a node's identity.
+  Location location = {};  ///< The user's file and line. It plays no part in whether two nodes are equal.
 
   template <class... Kinds>
   [[nodiscard]] bool is() const {
@@ -282,20 +286,17 @@ struct Node {
 
   [[nodiscard]] bool applies(Op op) const { return is<Apply>() && as<Apply>().op == op; }
 
+  /// Whether it is an operation whose first operand decides which of the others count.
+  [[nodiscard]] bool chooses() const {
+    return applies(Op::select) || applies(Op::logical_and) || applies(Op::logical_or);
+  }
+
   [[nodiscard]] bool is_by_target() const { return is<Apply>() && as<Apply>().by_target; }
 
   [[nodiscard]] bool is_collective() const { return is<Generate, Fold, Scan, SegmentedFold, Permute, Filter, Sort>(); }
 
-  /// The extents of an array value.
-  [[nodiscard]] std::span<const Value> extents() const {
-    return std::span(operands).last(static_cast<std::size_t>(type.rank));
-  }
-
-  /// The count of fields in a collective's elements.
-  [[nodiscard]] std::size_t field_count() const {
-    if (is<Generate, Sort>()) return regions[0].results.size();
-    return is<Filter>() ? regions[0].results.size() - 1 : regions[1].results.size();
-  }
+  /// The extents of an array value, which are always its last operands.
+  [[nodiscard]] Span extents() const { return std::span(operands).last(static_cast<std::size_t>(type.rank)); }
 
   /// Calls `f` with each operand and each result of a region.
   template <class F>
@@ -306,5 +307,43 @@ struct Node {
     }
   }
 };
+
+// ---- Doing something for each kind ----
+
+/// As the parameter of a case of `match`, this takes any of these kinds.
+template <class... Kinds>
+struct AnyOf {
+  template <class K>
+    requires(std::convertible_to<K, Kinds> || ...)
+  AnyOf(const K& /*kind*/) {}
+};
+
+using Leaf = AnyOf<Constant, Argument, Literal, Counter, Variable>;
+using Collective = AnyOf<Generate, Fold, Scan, SegmentedFold, Permute, Filter, Sort>;
+using Loop = AnyOf<For, While>;
+/// The kinds that have one result, and so a type.
+using Single = AnyOf<Leaf, Apply, Read, Check, Project, Usable, Report, Load, Store>;
+
+template <class... Functions>
+struct Cases : Functions... {
+  using Functions::operator()...;
+};
+
+template <class F, class Variant>
+inline constexpr bool takes_each = false;
+template <class F, class... Kinds>
+inline constexpr bool takes_each<F, std::variant<Kinds...>> = (std::invocable<F, const Kinds&> && ...);
+
+/// Calls the one of `cases` that takes the node's kind:
+///
+///   match<int>(node, [](const Fold& fold) { ... }, [](AnyOf<Leaf, Apply>) { ... }, ...)
+///
+/// Use this, and not a chain of `is`, wherever every kind needs an answer. It compiles only if each kind has a case, so
+/// whoever adds a kind is shown all those places. Do not write a case that takes `auto`.
+template <class Result = void, class... Functions>
+  requires takes_each<Cases<Functions...>, Kind>
+Result match(const Node& node, Functions... cases) {
+  return std::visit<Result>(Cases<Functions...>{cases...}, node.kind);
+}
 
 }  // namespace kiln::ir

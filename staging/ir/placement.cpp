@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <queue>
 
+#include "staging/ir/fields.hpp"
+
 namespace kiln::ir {
 
 // Users come after what they use, so going down from the last node meets every use of a node before the node.
-Placement::Placement(const Graph& graph, std::span<const Value> roots, const std::function<bool(Value)>& given)
-    : blocks_(1) {
+Placement::Placement(const Graph& graph, Span roots, const std::function<bool(Value)>& given) : blocks_(1) {
   std::priority_queue<Value> pending;
   const auto use = [&](Value value, std::size_t block) {
     if (graph[value].is<Counter, Variable>() || (given && given(value))) return;
@@ -24,12 +25,13 @@ Placement::Placement(const Graph& graph, std::span<const Value> roots, const std
     const std::size_t block = homes_[value] = hoisted(graph, value, homes_[value]);
     blocks_[block].nodes.push_back(value);
     for (const Value operand : node.operands) use(operand, block);
-    if (!node.regions.empty()) first_inner_[value] = blocks_.size();
+
     for (const Region& region : node.regions) {
-      const std::size_t inside = blocks_.size();
+      const std::size_t inside = inner_[&region] = blocks_.size();
       blocks_.push_back({.parent = block,
                          .depth = blocks_[block].depth + 1,
                          .owner = value,
+                         .region = &region,
                          .repeats = !node.is<Cond, Report>(),
                          .in_element = blocks_[block].in_element || node.is_collective() || node.is<Function>(),
                          .nodes = {}});
@@ -40,7 +42,7 @@ Placement::Placement(const Graph& graph, std::span<const Value> roots, const std
       for (const Value result : region.results) use(result, inside);
     }
   }
-  for (Block& block : blocks_) std::reverse(block.nodes.begin(), block.nodes.end());
+  for (Block& block : blocks_) std::ranges::reverse(block.nodes);
 }
 
 std::size_t Placement::common_ancestor(std::size_t a, std::size_t b) const {
@@ -58,9 +60,8 @@ std::size_t Placement::hoisted(const Graph& graph, Value value, std::size_t late
       least_depth = std::max(least_depth, blocks_[home->second].depth);
     }
   }
-  // A report's details are mere expressions: the host cannot plan work there.
-  const bool is_work =
-      graph[value].is<Call, LibraryCall>() || (!graph[value].regions.empty() && !graph[value].is<Report>());
+  // A report's details are computed only when it fails. The host can do arithmetic there, but cannot launch kernels.
+  const bool is_work = has_several_results(graph[value]);
   while (is_work && latest != outermost && graph[blocks_[latest].owner].is<Report>()) latest = blocks_[latest].parent;
   std::size_t best = latest;
   for (std::size_t block = latest; blocks_[block].depth > least_depth; block = blocks_[block].parent) {

@@ -1,57 +1,58 @@
 #include "staging/ir/printer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <array>
 #include <unordered_map>
 
+#include "staging/ir/fields.hpp"
 #include "staging/ir/operations.hpp"
 #include "staging/ir/placement.hpp"
 
 namespace kiln::ir {
 namespace {
 
-/// In the order of `Kind`.
-constexpr std::array kind_names = {
-    "constant", "argument", "literal", "counter",        "variable",     "apply",  "read", "check", "project",
-    "generate", "fold",     "scan",    "segmented_fold", "permute",      "filter", "sort", "cond",  "for",
-    "while",    "function", "call",    "usable",         "library_call", "report", "load", "store"};
-static_assert(kind_names.size() == std::variant_size_v<Kind>);
-
 /// Keeps a user's text on one line.
-std::string quoted(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '\n') result += '\\';
-    result += c == '\n' ? 'n' : c;
-  }
-  return result + '"';
-}
+std::string quoted(std::string_view text) { return fmt::format("{:?}", text); }
+
+std::string flag(bool is_set, std::string_view name) { return is_set ? fmt::format(".{}", name) : ""; }
 
 std::string title_of(const Node& node) {
-  if (node.is<Apply>())
-    return std::string(describe(node.as<Apply>().op).name) + (node.is_by_target() ? ".by_target" : "");
-  std::string title = kind_names.at(node.kind.index());
-  if (node.is<Argument>()) title += fmt::format(".{}", node.as<Argument>().position);
-  if (node.is<Project>()) title += fmt::format(".{}", node.as<Project>().result);
-  if (node.is<Load>()) title += fmt::format(".{}", node.as<Load>().buffer);
-  if (node.is<Store>()) title += fmt::format(".{}", node.as<Store>().buffer);
-  if (node.is<Fold>() && node.as<Fold>().commutative) title += ".commutative";
-  if (node.is<Fold>() && node.as<Fold>().repeated) title += ".repeated";
-  if (node.is<Check>() && node.as<Check>().site.kind == Site::Kind::shape) title += ".shape";
-  if (node.is<Function>() && !node.as<Function>().foreign_name.empty()) title += "." + node.as<Function>().foreign_name;
-  if (node.is<Usable>()) title += "." + quoted(node.as<Usable>().library.name);
-  if (node.is<LibraryCall>()) title += "." + quoted(node.as<LibraryCall>().library.name);
-  if (node.is<Scan>()) {
-    const Scan& scan = node.as<Scan>();
-    title += fmt::format(".{}{}{}", scan.axis, scan.exclusive ? ".exclusive" : "", scan.backward ? ".backward" : "");
-  }
-  return title;
+  using fmt::format;
+  // clang-format off
+  return match<std::string>(node,
+      [](const Constant&) { return "constant"; },
+      [](const Argument& x) { return format("argument.{}", x.position); },
+      [](const Literal&) { return "literal"; },
+      [](const Counter&) { return "counter"; },
+      [](const Variable&) { return "variable"; },
+      [](const Apply& x) { return format("{}{}", describe(x.op).name, flag(x.by_target, "by_target")); },
+      [](const Read&) { return "read"; },
+      [](const Check& x) { return "check" + flag(x.site.kind == Site::Kind::shape, "shape"); },
+      [](const Project& x) { return format("project.{}", x.result); },
+      [](const Generate&) { return "generate"; },
+      [](const Fold& x) { return "fold" + flag(x.commutative, "commutative") + flag(x.repeated, "repeated"); },
+      [](const Scan& x) { return format("scan.{}{}{}", x.axis, flag(x.exclusive, "exclusive"), flag(x.backward, "backward")); },
+      [](const SegmentedFold&) { return "segmented_fold"; },
+      [](const Permute&) { return "permute"; },
+      [](const Filter&) { return "filter"; },
+      [](const Sort&) { return "sort"; },
+      [](const Cond&) { return "cond"; },
+      [](const For&) { return "for"; },
+      [](const While&) { return "while"; },
+      [](const Function& x) { return "function" + flag(!x.foreign_name.empty(), x.foreign_name); },
+      [](const Call&) { return "call"; },
+      [](const Contraction& x) { return format("contraction.{}.{}", fmt::join(x.left, ""), fmt::join(x.right, "")); },
+      [](const Usable& x) { return "usable." + quoted(x.library.name); },
+      [](const LibraryCall& x) { return "library_call." + quoted(x.library.name); },
+      [](const Report&) { return "report"; },
+      [](const Load& x) { return format("load.{}", x.buffer); },
+      [](const Store& x) { return format("store.{}", x.buffer); });
+  // clang-format on
 }
 
 class Printer {
  public:
-  Printer(const Graph& graph, std::span<const Value> roots, bool lists_arguments)
+  Printer(const Graph& graph, Span roots, bool lists_arguments)
       : graph_(graph), placement_(graph, roots, [&](Value value) {
           return graph[value].is<Constant>() || (!lists_arguments && graph[value].is<Argument>());
         }) {}
@@ -63,11 +64,11 @@ class Printer {
     return fmt::format("%{}", numbers_.emplace(value, numbers_.size()).first->second);
   }
 
-  std::string names(std::span<const Value> values) {
+  std::string names(Span values) {
     return listed(values, [&](Value value) { return name(value); });
   }
 
-  std::string declarations(std::span<const Value> values) {
+  std::string declarations(Span values) {
     return listed(values, [&](Value value) { return declaration(value); });
   }
 
@@ -75,16 +76,15 @@ class Printer {
     const std::string indent(2 * placement_[number].depth + 2, ' ');
     for (const Value value : placement_[number].nodes) {
       const Node& node = graph_[value];
-      const bool typed = node.regions.empty() ? !node.is<Call, LibraryCall>() : node.is<Report>();
-      out += indent + (typed ? declaration(value) : name(value));
+      out += indent + (has_several_results(node) ? name(value) : declaration(value));
       out += " = " + title_of(node);
       const auto operands = std::span(node.operands).first(node.operands.size() - node.extents().size());
       if (!operands.empty()) out += " " + names(operands);
       if (node.is<Check>()) out += remark(node.as<Check>().site);
-      for (std::size_t k = 0; k < node.regions.size(); ++k) {
-        out += fmt::format(" ({}) {{\n", declarations(node.regions[k].parameters));
-        block(placement_.inner(value, k), out);
-        out += fmt::format("{0}  yield {1}\n{0}}}", indent, names(node.regions[k].results));
+      for (const Region& region : node.regions) {
+        out += fmt::format(" ({}) {{\n", declarations(region.parameters));
+        block(placement_.inner(region), out);
+        out += fmt::format("{0}  yield {1}\n{0}}}", indent, names(region.results));
       }
       out += '\n';
     }
@@ -92,10 +92,8 @@ class Printer {
 
  private:
   template <class Show>
-  static std::string listed(std::span<const Value> values, Show show) {
-    std::string text;
-    for (const Value value : values) text += (text.empty() ? "" : ", ") + show(value);
-    return text;
+  static std::string listed(Span values, Show show) {
+    return fmt::format("{}", fmt::join(each(values, show), ", "));
   }
 
   static std::string remark(const Site& site) {
@@ -106,7 +104,7 @@ class Printer {
   std::string declaration(Value value) {
     const Node& node = graph_[value];
     std::string text = name(value);
-    if (node.is<Counter>()) return text + " < " + name(node.operands[0]);
+    if (node.is<Counter>()) return text + " < " + name(graph_.extent_of(value));
     text += fmt::format(": {}", name_of(node.type.scalar));
     return node.type.rank == 0 ? text : text + "[" + names(node.extents()) + "]";
   }
@@ -116,12 +114,10 @@ class Printer {
   std::unordered_map<Value, std::size_t> numbers_;
 };
 
-Values all_of(const std::vector<PortValues>& ports, bool with_extents) {
+/// An array's type shows its extents, so only a result without fields needs them listed.
+Values returned(const Program& program) {
   Values values;
-  for (const PortValues& port : ports) {
-    if (with_extents || port.fields.empty()) values.insert(values.end(), port.extents.begin(), port.extents.end());
-    values.insert(values.end(), port.fields.begin(), port.fields.end());
-  }
+  for (const PortValues& port : program.results) append(values, port.fields.empty() ? port.extents : port.fields);
   return values;
 }
 
@@ -129,13 +125,13 @@ Values all_of(const std::vector<PortValues>& ports, bool with_extents) {
 
 std::string print(const Program& program) {
   Printer printer(program.graph, program.roots(), false);
-  std::string out = fmt::format("program ({}) {{\n", printer.declarations(all_of(program.parameters, true)));
+  std::string out = fmt::format("program ({}) {{\n", printer.declarations(flattened(program.parameters)));
   printer.block(Placement::outermost, out);
   if (!program.requirements.empty()) out += fmt::format("  require {}\n", printer.names(program.requirements));
-  return out + fmt::format("  return {}\n}}\n", printer.names(all_of(program.results, false)));
+  return out + fmt::format("  return {}\n}}\n", printer.names(returned(program)));
 }
 
-std::string print(const Graph& graph, std::span<const Value> roots) {
+std::string print(const Graph& graph, Span roots) {
   Printer printer(graph, roots, true);
   std::string out = "{\n";
   printer.block(Placement::outermost, out);

@@ -1,7 +1,6 @@
 // Programs as text, for people. Each node stands in the region where `Placement` computes it.
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "staging/ir/program.hpp"
@@ -11,6 +10,6 @@ namespace kiln::ir {
 std::string print(const Program& program);
 
 /// What `roots` use. They may have free variables, as a kernel's values do.
-std::string print(const Graph& graph, std::span<const Value> roots);
+std::string print(const Graph& graph, Span roots);
 
 }  // namespace kiln::ir

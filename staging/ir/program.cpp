@@ -1,14 +1,26 @@
 #include "staging/ir/program.hpp"
 
+#include <fmt/core.h>
+
+#include <kiln/error.hpp>
+
 namespace kiln::ir {
 
-Values Program::roots() const {
-  Values all = requirements;
-  for (const PortValues& result : results) {
-    all.insert(all.end(), result.extents.begin(), result.extents.end());
-    all.insert(all.end(), result.fields.begin(), result.fields.end());
+void raise_if_certain(const Graph& graph, Value check) {
+  if (!graph[check].is<Check>() || graph.known(as_check(graph[check]).condition) != 0) return;
+  Site site = as_check(graph[check]).site;
+  for (const Value detail : as_check(graph[check]).details) {
+    const auto known = graph.known(detail);
+    const std::size_t place = site.message.find("{}");
+    if (place != std::string::npos) site.message.replace(place, 2, known ? std::to_string(*known) : "?");
   }
-  return all;
+  raise(site, {});
+}
+
+void raise_unavailable(const Node& call, std::string_view reason) {
+  throw LibraryUnavailable(fmt::format("{}:{}: the library \"{}\" has no fallback, and cannot be used: {}",
+                                       call.location.file, call.location.line, call.as<LibraryCall>().library.name,
+                                       reason));
 }
 
 }  // namespace kiln::ir

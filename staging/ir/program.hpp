@@ -1,4 +1,4 @@
-// A traced function.
+// A traced function: its graph, and which values are its parameters and results.
 #pragma once
 
 #include <vector>
@@ -7,28 +7,36 @@
 
 #include "staging/ir/graph.hpp"
 
-namespace kiln::ir {
+namespace kiln::runtime {
+class Library;
+}
 
-/// The values of one port.
-struct PortValues {
-  Values extents;
-  Values fields;
-};
+namespace kiln::ir {
 
 struct Program {
   Graph graph;
+  /// How the parameters and results lie in memory. Each is a *port*: one array, or one element.
   Signature signature;
   /// `Argument`s, whose positions count up through each port's extents and then its fields.
   std::vector<PortValues> parameters;
   std::vector<PortValues> results;
-  /// Shape `Check`s outside all control flow and element functions. One that fails is an error even if no result uses
-  /// it, and comes before any other error. Poison that one merely inherits counts only where a result gets it.
+  /// The checks of shapes that lie outside all branches, loops and element functions. One that fails is an error even
+  /// if no result uses it, and comes before any other error. If one only gets poison from its operands, that counts as
+  /// any other poison does: where it reaches a result.
   Values requirements;
   /// What the numbers in `Report`s refer to.
   std::vector<Site> sites;
+  /// The user's libraries, which `LibraryName`s refer to. The passes only hand them on.
+  std::vector<std::shared_ptr<runtime::Library>> libraries;
 
   /// The requirements, then each result's extents and fields.
-  [[nodiscard]] Values roots() const;
+  [[nodiscard]] Values roots() const { return joined(requirements, flattened(results)); }
 };
+
+/// Throws the error of a `Check` whose condition is sure to be false. A detail that is not known shows as "?".
+void raise_if_certain(const Graph& graph, Value check);
+
+/// Throws `LibraryUnavailable`, for a `LibraryCall` without a fallback.
+[[noreturn]] void raise_unavailable(const Node& call, std::string_view reason);
 
 }  // namespace kiln::ir

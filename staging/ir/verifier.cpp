@@ -8,6 +8,7 @@
 
 #include <kiln/error.hpp>
 
+#include "staging/ir/fields.hpp"
 #include "staging/ir/operations.hpp"
 #include "staging/ir/printer.hpp"
 
@@ -15,7 +16,6 @@ namespace kiln::ir {
 namespace {
 
 using Types = std::vector<Type>;
-using Span = std::span<const Value>;
 
 constexpr Type boolean = {ScalarType::boolean};
 constexpr Type index = {ScalarType::i64};
@@ -36,7 +36,8 @@ void expect(bool holds, std::string_view rule) {
   if (!holds) throw InternalError(std::string(rule));
 }
 
-/// Checks one node, given that those before it are sound. Each overload gives the types of its kind's results.
+/// Checks one node, given that those before it are sound. It cannot use parts.hpp, which trusts what it is to check.
+/// The overload for a kind with several results gives their types.
 class NodeVerifier {
  public:
   NodeVerifier(const Graph& graph, const Node& node, const std::unordered_map<Value, Types>& results)
@@ -183,6 +184,19 @@ class NodeVerifier {
     return results_of(operands_[0]);
   }
 
+  Types operator()(const Contraction& kind) const {
+    const std::size_t count = kind.rank + kind.summed;
+    const auto is_index = [&](std::size_t axis) { return axis < count; };
+    expect(kind.summed > 0 && std::ranges::all_of(kind.left, is_index) && std::ranges::all_of(kind.right, is_index),
+           "a contraction sums, and its arrays' axes are among its indices");
+    expect(operands_.size() == count + 2 || operands_.size() == count + 4, "a contraction has two arrays of numbers");
+    const Types number((operands_.size() - count) / 2, {graph_.type_of(operands_.back())});
+    expect(
+        types(operands_) == indices(count) + arrays_of(number, kind.left.size()) + arrays_of(number, kind.right.size()),
+        "a contraction has an extent for each index, and arrays of one type");
+    return arrays_of(number, kind.rank);
+  }
+
   Types operator()(const Usable& /*kind*/) const { return gives(boolean, {}); }
 
   Types operator()(const LibraryCall& kind) const {
@@ -324,8 +338,7 @@ void verify(const Program& program) {
     const Node& node = graph[value];
     try {
       Types types = std::visit(NodeVerifier(graph, node, results), node.kind);
-      if (node.is<Call, LibraryCall>() || (!node.regions.empty() && !node.is<Report>()))
-        results.emplace(value, std::move(types));
+      if (has_several_results(node)) results.emplace(value, std::move(types));
       for (const Region& region : node.regions) {
         for (const Value parameter : region.parameters)
           expect(bound.insert(parameter).second, "a parameter has one region");

@@ -1,18 +1,23 @@
+// Makes known sizes constants, and extents that must be equal one value. For `xs * ys`, specialised for 100 `xs`:
+//
+//   k = check(n == m, n);  generate [k] { ... }     becomes     require check(100 == m);  generate [100] { ... }
+//
+// A check of shapes that the arguments alone decide is a *precondition*. The host makes it before any kernel runs, so
+// the rest of the program may assume it. If the sizes make it fail for certain, this pass throws its `ShapeError`.
+//
+// The pass also takes out of a loop's state whatever the loop never changes, above all the extents of its arrays, which
+// then are constants too. It decides which libraries are usable, and drops unwanted checks for faults.
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"
 #include "staging/passes/passes.hpp"
-#include "staging/passes/rewriter.hpp"
+#include "staging/simplify/rewriter.hpp"
 
 namespace kiln::passes {
 namespace {
 
-using ir::Node;
-using ir::Value;
-using ir::Values;
 using ValueSet = std::unordered_set<Value>;
 
 /// The requirements that the arguments' extents and scalars decide.
@@ -23,19 +28,16 @@ ValueSet find_preconditions(const ir::Program& program) {
   for (const Value value : program.graph.reachable(program.requirements)) {
     const Node& node = program.graph[value];
     const bool simple = node.is<ir::Constant, ir::Argument, ir::Apply>() || required.contains(value);
-    if (!simple ||
-        !std::all_of(node.operands.begin(), node.operands.end(), [&](Value x) { return early.contains(x); })) {
-      continue;
-    }
+    if (!simple || !std::ranges::all_of(node.operands, [&](Value x) { return early.contains(x); })) continue;
     early.insert(value);
     if (node.is<ir::Check>()) preconditions.insert(value);
   }
   return preconditions;
 }
 
-class Binder : public Rewriter {
+class Binder : public simplify::Rewriter {
  public:
-  Binder(const ir::Graph& source, ir::Graph& target, const ValueSet& preconditions, const Request& request)
+  Binder(const Graph& source, Graph& target, const ValueSet& preconditions, const Request& request)
       : Rewriter(source, target), preconditions_(preconditions), request_(request) {}
 
  private:
@@ -43,20 +45,22 @@ class Binder : public Rewriter {
     const Node& node = source()[value];
     if (node.is<ir::Check>()) {
       const bool unwanted = !request_.checks && node.as<ir::Check>().site.kind == ir::Site::Kind::fault;
-      if (unwanted || preconditions_.contains(value)) return need(scope, node.operands[1]);
+      if (unwanted || preconditions_.contains(value)) return need(scope, as_check(node).value);
     }
-    if (node.is<ir::Usable>())
-      return target().boolean(request_.obstacle && !request_.obstacle(node.as<ir::Usable>().library));
+    if (node.is<ir::Usable>()) return target().boolean(request_.can_use(node.as<ir::Usable>().library));
     if (node.is<ir::For, ir::While>()) return rewrite_loop(scope, value);
-    if (node.is<ir::Project>() && source()[node.operands[0]].is<ir::For, ir::While>())
-      return rewrite_state(scope, value);
+    if (source().maker_of<ir::For, ir::While>(value) != nullptr) return rewrite_state(scope, value);
     return Rewriter::rewrite(scope, value);
   }
 
-  /// Supposes that the extents of the state never change, and withdraws that for each one that then does.
+  /// Supposes that the extents of the state keep their initial values, and copies the step. If one then comes out
+  /// different, it tries again without supposing that of it.
+  ///
+  /// The loop's operands and the step's parameters correspond one to one. The first of them, a count or a condition,
+  /// always stays. The step has no result for a counter.
   std::optional<Value> rewrite_loop(Scope scope, Value value) {
     Node loop = source()[value];
-    ir::Region& step = loop.regions[0];
+    ir::Region& step = as_loop(loop).step;
     const auto operands = need(scope, loop.operands);
     if (!operands) return std::nullopt;
     const std::size_t skipped = step.parameters.size() - step.results.size();
@@ -72,7 +76,7 @@ class Binder : public Rewriter {
     Scope body = scope;
     for (Arguments supposed; supposed != fixed;) {
       supposed = fixed;
-      body = enter(scope, value, 0, supposed);
+      body = enter(scope, value, as_loop(source()[value]).step, supposed);
       for (std::size_t k = 1; k < fixed.size(); ++k) {
         if (!fixed[k]) continue;
         const auto next = need(body, step.results[k - skipped]);
@@ -97,12 +101,11 @@ class Binder : public Rewriter {
 
   std::optional<Value> rewrite_state(Scope scope, Value value) {
     Node project = source()[value];
-    const auto loop = need(scope, project.operands[0]);
+    const auto [original, result] = as_project(source()[value]);
+    const auto loop = need(scope, original);
     if (!loop) return std::nullopt;
     const std::vector<bool>& changes = changing_state_.at(*loop);
-    const std::size_t result = project.as<ir::Project>().result;
-    if (!changes[result])
-      return need(scope, std::span(source()[project.operands[0]].operands).last(changes.size())[result]);
+    if (!changes[result]) return need(scope, as_loop(source()[original]).initial[result]);
     const auto earlier = std::count(changes.begin(), changes.begin() + static_cast<std::ptrdiff_t>(result), true);
     project.kind = ir::Project{static_cast<std::size_t>(earlier)};
     return rebuild(scope, value, project);
@@ -113,18 +116,18 @@ class Binder : public Rewriter {
   std::unordered_map<Value, std::vector<bool>> changing_state_;
 };
 
-/// Sets of extents that are equal, each led by a constant if it has one.
+/// Sets of extents that are equal. Each set is stood for by its *leader*, which is a constant if it has one.
 class EqualExtents {
  public:
-  explicit EqualExtents(const ir::Graph& graph) : graph_(graph) {}
+  explicit EqualExtents(const Graph& graph) : graph_(graph) {}
 
   void assume(Value condition) {
     const Node& node = graph_[condition];
-    if (node.applies(ir::Op::logical_and)) {
+    if (node.applies(Op::logical_and)) {
       for (const Value part : node.operands) assume(part);
-    } else if (node.applies(ir::Op::equal) && is_extent(node.operands[0]) && is_extent(node.operands[1])) {
-      Value kept = leader(node.operands[0]);
-      Value led = leader(node.operands[1]);
+    } else if (node.applies(Op::equal) && is_extent(as_binary(node).left) && is_extent(as_binary(node).right)) {
+      Value kept = leader(as_binary(node).left);
+      Value led = leader(as_binary(node).right);
       if (std::pair(!graph_.known(led), led) < std::pair(!graph_.known(kept), kept)) std::swap(kept, led);
       if (kept != led && !graph_.known(led)) leaders_[led] = kept;
     }
@@ -140,33 +143,15 @@ class EqualExtents {
     return graph_.known(value) >= 0 || (graph_[value].is<ir::Argument>() && graph_[value].as<ir::Argument>().is_extent);
   }
 
-  const ir::Graph& graph_;
+  const Graph& graph_;
   std::unordered_map<Value, Value> leaders_;
 };
-
-void throw_if_it_fails(const ir::Graph& graph, Value requirement) {
-  const Node& check = graph[requirement];
-  if (!check.is<ir::Check>() || graph.known(check.operands[0]) != 0) return;
-  ir::Site site = check.as<ir::Check>().site;
-  std::vector<Index> details;
-  std::size_t place = site.message.find("{}");
-  for (const Value detail : std::span(check.operands).subspan(2)) {
-    if (place == std::string::npos) break;
-    if (const auto known = graph.known(detail)) {
-      details.push_back(*known);
-    } else {
-      site.message.replace(place, 2, 1, '?');
-    }
-    place = site.message.find("{}", place + 1);
-  }
-  ir::raise(site, details);
-}
 
 }  // namespace
 
 ir::Program bind_sizes(const ir::Program& program, const Request& request) {
   ir::Program bound;
-  ir::Graph& graph = bound.graph;
+  Graph& graph = bound.graph;
   const ValueSet preconditions = find_preconditions(program);
 
   // The preconditions themselves must not assume what they check.
@@ -183,8 +168,8 @@ ir::Program bind_sizes(const ir::Program& program, const Request& request) {
     if (!preconditions.contains(requirement)) continue;
     Node check = program.graph[requirement];
     check.operands = checker(check.operands);
-    equal.assume(check.operands[0]);
-    bound.requirements.push_back(simplified(graph, std::move(check)));
+    equal.assume(as_check(check).condition);
+    bound.requirements.push_back(simplify::Builder(graph).add(std::move(check)));
   }
 
   Binder binder(program.graph, graph, preconditions, request);
@@ -192,7 +177,7 @@ ir::Program bind_sizes(const ir::Program& program, const Request& request) {
     for (const Value extent : parameter.extents) binder.replace(extent, equal.leader(checker(extent)));
   }
   copy_interface(program, bound, [&](Value value) { return binder(value); });
-  for (const Value requirement : bound.requirements) throw_if_it_fails(graph, requirement);
+  for (const Value requirement : bound.requirements) ir::raise_if_certain(graph, requirement);
   return bound;
 }
 

@@ -4,14 +4,10 @@
 #include <bitset>
 #include <utility>
 
-#include "staging/shapes/inequalities.hpp"
+#include "staging/simplify/inequalities.hpp"
 
 namespace kiln::passes {
 namespace {
-
-using ir::Node;
-using ir::Op;
-using ir::Value;
 
 /// How a value is used, as a set of the flags below. None is set for a value that only a requirement needs.
 using Use = std::bitset<4>;
@@ -28,7 +24,7 @@ Use doubted(Use use, Use reason) { return has(use, wanted) ? use | reason : use;
 
 class DemandFinder {
  public:
-  DemandFinder(const ir::Program& program, const Flow& flow, const ir::Placement& placement)
+  DemandFinder(const ir::Program& program, const analysis::Flow& flow, const ir::Placement& placement)
       : program_(program), graph_(program.graph), flow_(flow), placement_(placement), uses_(graph_.size()) {}
 
   Demand run() {
@@ -40,7 +36,7 @@ class DemandFinder {
     for (const Value value : flow_.values()) {
       const Node& node = graph_[value];
       if (node.is_collective() && use_of(value) == wanted) demand.eager.insert(value);
-      const bool is_boundary = node.is<ir::Cond, ir::For, ir::While>() || uses_[ir::index_of(value)].enters_loop;
+      const bool is_boundary = node.is<ir::Cond, ir::For, ir::While>() || uses_[index_of(value)].enters_loop;
       if (is_boundary && !has(use_of(value), masked)) demand.spoiled_whole.insert(value);
     }
     return demand;
@@ -72,28 +68,28 @@ class DemandFinder {
   }
 
   [[nodiscard]] Use use_of(Value value) const {
-    const Uses& uses = uses_[ir::index_of(value)];
+    const Uses& uses = uses_[index_of(value)];
     return uses.is_sure ? uses.all & (wanted | by_while) : uses.all;
   }
 
   /// Returns whether the use adds a flag.
   bool note(Value value, Use use, bool needs_all = true) {
-    Uses& uses = uses_[ir::index_of(value)];
+    Uses& uses = uses_[index_of(value)];
     uses.is_sure = uses.is_sure || (needs_all && (use & ~by_while) == wanted);
     const Use before = std::exchange(uses.all, uses.all | use);
     return uses.all != before;
   }
 
-  /// A loop with array state is stepped by the host, which sees a reported fault before it goes on.
+  /// Whether a loop could run for ever after a fault has been reported. One with arrays in its state cannot: the host
+  /// steps it, and sees the report before it goes on.
   [[nodiscard]] bool could_spin(const Node& node) const {
-    return node.is<ir::While>() &&
-           std::none_of(node.operands.begin(), node.operands.end(), [&](Value x) { return graph_[x].type.rank > 0; });
+    return node.is<ir::While>() && !graph_.has_arrays(node.operands);
   }
 
-  /// Whatever its elements compute may have been simplified to a fault, which none of them meets.
+  /// The element of an empty array may have been simplified to a certain fault, which of course never happens.
   [[nodiscard]] bool is_empty(const Node& collective) const {
-    return std::ranges::any_of(collective.regions[0].parameters,
-                               [&](Value counter) { return graph_.known(graph_.extent_of(counter)) == 0; });
+    return std::ranges::any_of(as_collective(collective).extents,
+                               [&](Value extent) { return graph_.known(extent) == 0; });
   }
 
   [[nodiscard]] Use reason_of(Value condition) const {
@@ -103,7 +99,7 @@ class DemandFinder {
   /// Why a block may not run.
   [[nodiscard]] Use reason_in(std::size_t block) const {
     const Node& owner = graph_[placement_[block].owner];
-    if (owner.is<ir::Cond>()) return reason_of(owner.operands[0]);
+    if (owner.is<ir::Cond>()) return reason_of(as_cond(owner).condition);
     return placement_[block].in_element ? masked : skippable;
   }
 
@@ -112,9 +108,9 @@ class DemandFinder {
     for (const std::size_t home = placement_.home(value); block != home && block != ir::Placement::outermost;
          block = placement_[block].parent) {
       const Node& owner = graph_[placement_[block].owner];
-      const bool is_host_loop = placement_[block].repeats && !placement_[block].in_element;
-      if (is_host_loop && graph_[value].type.rank > 0) uses_[ir::index_of(value)].enters_loop = true;
-      const bool is_sure_to_run = is_host_loop && owner.is<ir::For>() && graph_.bounds(owner.operands[0]).low > 0;
+      const bool is_host_loop = placement_[block].is_outer_loop();
+      if (is_host_loop && graph_[value].type.rank > 0) uses_[index_of(value)].enters_loop = true;
+      const bool is_sure_to_run = is_host_loop && owner.is<ir::For>() && graph_.bounds(as_for(owner).count).low > 0;
       if (owner.is_collective() ? !is_empty(owner) : is_sure_to_run) continue;
       use = doubted(use, reason_in(block)) | (could_spin(owner) ? by_while : Use{});
     }
@@ -123,28 +119,28 @@ class DemandFinder {
 
   /// Whether a read visits every element: each index is a counter of its own, over the whole of its axis.
   [[nodiscard]] bool reads_all(const Node& read) const {
-    const auto indices = std::span(read.operands).subspan(2);
+    const Span indices = as_read(read).indices;
     const auto covers = [&](Value index, Value extent) {
       return graph_[index].is<ir::Counter>() && graph_.extent_of(index) == extent &&
              std::ranges::count(indices, index) == 1;
     };
-    return graph_.known(read.operands[1]) == 1 &&
-           std::ranges::equal(indices, graph_[read.operands[0]].extents(), covers);
+    return graph_.known(as_read(read).guard) == 1 &&
+           std::ranges::equal(indices, graph_[as_read(read).array].extents(), covers);
   }
 
   /// Why a choice may throw away one of its operands, if it may.
   [[nodiscard]] Use reason_for(const Node& node, std::size_t operand) const {
-    const bool chooses = node.applies(Op::select) || node.applies(Op::logical_and) || node.applies(Op::logical_or);
-    if (!chooses || operand == 0) return {};
-    const Value condition = node.operands[0];
+    if (!node.chooses() || operand == 0) return {};
+    const Value condition = as_binary(node).left;
     if (reason_of(condition) == skippable) return skippable;
-    // At a seam or an edge, the choice only repeats the guard of a read. It throws away nothing that was read.
+    // `concat` and the edges of stencils choose by the very condition that guards the read. Such a choice throws away
+    // nothing that was read.
     const Node& side = graph_[node.operands[operand]];
-    if (!node.applies(Op::select) || !side.is<ir::Read>() || graph_.can_fail(side.operands[1])) return masked;
-    const Node& guard = graph_[side.operands[1]];
-    const bool repeats_guard = operand == 1 ? shapes::implies(graph_, side.operands[1], condition)
-                                            : guard.applies(Op::logical_not) && guard.operands[0] == condition;
-    const auto indices = std::span(side.operands).subspan(2);
+    if (!node.applies(Op::select) || !side.is<ir::Read>() || graph_.can_fail(as_read(side).guard)) return masked;
+    const auto [array, guard, indices] = as_read(side);
+    const bool repeats_guard =
+        operand == 1 ? simplify::implies(graph_, guard, condition)
+                     : graph_[guard].applies(Op::logical_not) && as_unary(graph_[guard]).operand == condition;
     const bool has_faulty_index = std::ranges::any_of(indices, [&](Value x) { return graph_.can_fail(x); });
     return repeats_guard && !has_faulty_index ? Use{} : masked;
   }
@@ -158,26 +154,26 @@ class DemandFinder {
       const bool needs_all = k > 0 || (node.is<ir::Read>() ? reads_all(node) : !node.is<ir::Project>());
       note_from(home, node.operands[k], doubted(use, reason_for(node, k)), needs_all);
     }
-    for (std::size_t k = 0; k < node.regions.size(); ++k) {
-      const std::size_t inside = placement_.inner(value, k);
+    for (const ir::Region& region : node.regions) {
+      const std::size_t inside = placement_.inner(region);
       // Fusion may lift things out of a branch or loop within an element function, but out of no other.
       const bool may_be_skipped = !node.is_collective() && placement_[inside].in_element;
-      for (const Value result : node.regions[k].results) {
+      for (const Value result : region.results) {
         note_from(inside, result, may_be_skipped ? doubted(use, masked) : use);
       }
     }
   }
 
   const ir::Program& program_;
-  const ir::Graph& graph_;
-  const Flow& flow_;
+  const Graph& graph_;
+  const analysis::Flow& flow_;
   const ir::Placement& placement_;
   std::vector<Uses> uses_;
 };
 
 }  // namespace
 
-Demand find_demand(const ir::Program& program, const Flow& flow, const ir::Placement& placement) {
+Demand find_demand(const ir::Program& program, const analysis::Flow& flow, const ir::Placement& placement) {
   return DemandFinder(program, flow, placement).run();
 }
 

@@ -1,28 +1,29 @@
+// Adds copies of the arrays that must lie in memory in a certain way, so that the planner never has to.
+//
+//   return xs, an argument      becomes     return generate (i) { xs[i] }
+//
+// After this pass each array result is made by one collective, which can write it straight to the caller's memory, with
+// the fields of an element side by side. The arrays that loops and branches pass on are *dense*: one field, without
+// gaps. Those that a library takes have its layout. Most of the copies cost nothing, since fusion inlines their source.
 #include <algorithm>
+#include <range/v3/view/zip.hpp>
 #include <unordered_set>
 
-#include "staging/ir/library.hpp"
 #include "staging/passes/copy.hpp"
 #include "staging/passes/passes.hpp"
 
 namespace kiln::passes {
 namespace {
 
-using ir::Node;
-using ir::Value;
-using ir::Values;
-
-Values copy_of(ir::Graph& graph, const Values& arrays) {
-  return generate(graph, graph[arrays[0]].extents(), graph[arrays[0]].location, [&](const Values& counters) {
-    Values fields;
-    for (const Value array : arrays) fields.push_back(read(graph, array, counters));
-    return fields;
-  });
+Values copy_of(const ir::Builder& b, const Values& arrays) {
+  const Node& first = b.graph()[arrays.front()];
+  const auto element = [&](const Values& at) { return b.read({{}, arrays}, at); };
+  return b.generate(to_values(first.extents()), element, first.location).fields;
 }
 
 /// The layout in which a library writes one field of its results, and the field's place in that layout.
-std::pair<const ir::Port*, std::size_t> library_result(const ir::Graph& graph, const Node& project) {
-  const ir::Port* port = graph[project.operands[0]].as<ir::LibraryCall>().signature.results.data();
+std::pair<const ir::Port*, std::size_t> library_result(const Graph& graph, const Node& project) {
+  const ir::Port* port = graph[as_project(project).whole].as<ir::LibraryCall>().signature.results.data();
   std::size_t field = project.as<ir::Project>().result;
   for (; field >= port->fields.size(); ++port) field -= port->fields.size();
   return {port, field};
@@ -30,10 +31,10 @@ std::pair<const ir::Port*, std::size_t> library_result(const ir::Graph& graph, c
 
 class Isolator {
  public:
-  Isolator(const ir::Program& program, ir::Program& isolated)
-      : program_(program), source_(program.graph), isolated_(isolated), copies_(source_, isolated.graph) {}
+  explicit Isolator(const ir::Program& program)
+      : program_(program), source_(program.graph), b_(isolated_.graph), copies_(source_, b_) {}
 
-  void run() {
+  ir::Program run() {
     for (std::size_t port = 0; port < program_.parameters.size(); ++port) {
       note_layout(program_.parameters[port].fields, program_.signature.parameters[port]);
     }
@@ -45,14 +46,13 @@ class Isolator {
     copy_interface(program_, isolated_, [&](Value value) { return copies_[value]; });
     for (std::size_t port = 0; port < isolated_.results.size(); ++port) {
       Values& fields = isolated_.results[port].fields;
-      if (!in_place[port]) fields = copy_of(isolated_.graph, fields);
+      if (!in_place[port]) fields = copy_of(b_, fields);
     }
+    return std::move(isolated_);
   }
 
  private:
-  [[nodiscard]] bool is_from_library(const Node& node) const {
-    return node.is<ir::Project>() && source_[node.operands[0]].is<ir::LibraryCall>();
-  }
+  [[nodiscard]] bool is_from_library(Value array) const { return source_.maker_of<ir::LibraryCall>(array) != nullptr; }
 
   void note_layout(const Values& fields, const ir::Port& layout) {
     if (!is_dense(layout)) interleaved_.insert(fields.begin(), fields.end());
@@ -63,14 +63,14 @@ class Isolator {
     if (layout.rank == 0) return true;
     for (std::size_t k = 0; k < fields.size(); ++k) {
       const Node& node = source_[fields[k]];
-      if (!node.is<ir::Project>() || node.operands[0] != source_[fields[0]].operands[0] || taken_.contains(fields[k]) ||
-          std::count(fields.begin(), fields.end(), fields[k]) > 1) {
+      if (!node.is<ir::Project>() || as_project(node).whole != as_project(source_[fields[0]]).whole ||
+          taken_.contains(fields[k]) || std::ranges::count(fields, fields[k]) > 1) {
         return false;
       }
-      if (is_from_library(node)) {
+      if (is_from_library(fields[k])) {
         const auto [port, field] = library_result(source_, node);
         if (port != library_result(source_, source_[fields[0]]).first || *port != layout || field != k) return false;
-      } else if (!source_[node.operands[0]].is_collective()) {
+      } else if (!source_[as_project(node).whole].is_collective()) {
         return false;
       }
     }
@@ -82,8 +82,8 @@ class Isolator {
   Value densely(Value value) {
     const Node& node = source_[value];
     const bool is_sparse = node.is<ir::Literal>() || interleaved_.contains(value) ||
-                           (is_from_library(node) && !is_dense(*library_result(source_, node).first));
-    return node.type.rank > 0 && is_sparse ? copy_of(isolated_.graph, {copies_[value]})[0] : copies_[value];
+                           (is_from_library(value) && !is_dense(*library_result(source_, node).first));
+    return node.type.rank > 0 && is_sparse ? copy_of(b_, {copies_[value]})[0] : copies_[value];
   }
 
   Values densely(Values values) {
@@ -97,39 +97,37 @@ class Isolator {
       if (program_.parameters[port].fields == fields && program_.signature.parameters[port] == layout)
         return copies_(fields);
     }
-    return copy_of(isolated_.graph, copies_(fields));
+    return copy_of(b_, copies_(fields));
   }
 
   Value copy(const Node& original) {
     Node node = copies_.translate(original);
     if (node.is<ir::Cond, ir::For, ir::While>()) {
       node.operands = densely(original.operands);
-      for (std::size_t k = 0; k < node.regions.size(); ++k)
-        node.regions[k].results = densely(original.regions[k].results);
+      for (auto&& [from, region] : ranges::views::zip(original.regions, node.regions))
+        region.results = densely(from.results);
     } else if (node.is<ir::LibraryCall>()) {
-      auto next = node.operands.begin();
-      auto layout = node.as<ir::LibraryCall>().signature.parameters.begin();
-      for (const auto& [extents, fields] : ir::library_ports(original).arguments) {
-        next = std::ranges::copy(laid_out(fields, *layout++), next + std::ssize(extents)).out;
-      }
+      ir::LibraryParts parts = as_library_call(node);
+      const ir::LibraryParts given = as_library_call(original);
+      const auto& call = node.as<ir::LibraryCall>();
+      for (auto&& [to, from, layout] : ranges::views::zip(parts.arguments, given.arguments, call.signature.parameters))
+        to.fields = laid_out(from.fields, layout);
+      return b_.library_call(call, parts, node.location);
     }
-    return copies_.add(std::move(node));
+    return b_.add_copy(std::move(node));
   }
 
   const ir::Program& program_;
-  const ir::Graph& source_;
-  ir::Program& isolated_;
-  Copies copies_;
+  const Graph& source_;
+  ir::Program isolated_;
+  simplify::Builder b_;
+  ir::Copier copies_;
   std::unordered_set<Value> taken_;        ///< Written straight to a result.
   std::unordered_set<Value> interleaved_;  ///< Lie among other fields, in an argument or a result.
 };
 
 }  // namespace
 
-ir::Program isolate_arrays(const ir::Program& program, const Request& /*request*/) {
-  ir::Program isolated;
-  Isolator(program, isolated).run();
-  return isolated;
-}
+ir::Program isolate_arrays(ir::Program&& program, const Request& /*request*/) { return Isolator(program).run(); }
 
 }  // namespace kiln::passes

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "staging/ir/float_mode.hpp"
-#include "staging/ir/library.hpp"
+
 #include "staging/passes/passes.hpp"
 
 namespace kiln::passes {
@@ -11,12 +11,14 @@ namespace {
 
 struct Pass {
   std::string_view name;
-  ir::Program (*run)(const ir::Program&, const Request&);
+  ir::Program (*run)(ir::Program&&, const Request&);
 };
 
+// What follows `bind_sizes`.
 // clang-format off
 constexpr std::array pipeline = {
-    Pass{"bind_sizes", bind_sizes},
+    Pass{"merge_repeats", merge_repeats},
+    Pass{"lower_contractions", lower_contractions},
     Pass{"narrow_folds", narrow_folds},
     Pass{"prune", prune},
     Pass{"prove_checks", prove_checks},
@@ -31,8 +33,8 @@ constexpr std::array pipeline = {
 
 /// The calls that are left are of usable libraries, or have no fallback.
 void require_libraries(const ir::Program& program, const Request& request) {
-  for (const ir::Value value : program.graph.reachable(program.roots())) {
-    const ir::Node& node = program.graph[value];
+  for (const Value value : program.graph.reachable(program.roots())) {
+    const Node& node = program.graph[value];
     if (!node.is<ir::LibraryCall>()) continue;
     if (!request.obstacle) ir::raise_unavailable(node, "this kernel is made without a device at hand");
     if (const auto obstacle = request.obstacle(node.as<ir::LibraryCall>().library))
@@ -43,11 +45,10 @@ void require_libraries(const ir::Program& program, const Request& request) {
 }  // namespace
 
 ir::Program optimise(const ir::Program& program, const Request& request) {
-  ir::Program latest;
-  const ir::Program* input = &program;
+  ir::Program latest = bind_sizes(program, request);
+  if (request.observer) request.observer("bind_sizes", latest);
   for (const Pass& pass : pipeline) {
-    latest = pass.run(*input, request);
-    input = &latest;
+    latest = pass.run(std::move(latest), request);
     if (request.observer) request.observer(pass.name, latest);
   }
   require_libraries(latest, request);
@@ -61,7 +62,7 @@ Sizes result_sizes(const ir::Program& program, const Sizes& sizes) {
   for (const ir::PortValues& result : bound.results) {
     if (result.extents.empty()) continue;
     std::vector<Index>& shape = known.emplace_back();
-    for (const ir::Value extent : result.extents) shape.push_back(bound.graph.known(extent).value_or(dynamic));
+    for (const Value extent : result.extents) shape.push_back(bound.graph.known(extent).value_or(dynamic));
   }
   return known;
 }

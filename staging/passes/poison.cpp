@@ -3,15 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include "staging/passes/algebra.hpp"
-#include "staging/passes/copy.hpp"
-#include "staging/passes/rewriter.hpp"
+#include "staging/simplify/rewriter.hpp"
 
 namespace kiln::passes {
-
-using ir::Op;
-using ir::Value;
-using ir::Values;
 
 Poison Tags::from_tag(Values tag, bool is_fault) {
   if (graph_[tag[0]].type.rank > 0) return {{}, std::move(tag)};
@@ -34,9 +28,9 @@ Poison Tags::chosen(Value condition, const Poison& yes, const Poison& no) {
   const auto add_side = [&](const Poison& side, const Poison& other, bool taken_if) {
     for (const std::size_t number : side.causes) {
       Cause cause = causes_[number];
-      if (!std::binary_search(other.causes.begin(), other.causes.end(), number)) {
-        const Value taken = taken_if ? condition : apply(graph_, Op::logical_not, {condition});
-        cause.tag[0] = apply(graph_, Op::logical_and, {taken, cause.tag[0]});
+      if (!std::ranges::binary_search(other.causes, number)) {
+        const Value taken = taken_if ? condition : b_.negation(condition);
+        cause.tag[0] = b_.both(taken, cause.tag[0]);
       }
       result = either(result, from_tag(std::move(cause.tag), cause.is_fault));
     }
@@ -46,23 +40,17 @@ Poison Tags::chosen(Value condition, const Poison& yes, const Poison& no) {
   return result;
 }
 
-Poison Tags::of_element(const Poison& array, Value guard, std::span<const Value> indices) {
+Poison Tags::of_element(const Poison& array, Value guard, Span indices) {
   Poison whole_array = chosen(guard, {array.causes}, {});
   if (array.elements.empty()) return whole_array;
-  Values tag;
-  for (const Value part : array.elements) {
-    Values operands = {part, guard};
-    append(operands, indices);
-    tag.push_back(simplified(graph_, {ir::Read{}, {graph_.type_of(part)}, std::move(operands)}));
-  }
-  return either(whole_array, from_tag(std::move(tag), true));
+  return either(whole_array, from_tag(b_.read({{}, array.elements}, to_values(indices), guard), true));
 }
 
-Values Tags::to_tag(const Poison& poison, std::span<const Value> extents) {
+Values Tags::to_tag(const Poison& poison, Span extents) {
   if (!extents.empty()) {
     if (poison.causes.empty() && !poison.elements.empty()) return poison.elements;
-    return generate(graph_, extents, {},
-                    [&](const Values& counters) { return to_tag(of_element(poison, graph_.boolean(true), counters)); });
+    const auto element = [&](const Values& counters) { return to_tag(of_element(poison, b_.boolean(true), counters)); };
+    return b_.generate(to_values(extents), element).fields;
   }
   if (poison.causes.empty()) return whole({graph_.boolean(false)});
   Values tag = whole(causes_[poison.causes.back()].tag);
@@ -74,40 +62,31 @@ Values Tags::to_tag(const Poison& poison, std::span<const Value> extents) {
 
 Poison Tags::first_over(const Values& counters, const Poison& poison) {
   if (poison.causes.empty()) return {};
-  Values operands = extents_of(graph_, counters);
-  Values fresh;
-  for (const Value extent : operands) fresh.push_back(graph_.counter(extent));
-  Values tag = substitute(graph_, to_tag(poison), counters, fresh);
+  const Values fresh = b_.counters(graph_.extents_of(counters));
+  Values tag = simplify::substitute(graph_, to_tag(poison), counters, fresh);
   // A part that is the same at every point, as the number of the only site, need not be folded.
   ir::Region element = {fresh, {}};
-  Values left;
-  Values right;
+  Values initial;
   std::vector<std::size_t> folded;
   for (std::size_t k = 0; k < width_; ++k) {
     if (k > 0 && graph_.known(tag[k])) continue;
     folded.push_back(k);
     element.results.push_back(tag[k]);
-    operands.push_back(graph_.constant(type_of_part(k), 0));
-    left.push_back(graph_.variable(type_of_part(k)));
-    right.push_back(graph_.variable(type_of_part(k)));
+    initial.push_back(b_.zero(type_of_part(k)));
   }
-  ir::Region combine = {left, first_of(left, right)};
-  append(combine.parameters, right);
-  const Value fold = graph_.add({ir::Fold{true}, {}, std::move(operands), {element, combine}});
-  for (std::size_t k = 0; k < folded.size(); ++k) tag[folded[k]] = graph_.project(fold, k, type_of_part(folded[k]));
+  const ir::Region combine = b_.combine(initial, [&](const Values& a, const Values& b) { return first_of(a, b); });
+  const Values first = b_.fold({.commutative = true}, element, initial, combine);
+  for (std::size_t k = 0; k < folded.size(); ++k) tag[folded[k]] = first[k];
   return from_tag(std::move(tag), has_fault(poison));
 }
 
-Poison Tags::first_in(const Poison& array, std::span<const Value> extents) {
+Poison Tags::first_in(const Poison& array, Span extents) {
   if (array.elements.empty()) return {};
-  Values counters;
-  for (const Value extent : extents) counters.push_back(graph_.counter(extent));
+  const Values counters = b_.counters(extents);
   return first_over(counters, of_element({{}, array.elements}, graph_.boolean(true), counters));
 }
 
-Poison Tags::of_whole(const Poison& array, std::span<const Value> extents) {
-  return either(array, first_in(array, extents));
-}
+Poison Tags::of_whole(const Poison& array, Span extents) { return either(array, first_in(array, extents)); }
 
 Poison Tags::varying(Poison poison, const Values& counters) const {
   const auto varies = [&](Value part) { return graph_.depends_on(part, counters); };
@@ -118,18 +97,16 @@ Poison Tags::varying(Poison poison, const Values& counters) const {
 Value Tags::reported(Value value, const Poison& poison, const Values& anchors) {
   for (const std::size_t number : poison.causes) {
     const Cause& cause = causes_[number];
-    Values operands = {cause.tag[0], value};
-    append(operands, anchors);
+
     const ir::Report report = {reports_++, cause.is_fault ? std::optional(number) : std::nullopt};
-    const ir::Region details = {{}, {cause.tag.begin() + 1, cause.tag.end()}};
-    value = simplified(graph_, {report, {graph_.type_of(value)}, std::move(operands), {details}});
+    value = b_.report(report, cause.tag[0], value, anchors, {cause.tag.begin() + 1, cause.tag.end()});
   }
   return value;
 }
 
 Values Tags::first_of(const Values& a, const Values& b) {
-  Values tag = {apply(graph_, Op::logical_or, {a[0], b[0]})};
-  for (std::size_t k = 1; k < a.size(); ++k) tag.push_back(apply(graph_, Op::select, {a[0], a[k], b[k]}));
+  Values tag = {b_.either(a[0], b[0])};
+  for (std::size_t k = 1; k < a.size(); ++k) tag.push_back(b_.select(a[0], a[k], b[k]));
   return tag;
 }
 
@@ -139,7 +116,7 @@ Values Tags::whole(Values tag) {
 }
 
 bool Tags::has_fault(const Poison& poison) const {
-  return std::any_of(poison.causes.begin(), poison.causes.end(), [&](std::size_t k) { return causes_[k].is_fault; });
+  return std::ranges::any_of(poison.causes, [&](std::size_t k) { return causes_[k].is_fault; });
 }
 
 }  // namespace kiln::passes

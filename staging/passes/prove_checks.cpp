@@ -12,18 +12,12 @@
 #include <unordered_set>
 
 #include "staging/ir/placement.hpp"
-#include "staging/passes/algebra.hpp"
 #include "staging/passes/copy.hpp"
 #include "staging/passes/passes.hpp"
-#include "staging/shapes/facts.hpp"
+#include "staging/simplify/facts.hpp"
 
 namespace kiln::passes {
 namespace {
-
-using ir::Node;
-using ir::Op;
-using ir::Value;
-using ir::Values;
 
 /// Lists of conditions, as a tree in which a path shares its start with others.
 class Paths {
@@ -49,7 +43,7 @@ class Paths {
   }
 
   /// Tells the conditions, from the outermost inwards.
-  void tell(Path path, shapes::Facts& facts) const {
+  void tell(Path path, simplify::Facts& facts) const {
     if (path == always) return;
     tell(steps_[path].before, facts);
     facts.assume(steps_[path].condition, steps_[path].truth);
@@ -88,7 +82,7 @@ class CheckProver {
     while (!pending_.empty()) {
       const auto entry = pending_.extract(std::prev(pending_.end()));
       const Node& node = graph_[entry.key()];
-      const auto proves_it = [&](Path path) { return proves(path, node.operands[0]); };
+      const auto proves_it = [&](Path path) { return proves(path, as_check(node).condition); };
       const bool is_fault = node.is<ir::Check>() && node.as<ir::Check>().site.kind == ir::Site::Kind::fault;
       if (is_fault && std::ranges::all_of(entry.mapped(), proves_it)) proved.insert(entry.key());
       for (const Path path : entry.mapped()) pass_on(entry.key(), path);
@@ -100,7 +94,7 @@ class CheckProver {
   bool proves(Path path, Value condition) {
     if (path == Paths::always) return false;
     if (!scratch_) scratch_ = graph_;
-    shapes::Facts facts(*scratch_);
+    simplify::Facts facts(*scratch_);
     paths_.tell(path, facts);
     return facts.prove(condition);
   }
@@ -119,50 +113,43 @@ class CheckProver {
 
   void pass_on(Value value, Path path) {
     const Node& node = graph_[value];
-    const auto where_first_is = [&](bool truth) { return paths_.extended(path, node.operands[0], truth); };
-    if (node.applies(Op::select) || node.applies(Op::logical_and) || node.applies(Op::logical_or)) {
-      reach(node.operands[0], path);
-      reach(node.operands[1], where_first_is(!node.applies(Op::logical_or)));
-      if (node.applies(Op::select)) reach(node.operands[2], where_first_is(false));
+    if (node.chooses()) {
+      const auto [condition, last] = as_binary(node);
+      reach(condition, path);
+      if (node.applies(Op::select)) reach(as_select(node).yes, paths_.extended(path, condition, true));
+      reach(last, paths_.extended(path, condition, node.applies(Op::logical_and)));
     } else if (node.is<ir::Cond>()) {
-      reach(node.operands[0], path);
-      for (const std::size_t side : {0, 1}) {
-        for (const Value result : node.regions[side].results) reach(result, where_first_is(side == 0));
-      }
+      const auto [condition, yes, no] = as_cond(node);
+      reach(condition, path);
+      for (const Value result : yes.results) reach(result, paths_.extended(path, condition, true));
+      for (const Value result : no.results) reach(result, paths_.extended(path, condition, false));
     } else {
       const bool needs_poison = node.is<ir::Call>() || (needs_poison_.contains(value) && !node.is<ir::Generate>());
       node.for_each_use([&](Value used) { reach(used, needs_poison ? Paths::always : path); });
-      if (node.is<ir::For>()) reach(node.operands[0], Paths::always);
+      if (node.is<ir::For>()) reach(as_for(node).count, Paths::always);
     }
   }
 
-  const ir::Graph& graph_;
+  const Graph& graph_;
   Values roots_;
   /// A fault also ends a loop, which might run for ever on the zero that replaces a faulty value. It must do so even
   /// where the loop's result is thrown away. So no condition counts for what enters these nodes, which hold loops.
   std::unordered_set<Value> needs_poison_;
   Paths paths_;
   std::map<Value, std::vector<Path>> pending_;
-  std::optional<ir::Graph> scratch_;  ///< A copy of the graph, to which proofs may add nodes.
+  std::optional<Graph> scratch_;  ///< A copy of the graph, to which proofs may add nodes.
 };
 
 }  // namespace
 
-ir::Program prove_checks(const ir::Program& program, const Request& /*request*/) {
+ir::Program prove_checks(ir::Program&& program, const Request& /*request*/) {
   const std::unordered_set<Value> proved = CheckProver(program).run();
-  if (proved.empty()) return program;
-  ir::Program result;
-  Copies copies(program.graph, result.graph);
-  for (const Value value : program.graph.reachable(interface_of(program))) {
-    Node node = copies.translate(program.graph[value]);
-    if (proved.contains(value)) {
-      node = result.graph.application(Op::select,
-                                      {node.operands[0], node.operands[1], result.graph.constant(node.type.scalar, 0)});
-    }
-    copies[value] = copies.add(std::move(node));
-  }
-  copy_interface(program, result, [&](Value value) { return copies[value]; });
-  return result;
+  if (proved.empty()) return std::move(program);
+  return copy_program(program, [&](Value value, ir::Copier& copies, const ir::Builder& b) {
+    if (!proved.contains(value)) return copies.copy(value);
+    const auto check = as_check(program.graph[value]);
+    return b.zero_unless(copies[check.condition], copies[check.value]);
+  });
 }
 
 }  // namespace kiln::passes

@@ -1,5 +1,4 @@
-// Makes each choice about rounding once, before fusion copies the work, so that a value is the same for all who read
-// it.
+// Makes each choice about rounding once, before fusion copies the work, so that all readers get the same value.
 //
 // Take `s = v * 0.3f; maximum(s) - s`. Fusion computes `s` twice, for the fold and for the subtraction. A compiler
 // would round the first product, and join the second with its subtraction into one `fma`, which does not round it. The
@@ -18,38 +17,31 @@
 #include <map>
 #include <unordered_set>
 
-#include "staging/ir/operations.hpp"
+#include "staging/analysis/host_split.hpp"
 #include "staging/passes/copy.hpp"
 #include "staging/passes/passes.hpp"
-#include "staging/passes/residence.hpp"
 
 namespace kiln::passes {
 namespace {
 
-using ir::index_of;
-using ir::Node;
-using ir::Op;
-using ir::Value;
-using ir::Values;
-
 bool is_floating(const Node& node, Op op) { return node.applies(op) && ir::is_floating(node.type.scalar); }
 
-bool runs_in_kernel(const Residence& residence, Value value) {
-  return !residence.is_host_block(residence.placement().home(value)) || residence.is_on_device(value);
+bool runs_in_kernel(const analysis::HostSplit& split, Value value) {
+  return !split.is_host_block(split.placement().home(value)) || split.is_on_device(value);
 }
 
 /// The expression for the elements of an array, if a `Generate` makes it.
-std::optional<Value> element_of(const ir::Graph& graph, Value array) {
-  const Node& project = graph[array];
-  if (!project.is<ir::Project>() || !graph[project.operands[0]].is<ir::Generate>()) return std::nullopt;
-  return graph[project.operands[0]].regions[0].results[project.as<ir::Project>().result];
+std::optional<Value> element_of(const Graph& graph, Value array) {
+  const Node* const generate = graph.maker_of<ir::Generate>(array);
+  return generate != nullptr ? std::optional(as_collective(*generate).element.results[as_project(graph[array]).result])
+                             : std::nullopt;
 }
 
 class ProductChooser {
  public:
-  ProductChooser(const ir::Program& program, const Residence& residence)
+  ProductChooser(const ir::Program& program, const analysis::HostSplit& split)
       : graph_(program.graph),
-        residence_(residence),
+        split_(split),
         values_(graph_.reachable(program.roots())),
         readers_(graph_.size()),
         looks_(graph_.size()) {
@@ -68,7 +60,7 @@ class ProductChooser {
     for (const Value value : values_) {
       const Node& node = graph_[value];
       if (node.is<ir::Fold>()) note_fold(node);
-      if ((is_floating(node, Op::add) || is_floating(node, Op::subtract)) && runs_in_kernel(residence_, value))
+      if ((is_floating(node, Op::add) || is_floating(node, Op::subtract)) && runs_in_kernel(split_, value))
         note_sum(node);
     }
     std::unordered_set<std::size_t> rounded_looks;
@@ -92,7 +84,7 @@ class ProductChooser {
   /// arrays, and expects them to be equal all the same. So products that look alike count as possibly one.
   [[nodiscard]] std::size_t find_look(Value value) const {
     const Node& node = graph_[value];
-    if (node.is<ir::Read>()) return look(element_of(graph_, node.operands[0]).value_or(node.operands[0]));
+    if (node.is<ir::Read>()) return look(element_of(graph_, as_read(node).array).value_or(as_read(node).array));
     std::size_t hash = node.kind.index();
     if (node.is<ir::Counter>()) return hash;
     if (node.is<ir::Constant, ir::Argument, ir::Variable>()) {
@@ -115,12 +107,13 @@ class ProductChooser {
       if (is_floating(node, Op::multiply)) return Term{value, negated};
       if (node.applies(Op::negate)) {
         negated = !negated;
-        value = node.operands[0];
+        value = as_unary(node).operand;
         continue;
       }
-      if (!node.is<ir::Read>() || graph_.known(node.operands[1]) != 1 || readers_[index_of(node.operands[0])] != 1)
+      if (!node.is<ir::Read>() || graph_.known(as_read(node).guard) != 1 ||
+          readers_[index_of(as_read(node).array)] != 1)
         break;
-      const auto element = element_of(graph_, node.operands[0]);
+      const auto element = element_of(graph_, as_read(node).array);
       if (!element) break;
       value = *element;
     }
@@ -128,8 +121,8 @@ class ProductChooser {
   }
 
   void note_sum(const Node& sum) {
-    const auto left = term_at(sum.operands[0]);
-    const auto right = term_at(sum.operands[1]);
+    const auto left = term_at(as_binary(sum).left);
+    const auto right = term_at(as_binary(sum).right);
     if (left && right) {
       // Only one of the two can stay unrounded. If they might be equal and opposite, they would then not cancel.
       const bool opposite = (left->negated != right->negated) != sum.applies(Op::subtract);
@@ -144,11 +137,11 @@ class ProductChooser {
 
   /// The running total of a plain sum is the reader of each element.
   void note_fold(const Node& fold) {
-    const ir::Region& combine = fold.regions[1];
-    for (std::size_t k = 0; k < fold.field_count(); ++k) {
-      const Values sides = {combine.parameters[k], combine.parameters[fold.field_count() + k]};
+    const auto [extents, initial, element, combine] = as_fold(fold);
+    for (std::size_t k = 0; k < initial.size(); ++k) {
+      const Values sides = {left_side(combine)[k], right_side(combine)[k]};
       const Node& sum = graph_[combine.results[k]];
-      const auto term = term_at(fold.regions[0].results[k]);
+      const auto term = term_at(element.results[k]);
       if (!term || !sum.applies(Op::add) || !std::ranges::is_permutation(sum.operands, sides) ||
           std::ranges::any_of(sides, [&](Value side) { return readers_[index_of(side)] != 1; })) {
         continue;
@@ -158,8 +151,8 @@ class ProductChooser {
     }
   }
 
-  const ir::Graph& graph_;
-  const Residence& residence_;
+  const Graph& graph_;
+  const analysis::HostSplit& split_;
   Values values_;
   std::vector<std::size_t> readers_;     ///< For each value, how often it is used.
   std::map<Value, std::size_t> places_;  ///< For each parameter, its position in its region.
@@ -170,21 +163,17 @@ class ProductChooser {
 
 }  // namespace
 
-ir::Program settle_rounding(const ir::Program& program, const Request& /*request*/) {
-  const Residence residence(program);
-  const std::unordered_set<Value> unrounded = ProductChooser(program, residence).choose();
-  ir::Program settled;
-  Copies copies(program.graph, settled.graph);
-  for (const Value value : program.graph.reachable(interface_of(program))) {
-    Node node = copies.translate(program.graph[value]);
+ir::Program settle_rounding(ir::Program&& program, const Request& /*request*/) {
+  const analysis::HostSplit split(program);
+  const std::unordered_set<Value> unrounded = ProductChooser(program, split).choose();
+  return copy_program(program, [&](Value value, ir::Copier& copies, const ir::Builder& b) {
+    Node node = copies.translate(value);
     if (auto* apply = std::get_if<ir::Apply>(&node.kind)) {
       apply->by_target =
-          unrounded.contains(value) || (ir::describe(apply->op).approximate && runs_in_kernel(residence, value));
+          unrounded.contains(value) || (ir::describe(apply->op).approximate && runs_in_kernel(split, value));
     }
-    copies[value] = copies.add(std::move(node));
-  }
-  copy_interface(program, settled, [&](Value value) { return copies[value]; });
-  return settled;
+    return b.add_copy(std::move(node));
+  });
 }
 
 }  // namespace kiln::passes

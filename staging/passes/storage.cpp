@@ -1,24 +1,22 @@
-// Goes from consumers to producers, and works out where each producer's element function would end up if it were
-// inlined: in which kernel, inside which loops, at which indices. Each distinct such place is an *instance*. One
-// instance that visits each element once costs nothing extra; anything else is weighed against the element's cost.
+// A *producer* is a `Generate` that others read. Going from the results back, this works out where each producer's
+// element function would end up if it were inlined: in which kernel, inside which loops, and at which indices. Each
+// such place is an *instance*. In `t[i] + t[i + 1]`, `t` has two; in `t[i] * t[i]` it has one, as equal work merges.
+//
+// One instance that visits each element once costs nothing extra. More instances, or one that visits elements many
+// times, as `t[i / 8]` does, repeat work, and that is weighed against the cost of an element.
 #include "staging/passes/storage.hpp"
 
 #include <algorithm>
 #include <map>
+#include <range/v3/view/zip.hpp>
 #include <set>
-#include <unordered_map>
 
-#include "staging/passes/copy.hpp"
-#include "staging/passes/cost.hpp"
-#include "staging/passes/direction.hpp"
+#include "staging/analysis/cost.hpp"
+#include "staging/analysis/direction.hpp"
+#include "staging/ir/fields.hpp"
 
 namespace kiln::passes {
 namespace {
-
-using ir::Node;
-using ir::Op;
-using ir::Value;
-using ir::Values;
 
 constexpr std::size_t most_instances = 64;
 constexpr Index view_cost = 2;     ///< For each field: one read, and nothing else.
@@ -28,14 +26,18 @@ constexpr Index fewest_rows = 64;  ///< A kernel that gives each row to one team
 /// The first number of the list that identifies an expression.
 enum Key : std::uint8_t { arithmetic_key, leaf_key, guard_key };
 
-/// An index in a fused kernel.
+/// What an index would be in a fused kernel. Two that have the same identity would be the same value.
 struct Symbol {
   std::size_t identity = 0;
   std::set<std::size_t> loops = {};  ///< Those that it varies with.
-  bool from_data = false;
-  bool divides = false;
-  bool wraps = false;
+  bool from_data = false;            ///< It is read from an array, or is the state of a loop.
+  bool divides = false;              ///< It has a quotient in it.
+  bool wraps = false;                ///< It has a remainder in it.
   bool bends = false;  ///< It chooses, as `min` and `select` do, so that many steps may meet at one element.
+
+  /// `i / 8` gives each value many times, and so does `i % 8`. Where both occur, a position is only being taken apart
+  /// into its indices, as by `reshape`, and each element is still visited once.
+  [[nodiscard]] bool repeats_values() const { return divides != wraps; }
 
   void absorb(const Symbol& part) {
     loops.insert(part.loops.begin(), part.loops.end());
@@ -76,8 +78,10 @@ class StorageChooser {
       const Node& node = graph_[value];
       if (!node.is<ir::Read>()) {
         node.for_each_use([&](Value used) { note_escape(used); });
-      } else if (const auto producer = generator_of(node.operands[0])) {
+      } else if (const auto producer = generator_of(as_read(node).array)) {
         reads_[*producer].push_back(value);
+        for (std::size_t in = placement_.home(value); placement_[in].in_element; in = placement_[in].parent)
+          readers_.insert(placement_[in].owner);
       }
     }
     measure_costs();
@@ -91,13 +95,13 @@ class StorageChooser {
       if (const std::string_view reason = reason_to_store(*value, instances); !reason.empty()) {
         choice.stored.emplace(*value, reason);
       } else {
-        blocks_.emplace(placement_.inner(*value, 0), std::move(instances));
+        blocks_.emplace(placement_.inner(as_collective(graph_[*value]).element), std::move(instances));
       }
     }
     for (const Value value : values_) {
       const Node& node = graph_[value];
       if (node.is<ir::Fold>() && instances_of(placement_.home(value)).size() > 1 &&
-          graph_.grouping_matters(node.regions[1])) {
+          graph_.grouping_matters(as_fold(node).combine)) {
         choice.repeated_folds.insert(value);
       }
     }
@@ -106,9 +110,8 @@ class StorageChooser {
 
  private:
   [[nodiscard]] std::optional<Value> generator_of(Value array) const {
-    const Node& node = graph_[array];
-    return node.is<ir::Project>() && graph_[node.operands[0]].is<ir::Generate>() ? std::optional(node.operands[0])
-                                                                                 : std::nullopt;
+    return graph_.maker_of<ir::Generate>(array) != nullptr ? std::optional(as_project(graph_[array]).whole)
+                                                           : std::nullopt;
   }
 
   void note_escape(Value used) {
@@ -119,8 +122,8 @@ class StorageChooser {
   void measure_costs() {
     for (const Value value : values_) {
       if (!graph_[value].is<ir::Generate>()) continue;
-      const ir::Region& element = graph_[value].regions[0];
-      own_costs_[value] = cost_of(graph_, element.results, element.parameters);
+      const ir::Region& element = as_collective(graph_[value]).element;
+      own_costs_[value] = analysis::cost_of(graph_, element.results, element.parameters);
       const Index cost = costs_[value] += own_costs_[value];
       if (cost > limit_ || escaping_.contains(value)) continue;
       const Values& reads = reads_[value];
@@ -136,13 +139,13 @@ class StorageChooser {
     if (const auto known = blocks_.find(block); known != blocks_.end()) return known->second;
     if (!placement_[block].in_element) return blocks_[block] = {Instance{}};
     const Value owner = placement_[block].owner;
-    const Node& node = graph_[owner];
+
     const bool starts_kernel = !placement_[placement_[block].parent].in_element;
     Instances instances = instances_of(placement_[block].parent);
     for (Instance& instance : instances) {
       if (starts_kernel) instance.kernel = owner;
       if (!placement_[block].repeats) continue;
-      const Values& parameters = node.regions[block - placement_.inner(owner, 0)].parameters;
+      const Values& parameters = placement_[block].region->parameters;
       for (std::size_t k = 0; k < parameters.size(); ++k) {
         const bool counts = graph_[parameters[k]].is<ir::Counter>();
         if (counts || k == 0) {
@@ -161,14 +164,10 @@ class StorageChooser {
   }
 
   /// The arithmetic within an element function that leads to a value, and the leaves that it starts from.
-  [[nodiscard]] std::set<Value> parts_of(Value expression) const {
-    std::set<Value> parts;
-    for (Values pending = {expression}; !pending.empty();) {
-      const Value part = pending.back();
-      pending.pop_back();
-      if (parts.insert(part).second && is_arithmetic(part)) append(pending, graph_[part].operands);
-    }
-    return parts;
+  [[nodiscard]] Values parts_of(Value expression) const {
+    return ir::walk({&expression, 1}, [&](Value part, const auto& visit) {
+      if (is_arithmetic(part)) graph_[part].for_each_use(visit);
+    });
   }
 
   [[nodiscard]] bool is_arithmetic(Value value) const {
@@ -194,7 +193,7 @@ class StorageChooser {
         for (const Value operand : node.operands) key.push_back(identities.at(operand));
         identities[part] = identity_of(std::move(key));
       } else {
-        std::vector<std::size_t> key = {leaf_key, ir::index_of(part)};
+        std::vector<std::size_t> key = {leaf_key, index_of(part)};
         for (const Value variable : graph_.free_variables(part)) {
           const auto outer = reader.symbols.find(variable);
           if (outer == reader.symbols.end()) continue;
@@ -211,15 +210,15 @@ class StorageChooser {
 
   Instance instance_at(Value producer, Value read, const Instance& reader) {
     Instance instance = {reader.kernel, reader.loops, {}, reader.guard};
-    if (const Value guard = graph_[read].operands[1]; graph_.known(guard) != 1)
+    if (const Value guard = as_read(graph_[read]).guard; graph_.known(guard) != 1)
       instance.guard = identity_of({guard_key, reader.guard, symbol_of(guard, reader).identity});
     for (const Value variable : graph_.free_variables(producer)) {
       if (const auto outer = reader.symbols.find(variable); outer != reader.symbols.end())
         instance.symbols.insert(*outer);
     }
-    const Values& counters = graph_[producer].regions[0].parameters;
-    for (std::size_t axis = 0; axis < counters.size(); ++axis) {
-      instance.symbols[counters[axis]] = symbol_of(graph_[read].operands[axis + 2], reader);
+    for (const auto& [counter, index] :
+         ranges::views::zip(counters_of(graph_[producer]), as_read(graph_[read]).indices)) {
+      instance.symbols[counter] = symbol_of(index, reader);
     }
     Symbol all;
     for (const auto& entry : instance.symbols) all.absorb(entry.second);
@@ -259,14 +258,13 @@ class StorageChooser {
   [[nodiscard]] bool repeats(Value producer, const Instance& instance, const Symbol& all) const {
     if (const auto visits = visits_per_element(producer, instance)) return *visits >= 2;
     const auto idles = [&](const Loop& loop) { return !all.loops.contains(loop.identity) && loop.steps != 1; };
-    // A quotient or a remainder alone repeats its values. With both, an index is only taken apart, as by `reshape`.
-    return std::ranges::any_of(instance.loops, idles) || all.from_data || all.divides != all.wraps;
+    return std::ranges::any_of(instance.loops, idles) || all.from_data || all.repeats_values();
   }
 
   [[nodiscard]] bool crosses_host_loop(Value producer, Value read) const {
     for (std::size_t block = placement_.home(read); block != placement_.home(producer);
          block = placement_[block].parent) {
-      if (placement_[block].repeats && !placement_[block].in_element) return true;
+      if (placement_[block].is_outer_loop()) return true;
     }
     return false;
   }
@@ -295,10 +293,14 @@ class StorageChooser {
   std::string_view reason_to_store(Value producer, const Instances& instances) {
     if (escaping_.contains(producer)) return "a loop, a branch or a library takes it whole";
     if (placement_[placement_.home(producer)].in_element) return {};
-    if (instances.size() > most_instances) return "it is read in too many places";
-    if (own_costs_[producer] <= view_cost * static_cast<Index>(graph_[producer].field_count())) return {};
+    const bool is_view =
+        own_costs_[producer] <= view_cost * static_cast<Index>(fields_of(graph_, graph_[producer]).count);
+    // Even a view hands its instances on to the producers that it reads, so their count could double at each link.
+    if (instances.size() > most_instances && (!is_view || readers_.contains(producer)))
+      return "it is read in too many places";
+    if (is_view) return {};
     const Index cost = costs_[producer];
-    const auto any = [&](auto predicate) { return std::any_of(instances.begin(), instances.end(), predicate); };
+    const auto any = [&](auto predicate) { return std::ranges::any_of(instances, predicate); };
     if (cost > trivial_cost && any([](const Instance& x) { return x.repeats; })) {
       return "its elements are costly, and each is read many times";
     }
@@ -308,25 +310,27 @@ class StorageChooser {
     const bool serves_row = any([](const Instance& x) { return x.serves_row; });
     if (!has_fold(producer))
       return serves_row && cost > limit_ ? "its elements are costly, and each serves a whole row" : "";
-    if (long_folds(graph_, placement_, producer).empty()) return {};
+    if (analysis::long_folds(graph_, placement_, producer).empty()) return {};
     if (any([&](const Instance& x) { return x.kernel && !graph_[*x.kernel].is<ir::Generate>(); })) {
       return "its long folds are more parallel in a kernel of their own";
     }
-    const auto rows = graph_[producer].operands.size() == 1 ? graph_.known(graph_[producer].operands[0]) : std::nullopt;
+    const Span extents = as_collective(graph_[producer]).extents;
+    const auto rows = extents.size() == 1 ? graph_.known(extents.front()) : std::nullopt;
     const bool few_long_rows = rows && *rows < fewest_rows && own_costs_[producer] > Index{1} << 16;
     return serves_row && few_long_rows ? "it has too few rows to share out with the map that uses them" : "";
   }
 
   [[nodiscard]] bool has_fold(Value producer) const {
-    const Values& nodes = placement_[placement_.inner(producer, 0)].nodes;
-    return std::any_of(nodes.begin(), nodes.end(), [&](Value value) { return graph_[value].is<ir::Fold>(); });
+    const Values& nodes = placement_.nodes_in(as_collective(graph_[producer]).element);
+    return std::ranges::any_of(nodes, [&](Value value) { return graph_[value].is<ir::Fold>(); });
   }
 
-  const ir::Graph& graph_;
+  const Graph& graph_;
   const ir::Placement& placement_;
   Index limit_;
   Values values_;
   std::set<Value> escaping_;
+  std::set<Value> readers_;  ///< The nodes whose regions read some producer.
   std::unordered_map<Value, Values> reads_;
   std::unordered_map<Value, Index> own_costs_;
   std::unordered_map<Value, Index> costs_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <range/v3/view/zip.hpp>
 #include <utility>
 
 #include "staging/reference/machine.hpp"
@@ -9,8 +10,6 @@
 
 namespace kiln::reference {
 namespace {
-
-using ir::index_of;
 
 void spoil(std::span<Column> columns, Poison poison) {
   for (Column& column : columns) column.spoil(poison);
@@ -24,11 +23,33 @@ void store(std::span<const Column> columns, Index position, const std::vector<Sc
   for (std::size_t k = 0; k < columns.size(); ++k) columns[k].set(position, fields[k]);
 }
 
+void unflatten(Index position, std::span<const Index> extents, std::span<Index> indices) {
+  for (std::size_t axis = extents.size(); axis-- > 0; position /= extents[axis])
+    indices[axis] = position % extents[axis];
+}
+
+/// Folds elements in pairs, then pairs of pairs and so on, which keeps their order and rounds least. The stack starts
+/// with the initial value, and ends with the result. `push(k)` puts element `k` on it, and between two pushes it holds
+/// the folds of runs whose lengths are the bits of the count so far.
+void fold_pairwise(std::vector<Scalar>& stack, Index count, const auto& push, const auto& combine) {
+  const std::size_t width = stack.size();
+  const auto merge_top = [&] {
+    Scalar* const left = &stack[stack.size() - 2 * width];
+    combine(left, left + width, left);
+    stack.resize(stack.size() - width);
+  };
+  for (Index k = 0; k < count; ++k) {
+    push(k);
+    for (Index done = k + 1; done % 2 == 0; done /= 2) merge_top();
+  }
+  while (stack.size() > width) merge_top();
+}
+
 }  // namespace
 
 Machine::Shape Machine::shape_of(Span extents) const {
   Shape shape;
-  for (const ir::Value extent : extents) {
+  for (const Value extent : extents) {
     shape.extents.push_back(index(extent));
     shape.poison = first_of(shape.poison, scalar(extent).poison);
   }
@@ -40,14 +61,14 @@ void Machine::copy_fields(Span values, Fields& fields) const {
   for (std::size_t k = 0; k < values.size(); ++k) fields[k] = scalar(values[k]);
 }
 
-Machine::Span Machine::run_region(const Instruction& step, std::size_t region) {
-  run_block(step.first_block + region);
-  return step.node->regions[region].results;
+Span Machine::run_region(const Instruction& step, const ir::Region& region) {
+  run_block(step.first_block + (&region - step.node->regions.data()));
+  return region.results;
 }
 
-Machine::Span Machine::run_element(const Instruction& step, std::size_t region, std::span<const Index> extents,
-                                   Index position) {
-  const ir::Values& counters = step.node->regions[region].parameters;
+Span Machine::run_element(const Instruction& step, const ir::Region& region, std::span<const Index> extents,
+                          Index position) {
+  const Values& counters = region.parameters;
   for (std::size_t axis = extents.size() - 1; axis > 0; --axis) {
     scalars_[index_of(counters[axis])].bits = ir::to_bits(position % extents[axis]);
     position /= extents[axis];
@@ -56,67 +77,45 @@ Machine::Span Machine::run_element(const Instruction& step, std::size_t region, 
   return run_region(step, region);
 }
 
-void Machine::combine(const Instruction& step, const Scalar* left, const Scalar* right, Scalar* result) {
-  const ir::Region& op = step.node->regions[1];
-  const std::size_t count = op.results.size();
-  for (std::size_t k = 0; k < count; ++k) {
-    scalars_[index_of(op.parameters[k])] = left[k];
-    scalars_[index_of(op.parameters[count + k])] = right[k];
-  }
-  run_block(step.first_block + 1);
-  for (std::size_t k = 0; k < count; ++k) result[k] = scalar(op.results[k]);
+Machine::Combine Machine::combiner(const Instruction& step, const ir::Region& op) {
+  return [&](const Scalar* left, const Scalar* right, Scalar* result) {
+    for (const Value field : left_side(op)) scalars_[index_of(field)] = *left++;
+    for (const Value field : right_side(op)) scalars_[index_of(field)] = *right++;
+    for (const Value field : run_region(step, op)) *result++ = scalar(field);
+  };
 }
 
 std::span<Column> Machine::make_columns(const Instruction& step, std::span<const Index> extents) {
-  const auto columns = std::span(columns_).subspan(step.first_result, step.node->field_count());
+  const auto columns = std::span(columns_).subspan(step.first_result, step.field_count);
   for (std::size_t k = 0; k < columns.size(); ++k) {
-    columns[k] = Column(program_.graph.type_of(step.node->regions[0].results[k]), extents);
+    columns[k] = Column(program_.graph.type_of(as_collective(*step.node).element.results[k]), extents);
   }
   return columns;
 }
 
-/// The initial value and then the elements. The stack holds the folds of runs whose lengths are the bits of the count
-/// so far, so the grouping is pairwise and the order is kept.
-void Machine::fold_range(const Instruction& step, std::span<const Index> extents, Index begin, Index end,
-                         Fields& stack) {
-  const std::size_t width = step.node->field_count();
-  const auto merge_top = [&] {
-    Scalar* const left = &stack[stack.size() - 2 * width];
-    combine(step, left, left + width, left);
-    stack.resize(stack.size() - width);
+/// `fold` is the parts of a `Fold` or a `SegmentedFold`.
+void Machine::fold_range(const Instruction& step, const auto& fold, std::span<const Index> extents, Index begin,
+                         Index end, Fields& stack) {
+  copy_fields(fold.initial, stack);
+  const auto push = [&](Index k) {
+    for (const Value field : run_element(step, fold.element, extents, begin + k)) stack.push_back(scalar(field));
   };
-  copy_fields(Span(step.node->operands).last(width), stack);
-  for (Index position = begin; position < end; ++position) {
-    for (const ir::Value field : run_element(step, 0, extents, position)) stack.push_back(scalar(field));
-    for (Index done = position - begin + 1; done % 2 == 0; done /= 2) merge_top();
-  }
-  while (stack.size() > width) merge_top();
-}
-
-void Machine::run_collective(const Instruction& step) {
-  const ir::Node& node = *step.node;
-  if (node.is<ir::Generate>()) generate(step);
-  if (node.is<ir::Fold>()) fold(step);
-  if (node.is<ir::Scan>()) scan(step);
-  if (node.is<ir::SegmentedFold>()) fold_segments(step);
-  if (node.is<ir::Permute>()) permute(step);
-  if (node.is<ir::Filter>()) filter(step);
-  if (node.is<ir::Sort>()) sort(step);
+  fold_pairwise(stack, end - begin, push, combiner(step, fold.combine));
 }
 
 void Machine::generate(const Instruction& step) {
   const std::vector<Index> extents = shape_of(step.node->operands).extents;
   const std::span<Column> columns = make_columns(step, extents);
   for (Index position = 0, count = count_of(extents); position < count; ++position) {
-    const Span fields = run_element(step, 0, extents, position);
+    const Span fields = run_element(step, as_collective(*step.node).element, extents, position);
     for (std::size_t k = 0; k < columns.size(); ++k) columns[k].set(position, scalar(fields[k]));
   }
 }
 
 void Machine::fold(const Instruction& step) {
-  const Shape shape = shape_of(Span(step.node->operands).first(step.node->regions[0].parameters.size()));
+  const Shape shape = shape_of(as_fold(*step.node).extents);
   Fields total;
-  fold_range(step, shape.extents, 0, count_of(shape.extents), total);
+  fold_range(step, as_fold(*step.node), shape.extents, 0, count_of(shape.extents), total);
   for (std::size_t k = 0; k < total.size(); ++k) {
     scalars_[step.first_result + k] = {total[k].bits, first_of(shape.poison, total[k].poison)};
   }
@@ -124,26 +123,24 @@ void Machine::fold(const Instruction& step) {
 
 void Machine::scan(const Instruction& step) {
   const auto [axis, exclusive, backward] = step.node->as<ir::Scan>();
-  const std::size_t rank = step.node->regions[0].parameters.size();
-  const Shape shape = shape_of(Span(step.node->operands).first(rank));
+  const auto scan = as_fold(*step.node);
+  const Shape shape = shape_of(scan.extents);
   const std::span<Column> columns = make_columns(step, shape.extents);
   const Index count = count_of(shape.extents);
   const Index length = shape.extents[axis];
   const Index stride = count == 0 ? 1 : count_of(std::span(shape.extents).subspan(axis + 1));
 
-  const RunningFold::Combine op = [&](const Scalar* met, const Scalar* next, Scalar* result) {
-    combine(step, met, next, result);
-  };
-  const RunningFold empty(op, program_.graph.grouping_matters(step.node->regions[1]));
+  const Combine op = combiner(step, scan.combine);
+  const RunningFold empty(op, program_.graph.grouping_matters(scan.combine));
   RunningFold running = empty;
   Fields element;
-  copy_fields(Span(step.node->operands).subspan(rank), element);
+  copy_fields(scan.initial, element);
   if (exclusive) running.append(element);
   for (Index met = 0; met < count; ++met) {
     const Index line = met / length;
     const Index along = backward ? length - 1 - met % length : met % length;
     const Index position = (line / stride * length + along) * stride + line % stride;
-    copy_fields(run_element(step, 0, shape.extents, position), element);
+    copy_fields(run_element(step, scan.element, shape.extents, position), element);
     if (exclusive) store(columns, position, running.total());
     if (!exclusive && met % length == 0) running = empty;
     running.append(element);
@@ -156,44 +153,44 @@ void Machine::scan(const Instruction& step) {
 }
 
 void Machine::fold_segments(const Instruction& step) {
-  const Shape elements = shape_of(Span(step.node->operands).first(1));
-  const std::array segments = {index(step.node->operands[1])};
-  const Scalar guard = scalar(step.node->operands[2]);
+  const auto fold = as_segmented_fold(*step.node);
+  const Shape elements = shape_of({&fold.count, 1});
+  const std::array segments = {index(fold.segments)};
+  const Scalar guard = scalar(fold.guard);
   const std::span<Column> columns = make_columns(step, segments);
   Poison poison = first_of(guard.poison, elements.poison);
   Fields total;
   Index end = elements.extents[0];
   for (Index segment = segments[0] - 1; segment >= 0 && guard.bits != 0 && poison == 0; --segment) {
-    const ir::Value start = run_element(step, 2, segments, segment).front();
+    const Value start = run_element(step, fold.start, segments, segment).front();
     const Index begin = index(start);
     poison = scalar(start).poison;
-    fold_range(step, elements.extents, begin, std::exchange(end, begin), total);
+    fold_range(step, fold, elements.extents, begin, std::exchange(end, begin), total);
     store(columns, segment, total);
   }
   spoil(columns, poison);
 }
 
 void Machine::permute(const Instruction& step) {
-  const std::size_t rank = step.node->regions[0].parameters.size();
-  const Shape source = shape_of(Span(step.node->operands).first(rank));
-  const Shape target = shape_of(Span(step.node->operands).subspan(rank));
+  const auto permute = as_permute(*step.node);
+  const Shape source = shape_of(as_collective(*step.node).extents);
+  const Shape target = shape_of(program_.graph.extents_of(permute.defaults.parameters));
   const std::span<Column> columns = make_columns(step, target.extents);
   Fields element;
   for (Index position = 0, count = count_of(target.extents); position < count; ++position) {
-    copy_fields(run_element(step, 2, target.extents, position), element);
+    copy_fields(run_element(step, permute.defaults, target.extents, position), element);
     store(columns, position, element);
   }
-  const RunningFold::Combine op = [&](const Scalar* old, const Scalar* fresh, Scalar* result) {
-    combine(step, fresh, old, result);
-  };
+  const Combine combine = combiner(step, permute.combine);
+  const Combine op = [&](const Scalar* old, const Scalar* fresh, Scalar* result) { combine(fresh, old, result); };
   // A place takes its first updates directly. If it gets many and they round, it goes on as a running fold.
-  const bool rounds = program_.graph.grouping_matters(step.node->regions[1]);
+  const bool rounds = program_.graph.grouping_matters(permute.combine);
   std::vector<std::uint8_t> direct_updates(rounds ? count_of(target.extents) : 0);
   std::map<Index, RunningFold> busy;
   Fields slot(columns.size());
   Poison poison = source.poison;
   for (Index position = 0, count = count_of(source.extents); position < count && poison == 0; ++position) {
-    copy_fields(run_element(step, 0, source.extents, position), element);
+    copy_fields(run_element(step, permute.element, source.extents, position), element);
     const auto to = static_cast<Index>(element.back().bits);
     poison = element.back().poison;
     if (to < 0 || poison != 0) continue;
@@ -219,7 +216,7 @@ void Machine::filter(const Instruction& step) {
   Index length = 0;
   Fields element;
   for (Index position = 0; position < shape.extents[0]; ++position) {
-    copy_fields(run_element(step, 0, shape.extents, position), element);
+    copy_fields(run_element(step, as_filter(*step.node).element, shape.extents, position), element);
     poison = first_of(poison, element.back().poison);
     if (element.back().bits != 0) store(columns, length++, element);
   }
@@ -229,15 +226,15 @@ void Machine::filter(const Instruction& step) {
 
 void Machine::sort(const Instruction& step) {
   generate(step);
-  const auto results = std::span(columns_).subspan(step.first_result, step.node->field_count());
+  const auto results = std::span(columns_).subspan(step.first_result, step.field_count);
   const std::vector<Column> unsorted(results.begin(), results.end());
-  const std::array count = {index(step.node->operands[0])};
-  const ir::Region& key = step.node->regions[1];
+  const std::array count = {index(as_sort(*step.node).extent)};
+  const ir::Region& key = as_sort(*step.node).key;
 
   std::vector<std::pair<ir::Bits, Index>> order;
   for (Index position = 0; position < count[0]; ++position) {
     for (std::size_t k = 0; k < unsorted.size(); ++k) scalars_[index_of(key.parameters[k])] = unsorted[k].get(position);
-    order.emplace_back(scalar(run_region(step, 1).front()).bits, position);
+    order.emplace_back(scalar(run_region(step, key).front()).bits, position);
   }
   std::ranges::sort(order);
 
@@ -249,6 +246,46 @@ void Machine::sort(const Instruction& step) {
     store(columns, next++, element);
   }
   for (const Column& column : unsorted) spoil(columns, column.any_poison());
+}
+
+void Machine::contract(const Instruction& step) {
+  const auto& kind = step.node->as<ir::Contraction>();
+  const auto parts = as_contraction(*step.node);
+  const std::vector<Index> outer = shape_of(parts.extents.first(kind.rank)).extents;
+  const Shape inner = shape_of(parts.extents.last(kind.summed));
+  const ScalarType type = program_.graph.type_of(parts.left.front());
+  const auto results = std::span(columns_).subspan(step.first_result, step.field_count);
+  for (Column& result : results) result = Column(type, outer);
+
+  const auto apply = [&](Op op, const Scalar& x, const Scalar& y) {
+    return Scalar{ir::describe(op).evaluate(type, type, {x.bits, y.bits}), first_of(x.poison, y.poison)};
+  };
+  const auto add = [&](const Scalar* x, const Scalar* y, Scalar* sum) {
+    for (std::size_t k = 0; k < results.size(); ++k) sum[k] = apply(Op::add, x[k], y[k]);
+  };
+  std::vector<Index> indices(parts.extents.size());
+  const auto element = [&](Value array, const std::vector<std::size_t>& axes) {
+    Index position = 0;
+    for (const auto& [axis, extent] : ranges::views::zip(axes, column(array).extents()))
+      position = position * extent + indices[axis];
+    return column(array).get(position);
+  };
+  Fields total;
+  const auto push_product = [&](Index position) {
+    unflatten(position, inner.extents, std::span(indices).last(kind.summed));
+    const auto times = [&](std::size_t x, std::size_t y) {
+      return apply(Op::multiply, element(parts.left[x], kind.left), element(parts.right[y], kind.right));
+    };
+    if (results.size() == 1) return total.push_back(times(0, 0));
+    total.insert(total.end(),
+                 {apply(Op::subtract, times(0, 0), times(1, 1)), apply(Op::add, times(0, 1), times(1, 0))});
+  };
+  for (Index position = 0, count = count_of(outer); position < count; ++position) {
+    unflatten(position, outer, indices);
+    total.assign(results.size(), {0, inner.poison});
+    fold_pairwise(total, count_of(inner.extents), push_product, add);
+    store(results, position, total);
+  }
 }
 
 }  // namespace kiln::reference

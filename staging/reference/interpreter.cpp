@@ -15,7 +15,7 @@ struct Result {
 
 Result take_result(const Machine& machine, const ir::PortValues& values, const ir::Port& layout) {
   Result result;
-  for (const ir::Value extent : values.extents) result.extents.push_back(machine.index(extent));
+  for (const Value extent : values.extents) result.extents.push_back(machine.index(extent));
   for (std::size_t k = 0; k < values.fields.size(); ++k) {
     if (layout.rank > 0) {
       result.fields.push_back(machine.column(values.fields[k]).owned());

@@ -4,28 +4,19 @@
 #include <limits>
 #include <unordered_set>
 
+#include "staging/ir/fields.hpp"
 #include "staging/ir/placement.hpp"
 
 namespace kiln::reference {
 namespace {
 
-using ir::index_of;
-using ir::Value;
-
 constexpr auto never = static_cast<Value>(std::numeric_limits<std::uint32_t>::max());
 
-bool is_given(const ir::Node& node) { return node.is<ir::Constant, ir::Argument, ir::Counter, ir::Variable>(); }
-
-std::size_t result_count(const ir::Graph& graph, const ir::Node& node) {
-  if (node.is<ir::Call>()) return graph[node.operands[0]].regions[0].results.size();
-  if (node.is<ir::LibraryCall>()) return node.as<ir::LibraryCall>().result_count();
-  if (node.is<ir::Scan>()) return 2 * node.field_count();
-  return node.regions.empty() ? 0 : node.regions[0].results.size();
-}
+bool is_given(const Node& node) { return node.is<ir::Constant, ir::Argument, ir::Counter, ir::Variable>(); }
 
 /// For each value, the last node of its own block that needs it, or `never` if it must outlast the block.
 std::vector<Value> find_last_users(const ir::Program& program, const ir::Placement& placement) {
-  const ir::Graph& graph = program.graph;
+  const Graph& graph = program.graph;
   std::vector<Value> last(graph.size());
   const auto note = [&](Value used, Value user, std::size_t block) {
     if (is_given(graph[used])) return;
@@ -38,25 +29,24 @@ std::vector<Value> find_last_users(const ir::Program& program, const ir::Placeme
   for (const Value root : program.roots()) note(root, never, ir::Placement::outermost);
   for (std::size_t block = 0; block < placement.size(); ++block) {
     for (const Value value : placement[block].nodes) {
-      const ir::Node& node = graph[value];
+      const Node& node = graph[value];
       for (const Value operand : node.operands) note(operand, value, block);
-      for (std::size_t k = 0; k < node.regions.size(); ++k) {
-        for (const Value result : node.regions[k].results) note(result, never, placement.inner(value, k));
+      for (const ir::Region& region : node.regions) {
+        for (const Value result : region.results) note(result, never, placement.inner(region));
       }
     }
   }
   return last;
 }
 
-Instruction decode(const ir::Graph& graph, Value value) {
+Instruction decode(const Graph& graph, Value value) {
   using enum Instruction::Code;
-  const ir::Node& node = graph[value];
+  const Node& node = graph[value];
   Instruction instruction = {.code = node.is<ir::Read>() ? read : other, .node = &node, .target = index_of(value)};
   if (!node.is<ir::Apply>()) return instruction;
-  const ir::Op op = node.as<ir::Apply>().op;
-  instruction.code = op == ir::Op::select || op == ir::Op::logical_and || op == ir::Op::logical_or ? choice : strict;
-  instruction.evaluate = ir::describe(op).evaluate;
-  instruction.operand_type = graph.type_of(node.operands[0]);
+  instruction.code = node.chooses() ? choice : strict;
+  instruction.evaluate = ir::describe(node.as<ir::Apply>().op).evaluate;
+  instruction.operand_type = graph.type_of(as_binary(node).left);
   for (std::size_t k = 0; k < instruction.operands.size(); ++k) {
     instruction.operands[k] = index_of(node.operands[std::min(k, node.operands.size() - 1)]);
   }
@@ -66,7 +56,7 @@ Instruction decode(const ir::Graph& graph, Value value) {
 }  // namespace
 
 Listing::Listing(const ir::Program& program) : register_count(program.graph.size()) {
-  const ir::Graph& graph = program.graph;
+  const Graph& graph = program.graph;
   const ir::Placement placement(graph, program.roots(), [&](Value value) { return is_given(graph[value]); });
   const std::vector<Value> last_users = find_last_users(program, placement);
   const std::unordered_set<Value> requirements(program.requirements.begin(), program.requirements.end());
@@ -77,14 +67,17 @@ Listing::Listing(const ir::Program& program) : register_count(program.graph.size
   // A block comes after its parent, and a node after what it uses.
   for (std::size_t block = 0; block < placement.size(); ++block) {
     for (const Value value : placement[block].nodes) {
-      const ir::Node& node = graph[value];
+      const Node& node = graph[value];
       Instruction& instruction = blocks[block].emplace_back(decode(graph, value));
-      const std::size_t results = result_count(graph, node);
+      const ir::Fields fields = fields_of(graph, node);
+      instruction.field_count = fields.count;
+      // A scan's totals, or a filter's length, come after the arrays.
+      const std::size_t results =
+          (node.is<ir::Scan>() ? 2 * fields.count : fields.count) + (node.is<ir::Filter>() ? 1 : 0);
       first_results[index_of(value)] = register_count;
       register_count += results;
-      instruction.first_result = first_results[index_of(node.is<ir::Project>() ? node.operands[0] : value)];
-      if (node.is<ir::Call>()) instruction.first_block = placement.inner(node.operands[0], 0);
-      if (!node.regions.empty()) instruction.first_block = placement.inner(value, 0);
+      instruction.first_result = first_results[index_of(node.is<ir::Project>() ? as_project(node).whole : value)];
+      if (!fields.regions.empty()) instruction.first_block = placement.inner(*fields.regions.front().region);
       instruction.is_requirement = requirements.contains(value);
       instruction.dead = std::move(dead_after[index_of(value)]);
 

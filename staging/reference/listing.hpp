@@ -1,11 +1,10 @@
-// A program as lists of instructions over one flat file of registers.
+// A program prepared for the interpreter: a list of instructions for each block, and a *register* for each value.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <vector>
 
-#include "staging/ir/operations.hpp"
 #include "staging/ir/program.hpp"
 
 namespace kiln::reference {
@@ -16,13 +15,14 @@ struct Instruction {
   enum class Code : std::uint8_t { strict, choice, read, other };
 
   Code code = Code::other;
-  const ir::Node* node = nullptr;
+  const Node* node = nullptr;
   std::size_t target = 0;
   std::array<std::size_t, 3> operands = {};  ///< Of an `Apply`. The last is repeated to fill the three.
   decltype(ir::Operation::evaluate) evaluate = nullptr;
-  ir::ScalarType operand_type = ir::ScalarType::boolean;
+  ScalarType operand_type = ScalarType::boolean;
   std::size_t first_result = 0;  ///< Its own results; for a `Project`, those of its node.
-  std::size_t first_block = 0;   ///< That of its first region; for a `Call`, the function's.
+  std::size_t first_block = 0;   ///< That of its first region, which the others follow; for a `Call`, the function's.
+  std::size_t field_count = 0;
   bool is_requirement = false;
   std::vector<std::size_t> dead = {};  ///< Registers whose arrays nothing needs afterwards.
 };

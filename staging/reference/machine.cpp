@@ -3,12 +3,7 @@
 
 #include <kiln/error.hpp>
 
-#include "staging/ir/library.hpp"
-
 namespace kiln::reference {
-
-using ir::index_of;
-using ir::Value;
 
 Machine::Machine(const ir::Program& program, const Listing& listing, std::span<const Input> inputs, Poison fatal)
     : program_(program),
@@ -17,7 +12,7 @@ Machine::Machine(const ir::Program& program, const Listing& listing, std::span<c
       columns_(listing.register_count),
       fatal_(fatal) {
   for (std::size_t k = 0; k < program.graph.size(); ++k) {
-    const ir::Node& node = program.graph[static_cast<Value>(k)];
+    const Node& node = program.graph[static_cast<Value>(k)];
     if (node.is<ir::Constant>()) scalars_[k].bits = node.as<ir::Constant>().bits;
   }
   for (std::size_t port = 0; port < inputs.size(); ++port) {
@@ -40,7 +35,7 @@ Machine::Machine(const ir::Program& program, const Listing& listing, std::span<c
 
 Poison Machine::run() {
   run_block(0);
-  const ir::Values roots = program_.roots();
+  const Values roots = program_.roots();
   for (const Value root : std::span(roots).subspan(program_.requirements.size())) {
     const Poison poison = program_.graph[root].type.rank > 0 ? column(root).any_poison() : scalar(root).poison;
     if (poison != 0) return poison;
@@ -75,51 +70,58 @@ void Machine::run_block(std::size_t block) {
 }
 
 void Machine::execute(const Instruction& step) {
-  const ir::Node& node = *step.node;
-  if (node.is<ir::Check>()) {
-    scalars_[step.target] = check(step);
-  } else if (node.is<ir::Project>()) {
-    copy(step.target, step.first_result + node.as<ir::Project>().result, node.type.rank > 0);
-  } else if (node.is<ir::Literal>()) {
-    const ir::ScalarType type = node.type.scalar;
-    columns_[step.target] =
-        Column(type, shape_of(node.operands).extents, node.as<ir::Literal>().bytes->data(), ir::size_of(type));
-  } else if (node.is<ir::Cond>()) {
-    branch(step);
-  } else if (node.is<ir::For, ir::While>()) {
-    loop(step);
-  } else if (node.is<ir::Call>()) {
-    call(step);
-  } else if (node.is<ir::Usable>()) {
-    scalars_[step.target] = {};
-  } else if (node.is<ir::LibraryCall>()) {
-    if (!node.as<ir::LibraryCall>().has_fallback) ir::raise_unavailable(node, "the interpreter calls no libraries");
-  } else if (node.is_collective()) {
-    run_collective(step);
-  } else if (!node.is<ir::Function>()) {
-    throw InternalError("the interpreter runs traced programs, and this one has been lowered");
-  }
+  const Node& node = *step.node;
+  const auto wrap_literal = [&](const ir::Literal& literal) {
+    const ScalarType type = node.type.scalar;
+    columns_[step.target] = Column(type, shape_of(node.extents()).extents, literal.bytes->data(), ir::size_of(type));
+  };
+  const auto refuse_library = [&](const ir::LibraryCall& call) {
+    if (!call.has_fallback) ir::raise_unavailable(node, "the interpreter calls no libraries");
+  };
+  // clang-format off
+  ir::match(node, wrap_literal, refuse_library,
+      [&](const ir::Check&) { scalars_[step.target] = check(step); },
+      [&](const ir::Project& x) { copy(step.target, step.first_result + x.result, node.type.rank > 0); },
+      [&](const ir::Generate&) { generate(step); },
+      [&](const ir::Fold&) { fold(step); },
+      [&](const ir::Scan&) { scan(step); },
+      [&](const ir::SegmentedFold&) { fold_segments(step); },
+      [&](const ir::Permute&) { permute(step); },
+      [&](const ir::Filter&) { filter(step); },
+      [&](const ir::Sort&) { sort(step); },
+      [&](const ir::Contraction&) { contract(step); },
+      [&](const ir::Cond&) { branch(step); },
+      [&](ir::Loop) { loop(step); },
+      [&](const ir::Call&) { call(step); },
+      [&](const ir::Usable&) { scalars_[step.target] = {}; },
+      // These are in their registers already, or are done by `run_block` or by a `Call`.
+      [](ir::AnyOf<ir::Constant, ir::Argument, ir::Counter, ir::Variable, ir::Apply, ir::Read, ir::Function>) {},
+      [](ir::AnyOf<ir::Report, ir::Load, ir::Store>) {
+        throw InternalError("the interpreter runs traced programs, and this one has been lowered");
+      });
+  // clang-format on
 }
 
 Scalar Machine::choose(const Instruction& step) const {
   const Scalar& condition = scalars_[step.operands[0]];
   const bool holds = condition.bits != 0;
   std::size_t chosen = holds ? 1 : 2;
-  if (step.node->applies(ir::Op::logical_and)) chosen = holds ? 1 : 0;
-  if (step.node->applies(ir::Op::logical_or)) chosen = holds ? 0 : 1;
+  if (step.node->applies(Op::logical_and)) chosen = holds ? 1 : 0;
+  if (step.node->applies(Op::logical_or)) chosen = holds ? 0 : 1;
   const Scalar& value = scalars_[step.operands[chosen]];
   return {value.bits, first_of(condition.poison, value.poison)};
 }
 
-Scalar Machine::read(const ir::Node& node) const {
-  const Column& array = column(node.operands[0]);
-  const Scalar& guard = scalar(node.operands[1]);
+Scalar Machine::read(const Node& node) const {
+  const auto read = as_read(node);
+  const Column& array = column(read.array);
+  const Scalar& guard = scalar(read.guard);
   if (guard.bits == 0) return {0, guard.poison};
   const std::span<const Index> extents = array.extents();
   Poison poison = guard.poison;
   Index position = 0;
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    const Value i = node.operands[axis + 2];
+    const Value i = read.indices[axis];
     if (index(i) < 0 || index(i) >= extents[axis]) throw InternalError("a read's guard admitted an index out of range");
     poison = first_of(poison, scalar(i).poison);
     position = position * extents[axis] + index(i);
@@ -129,13 +131,11 @@ Scalar Machine::read(const ir::Node& node) const {
 }
 
 Scalar Machine::check(const Instruction& step) {
-  const ir::Values& operands = step.node->operands;
-  const Scalar& condition = scalar(operands[0]);
+  const auto check = as_check(*step.node);
+  const Scalar& condition = scalar(check.condition);
   if (condition.poison != 0) return {0, condition.poison};
-  if (condition.bits != 0) return scalar(operands[1]);
-  if (++failures_ == fatal_ || step.is_requirement) {
-    ir::raise(step.node->as<ir::Check>().site, shape_of(Span(operands).subspan(2)).extents);
-  }
+  if (condition.bits != 0) return scalar(check.value);
+  if (++failures_ == fatal_ || step.is_requirement) ir::raise(check.site, shape_of(check.details).extents);
   return {0, failures_};
 }
 
@@ -165,33 +165,33 @@ void Machine::assign(Span variables, Span values, const Instruction& through) {
 }
 
 void Machine::branch(const Instruction& step) {
-  const Scalar condition = scalar(step.node->operands[0]);
-  give_results(step, run_region(step, condition.bits != 0 ? 0 : 1), condition.poison);
+  const auto cond = as_cond(*step.node);
+  const Scalar condition = scalar(cond.condition);
+  give_results(step, run_region(step, condition.bits != 0 ? cond.yes : cond.no), condition.poison);
 }
 
 void Machine::loop(const Instruction& step) {
   const bool counts = step.node->is<ir::For>();
-  const Span parameters = step.node->regions[0].parameters;
-  const Span state = parameters.subspan(counts ? 1 : 0);
-  assign(state, Span(step.node->operands).last(state.size()), step);
-  const Scalar& control = scalar(counts ? step.node->operands[0] : state[0]);
+  const auto [initial, state, body] = as_loop(*step.node);
+  assign(state, initial, step);
+  const Scalar& control = scalar(counts ? as_for(*step.node).count : as_while(*step.node).going);
   for (Index i = 0; control.poison == 0 && (counts ? i < static_cast<Index>(control.bits) : control.bits != 0); ++i) {
-    if (counts) scalars_[index_of(parameters[0])] = {ir::to_bits(i)};
-    assign(state, run_region(step, 0), step);
+    if (counts) scalars_[index_of(as_for(*step.node).counter)] = {ir::to_bits(i)};
+    assign(state, run_region(step, body), step);
   }
   give_results(step, state, control.poison);
 }
 
 void Machine::call(const Instruction& step) {
-  const ir::Values& operands = step.node->operands;
-  const ir::Region& body = program_.graph[operands[0]].regions[0];
-  const Scalar guard = scalar(operands[1]);
+  const auto call = as_call(*step.node);
+  const ir::Region& body = as_function(program_.graph[call.function]).body;
+  const Scalar guard = scalar(call.guard);
   if (guard.bits == 0 || guard.poison != 0) {
     for (std::size_t k = 0; k < body.results.size(); ++k) scalars_[step.first_result + k] = {0, guard.poison};
     return;
   }
   for (std::size_t k = 0; k < body.parameters.size(); ++k)
-    scalars_[index_of(body.parameters[k])] = scalar(operands[k + 2]);
+    scalars_[index_of(body.parameters[k])] = scalar(call.arguments[k]);
   run_block(step.first_block);
   give_results(step, body.results, 0);
 }

@@ -1,6 +1,7 @@
 // Runs a listing, one instruction after another, with every array in memory.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -10,8 +11,8 @@
 
 namespace kiln::reference {
 
-/// Poison says only which failure it stems from, so it takes no memory however many are never needed. The message
-/// comes from a second run, which is told to throw at that failure.
+/// A program may fail a check for millions of elements that it then throws away, so failures keep no message: poison is
+/// just the failure's number. If one reaches a result, the program is run again, and told to throw at that `fatal` one.
 class Machine {
  public:
   Machine(const ir::Program& program, const Listing& listing, std::span<const Input> inputs, Poison fatal = 0);
@@ -19,13 +20,13 @@ class Machine {
   /// The poison that has reached a result, if any. A requirement that fails throws at once.
   Poison run();
 
-  [[nodiscard]] const Scalar& scalar(ir::Value value) const { return scalars_[ir::index_of(value)]; }
-  [[nodiscard]] const Column& column(ir::Value value) const { return columns_[ir::index_of(value)]; }
-  [[nodiscard]] Index index(ir::Value value) const { return static_cast<Index>(scalar(value).bits); }
+  [[nodiscard]] const Scalar& scalar(Value value) const { return scalars_[index_of(value)]; }
+  [[nodiscard]] const Column& column(Value value) const { return columns_[index_of(value)]; }
+  [[nodiscard]] Index index(Value value) const { return static_cast<Index>(scalar(value).bits); }
 
  private:
   using Fields = std::vector<Scalar>;
-  using Span = std::span<const ir::Value>;
+  using Combine = std::function<void(const Scalar* left, const Scalar* right, Scalar* result)>;
 
   struct Shape {
     std::vector<Index> extents;
@@ -36,7 +37,7 @@ class Machine {
   void run_block(std::size_t block);
   void execute(const Instruction& step);
   [[nodiscard]] Scalar choose(const Instruction& step) const;
-  [[nodiscard]] Scalar read(const ir::Node& node) const;
+  [[nodiscard]] Scalar read(const Node& node) const;
   Scalar check(const Instruction& step);
   void copy(std::size_t to, std::size_t from, bool is_array);
   void give_results(const Instruction& step, Span values, Poison spoiled);
@@ -48,12 +49,12 @@ class Machine {
   // collectives.cpp
   [[nodiscard]] Shape shape_of(Span extents) const;
   void copy_fields(Span values, Fields& fields) const;
-  Span run_region(const Instruction& step, std::size_t region);
-  Span run_element(const Instruction& step, std::size_t region, std::span<const Index> extents, Index position);
-  void combine(const Instruction& step, const Scalar* left, const Scalar* right, Scalar* result);
+  Span run_region(const Instruction& step, const ir::Region& region);
+  Span run_element(const Instruction& step, const ir::Region& region, std::span<const Index> extents, Index position);
+  Combine combiner(const Instruction& step, const ir::Region& op);
   std::span<Column> make_columns(const Instruction& step, std::span<const Index> extents);
-  void fold_range(const Instruction& step, std::span<const Index> extents, Index begin, Index end, Fields& stack);
-  void run_collective(const Instruction& step);
+  void fold_range(const Instruction& step, const auto& fold, std::span<const Index> extents, Index begin, Index end,
+                  Fields& stack);
   void generate(const Instruction& step);
   void fold(const Instruction& step);
   void scan(const Instruction& step);
@@ -61,6 +62,7 @@ class Machine {
   void permute(const Instruction& step);
   void filter(const Instruction& step);
   void sort(const Instruction& step);
+  void contract(const Instruction& step);
 
   const ir::Program& program_;
   const Listing& listing_;

@@ -33,13 +33,12 @@ Index count_of(std::span<const Index> extents) {
 
 void Column::Free::operator()(void* memory) const { std::free(memory); }
 
-Column::Column(ir::ScalarType type, std::span<const Index> extents)
-    : Column(type, extents, nullptr, ir::size_of(type)) {
+Column::Column(ScalarType type, std::span<const Index> extents) : Column(type, extents, nullptr, ir::size_of(type)) {
   store_->bytes.reset(allocate_zeros<std::byte>(count_of(extents), store_->stride));
   store_->first = store_->bytes.get();
 }
 
-Column::Column(ir::ScalarType type, std::span<const Index> extents, const void* first, std::size_t stride)
+Column::Column(ScalarType type, std::span<const Index> extents, const void* first, std::size_t stride)
     : store_(std::make_shared<Store>(
           Store{type, {extents.begin(), extents.end()}, static_cast<const std::byte*>(first), stride})) {}
 

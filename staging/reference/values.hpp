@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "staging/ir/operations.hpp"
+#include "staging/ir/graph.hpp"
 
 namespace kiln::reference {
 
@@ -30,10 +30,10 @@ class Column {
   Column() = default;
 
   /// Zeros. Throws a `DeviceError` if there is no memory for them.
-  Column(ir::ScalarType type, std::span<const Index> extents);
+  Column(ScalarType type, std::span<const Index> extents);
 
   /// Someone else's elements, which are only read.
-  Column(ir::ScalarType type, std::span<const Index> extents, const void* first, std::size_t stride);
+  Column(ScalarType type, std::span<const Index> extents, const void* first, std::size_t stride);
 
   [[nodiscard]] Scalar get(Index position) const {
     const auto k = static_cast<std::size_t>(position);
@@ -61,7 +61,7 @@ class Column {
   };
 
   struct Store {
-    ir::ScalarType type = ir::ScalarType::boolean;
+    ScalarType type = ScalarType::boolean;
     std::vector<Index> extents;
     const std::byte* first = nullptr;
     std::size_t stride = 0;

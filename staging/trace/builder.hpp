@@ -1,41 +1,35 @@
-// Adds the nodes of one operation of the language to the current trace.
+// Adds the nodes of one operation of the language, such as `sum`, to the current trace.
+//
+// It is an `ir::Builder` that also knows the operation's name and the user's line, turns the user's `Staged` handles
+// into values of the graph and back, and runs the user's own functions to see what they build.
 #pragma once
 
-#include <functional>
 #include <limits>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "staging/ir/builder.hpp"
 #include "staging/ir/float_mode.hpp"
-#include "staging/ir/operations.hpp"
 #include "staging/trace/tracer.hpp"
 
 namespace kiln::trace {
 
-using ir::Op;
+using ir::ElementFunction;
+using ir::Operator;
 using ir::PortValues;
-using ir::ScalarType;
-using ir::Value;
-using ir::Values;
 
 using Ports = std::vector<PortValues>;
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// From indices to an element's fields.
-using ElementFunction = std::function<Values(const Values& indices)>;
-
-class Builder {
+class Builder final : public ir::Builder {
  public:
   /// `name` is the operation's, for messages.
   Builder(std::string_view name, Location where);
 
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] Tracer& tracer() const { return tracer_; }
-  [[nodiscard]] ir::Graph& graph() const { return tracer_.program.graph; }
-  [[nodiscard]] ScalarType type_of(Value value) const { return graph().type_of(value); }
   [[noreturn]] void reject(std::string_view problem) const;
 
   // ---- Between `Staged` and the graph ----
@@ -56,64 +50,39 @@ class Builder {
   /// The same scope, reached only where `condition` holds too.
   [[nodiscard]] Scope guarded(Scope inner, Value condition) const;
 
-  Ports call(const Scope& scope, Body f, const std::vector<Ports>& arguments) const;
+  Ports run(const Scope& scope, Body f, const std::vector<Ports>& arguments) const;
 
-  /// Calls an element function on elements.
-  Values call(Body f, const std::vector<Values>& arguments) const;
+  /// Runs an element function on elements.
+  Values run(Body f, const std::vector<Values>& arguments) const;
 
-  /// Calls an element function with each index as an argument.
-  Values call_on_indices(Body f, const Values& indices) const;
+  /// Runs an element function with each index as an argument.
+  Values run_on_indices(Body f, const Values& indices) const;
 
-  // ---- Nodes. Constants are folded. ----
+  [[nodiscard]] Operator users_operator(Body op) const {
+    return [this, op](const Values& left, const Values& right) { return run(op, {left, right}); };
+  }
 
-  Value add(ir::Node node) const;
-  Value apply(Op op, Values operands) const { return add(graph().application(op, std::move(operands))); }
-  Value convert(Op op, ScalarType to, Value x) const;
-  Value cast(ScalarType to, Value x) const { return convert(Op::cast, to, x); }
-  Value index(Index value) const { return graph().index(value); }
-  Value boolean(bool value) const { return graph().boolean(value); }
+  // ---- Nodes ----
 
-  /// A constant with the type of `like`.
-  Value number(Value like, double value) const;
+  Value add(Node node) const override;
 
-  Value plus(Value a, Value b) const { return apply(Op::add, {a, b}); }
-  Value minus(Value a, Value b) const { return apply(Op::subtract, {a, b}); }
-  Value times(Value a, Value b) const { return apply(Op::multiply, {a, b}); }
-  Value equal(Value a, Value b) const { return apply(Op::equal, {a, b}); }
-  Value less(Value a, Value b) const { return apply(Op::less, {a, b}); }
-  Value at_most(Value a, Value b) const { return apply(Op::less_equal, {a, b}); }
-  Value both(Value a, Value b) const { return apply(Op::logical_and, {a, b}); }
-  Value either(Value a, Value b) const { return apply(Op::logical_or, {a, b}); }
-  Value negation(Value a) const { return apply(Op::logical_not, {a}); }
-  Value select(Value condition, Value a, Value b) const { return apply(Op::select, {condition, a, b}); }
-  Values select(Value condition, const Values& a, const Values& b) const;
+  /// The site of a check that this operation makes.
+  [[nodiscard]] ir::Site site(ir::Site::Kind kind, std::string message) const;
+
+  /// The arrays of a `Contraction`. Inside an element function no library could compute it, so it is spelled out.
+  PortValues contract(const Node& contraction) const;
 
   /// An integer of any type as an `Index`, saturated.
   Value to_index(Value x) const;
-  Values to_indices(Values xs) const;
-
-  Value check(ir::Site::Kind kind, std::string message, Value condition, Value value, const Values& details) const;
-
-  /// An element's fields. Where `guard` holds, the indices must be in range.
-  Values read(const PortValues& xs, const Values& indices, std::optional<Value> guard = {}) const;
-
-  /// A region with a counter for each extent.
-  ir::Region region(const Values& extents, const ElementFunction& f) const;
-
-  /// The results of a node from `first` on, with the scalar types of `like`.
-  PortValues project(Value node, const Values& like, const Values& extents, std::size_t first = 0) const;
-
-  /// An array, or without extents just the element.
-  PortValues generate(const Values& extents, const ElementFunction& f) const;
+  Values to_indices(const Values& xs) const;
 
  private:
+  Builder(std::string_view name, Location where, Tracer& tracer);
+
   ir::DefaultFloatMode float_mode_;  ///< For the constants that are folded.
   std::string_view name_;
   Location where_;
   Tracer& tracer_;
 };
-
-/// `a` and then `b`.
-Values joined(Values a, const Values& b);
 
 }  // namespace kiln::trace

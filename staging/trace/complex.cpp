@@ -39,7 +39,7 @@ Values sum_or_difference(const Builder& b, Op op, const Values& x, const Values&
 /// A square can come to that only if its operand has a NaN part already. It is left plain, since iterations such as
 /// z * z + c do little else, and would take twice as long.
 Values product(const Builder& b, const Values& x, const Values& y) {
-  Values plain = plain_product(b, x, y);
+  Values plain = b.plain_product(x, y);
   if (x.size() == 1 || y.size() == 1 || x == y || !ir::is_floating(b.type_of(x[0]))) return plain;
   // A part with an infinite term is either NaN or that term, so it is enough to ask about the other part.
   const auto recovered = [&](Value part, Value other_part, Value first, Value second) {
@@ -73,8 +73,8 @@ Values finite_quotient(const Builder& b, const Values& x, const Values& y) {
   const Value larger = b.select(b.less(size(x), size(y)), size(y), size(x));
   const Value scale = b.select(b.less(larger, b.number(larger, half_range)), b.number(larger, half_range),
                                factor_if(b, is_infinite(b, larger), larger, 0.5));
-  const Values top = plain_product(b, u, {scale});
-  const Values bottom = plain_product(b, v, {scale});
+  const Values top = b.plain_product(u, {scale});
+  const Values bottom = b.plain_product(v, {scale});
 
   const Value divisor = b.plus(bottom[0], times_ratio(bottom[1]));
   const Value cross = times_ratio(top[0]);
@@ -85,7 +85,7 @@ Values finite_quotient(const Builder& b, const Values& x, const Values& y) {
 Values quotient(const Builder& b, const Values& x, const Values& y) {
   if (y.size() == 1) return {over(b, x[0], y[0]), over(b, x[1], y[0])};
   if (!ir::is_floating(b.type_of(y[0]))) {
-    return quotient(b, plain_product(b, x, conjugate(b, y)), describe(Derived::norm).build(b, y));
+    return quotient(b, b.plain_product(x, conjugate(b, y)), describe(Derived::norm).build(b, y));
   }
   const Value zero = b.number(y[0], 0);
   const auto each_part = [](const Values& z, const auto& f) { return Values{f(z[0]), f(z[1])}; };
@@ -97,13 +97,13 @@ Values quotient(const Builder& b, const Values& x, const Values& y) {
   const Values y_way =
       each_part(y, [&](Value part) { return b.select(is_infinite(b, part), with_sign(b, 1, part), zero); });
   const Values zeros =
-      each_part(plain_product(b, x, conjugate(b, y_way)), [&](Value part) { return with_sign(b, 0, part); });
+      each_part(b.plain_product(x, conjugate(b, y_way)), [&](Value part) { return with_sign(b, 0, part); });
 
   Values result = finite_quotient(b, x, y);
   result = b.select(b.both(has_infinite_part(b, x), has_finite_parts(b, y)), infinite, result);
   result = b.select(b.both(has_finite_parts(b, x), has_infinite_part(b, y)), zeros, result);
   const Value by_zero = b.both(b.equal(y[0], zero), b.equal(y[1], zero));
-  return b.select(by_zero, plain_product(b, x, {with_sign(b, infinity, y[0])}), result);
+  return b.select(by_zero, b.plain_product(x, {with_sign(b, infinity, y[0])}), result);
 }
 
 /// e^a (cos b + i sin b). e^a may overflow where its product with a small sine does not, so up to two large factors of
@@ -116,10 +116,10 @@ Values exponential(const Builder& b, const Values& z) {
   for (int step = 0; step < 2; ++step) {
     const Value too_large = b.less(b.number(rest, largest), rest);
     rest = b.select(too_large, b.minus(rest, b.number(rest, largest)), rest);
-    way = plain_product(b, way, {factor_if(b, too_large, rest, std::exp(largest))});
+    way = b.plain_product(way, {factor_if(b, too_large, rest, std::exp(largest))});
   }
   const Value size = b.apply(Op::exp, {rest});
-  Values result = plain_product(b, way, {size});
+  Values result = b.plain_product(way, {size});
 
   // An angle that is not finite has no cosine or sine, but a size of exactly zero or infinity is still known.
   const Values without_angle = {size, b.select(b.less(z[0], zero), with_sign(b, 0, z[1]), result[1])};
@@ -130,13 +130,6 @@ Values exponential(const Builder& b, const Values& z) {
 }  // namespace
 
 Values as_complex(const Builder& b, const Values& x) { return x.size() == 2 ? x : Values{x[0], b.number(x[0], 0)}; }
-
-Values plain_product(const Builder& b, const Values& x, const Values& y) {
-  if (x.size() == 1 && y.size() == 1) return {b.times(x[0], y[0])};
-  if (x.size() == 1) return {b.times(x[0], y[0]), b.times(x[0], y[1])};
-  if (y.size() == 1) return {b.times(x[0], y[0]), b.times(x[1], y[0])};
-  return {b.minus(b.times(x[0], y[0]), b.times(x[1], y[1])), b.plus(b.times(x[0], y[1]), b.times(x[1], y[0]))};
-}
 
 Values apply_to_complex(const Builder& b, Op op, const Elements& operands) {
   const Values& x = operands.front();

@@ -9,9 +9,6 @@ namespace kiln::trace {
 /// Arithmetic, `abs` or `exp`, where at least one operand is complex.
 Values apply_to_complex(const Builder& b, Op op, const Elements& operands);
 
-/// `x` times `y`, either of which may be real, by the textbook's formula. Like BLAS, it takes no care of infinities.
-Values plain_product(const Builder& b, const Values& x, const Values& y);
-
 /// `x`, with an imaginary part of zero if it has none.
 Values as_complex(const Builder& b, const Values& x);
 

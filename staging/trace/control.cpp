@@ -6,12 +6,6 @@
 namespace kiln::trace {
 namespace {
 
-Values flattened(const Ports& ports) {
-  Values values;
-  for (const PortValues& port : ports) values = joined(joined(std::move(values), port.extents), port.fields);
-  return values;
-}
-
 bool has_arrays(const Ports& ports) {
   return std::ranges::any_of(ports, [](const PortValues& port) { return !port.extents.empty(); });
 }
@@ -44,7 +38,7 @@ Scope loop_scope(const Builder& b, const Ports& state) {
 }
 
 Value ask(const Builder& b, const Scope& scope, Body keep_going, const Ports& state) {
-  return b.call(scope, keep_going, {state}).front().fields.front();
+  return b.run(scope, keep_going, {state}).front().fields.front();
 }
 
 }  // namespace
@@ -52,13 +46,13 @@ Value ask(const Builder& b, const Scope& scope, Body keep_going, const Ports& st
 Staged cond(const Staged& condition, Body then, Body otherwise, Location where) {
   const Builder b("cond", where);
   const Value choice = b.open_scalar(condition);
-  Ports first = b.call(b.guarded(b.scope(), choice), then, {});
-  const Ports second = b.call(b.guarded(b.scope(), b.negation(choice)), otherwise, {});
+  Ports first = b.run(b.guarded(b.scope(), choice), then, {});
+  const Ports second = b.run(b.guarded(b.scope(), b.negation(choice)), otherwise, {});
   if (b.scope().in_element && has_arrays(first)) {
     for (std::size_t k = 0; k < first.size(); ++k) first[k] = select_port(b, choice, first[k], second[k]);
     return b.wrap(first);
   }
-  return results_of(b, b.add({ir::Cond{}, {}, {choice}, {{{}, flattened(first)}, {{}, flattened(second)}}}), first);
+  return results_of(b, b.cond(choice, flattened(first), flattened(second)), first);
 }
 
 Staged while_loop(const Staged& state, Body keep_going, Body step, Location where) {
@@ -70,10 +64,10 @@ Staged while_loop(const Staged& state, Body keep_going, Body step, Location wher
   const Value going = b.graph().variable(ScalarType::boolean);
   const Ports current = state_like(b, initial);
   const Scope inside = b.guarded(around, going);
-  const Ports next = b.call(inside, step, {current});
-  const ir::Region body = {joined({going}, flattened(current)),
-                           joined({ask(b, inside, keep_going, next)}, flattened(next))};
-  return results_of(b, b.add({ir::While{}, {}, joined({starts}, flattened(initial)), {body}}), initial, 1);
+  const Ports next = b.run(inside, step, {current});
+  const Value loop = b.while_loop(joined({starts}, flattened(initial)), joined({going}, flattened(current)),
+                                  joined({ask(b, inside, keep_going, next)}, flattened(next)));
+  return results_of(b, loop, initial, 1);
 }
 
 Staged for_loop(const Staged& count, const Staged& state, Body step, Location where) {
@@ -83,9 +77,8 @@ Staged for_loop(const Staged& count, const Staged& state, Body step, Location wh
   const Value i = b.graph().counter(steps);
   const Ports current = state_like(b, initial);
   const Scope inside = b.guarded(loop_scope(b, initial), b.less(b.index(0), steps));
-  const Ports next = b.call(inside, step, {Ports{{{}, {i}}}, current});
-  const ir::Region body = {joined({i}, flattened(current)), flattened(next)};
-  return results_of(b, b.add({ir::For{}, {}, joined({steps}, flattened(initial)), {body}}), initial);
+  const Ports next = b.run(inside, step, {Ports{{{}, {i}}}, current});
+  return results_of(b, b.for_loop(i, flattened(initial), flattened(current), flattened(next)), initial);
 }
 
 }  // namespace kiln::trace

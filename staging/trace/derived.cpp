@@ -1,6 +1,5 @@
 // The scalar operations that are made of several of the IR's.
 #include <array>
-#include <limits>
 
 #include "staging/trace/scalars.hpp"
 
@@ -44,8 +43,8 @@ Values floor_mod(const Builder& b, const Values& x) {
   // Clamping changes nothing, but shows the range to the passes, so that an index that wraps round needs no check.
   const Value zero = b.number(rest, 0);
   const Value one = b.number(rest, 1);
-  const Value raised = b.apply(Op::max, {result, b.apply(Op::min, {b.plus(x[1], one), zero})});
-  return {check_divisor(b, x[1], b.apply(Op::min, {raised, b.apply(Op::max, {b.minus(x[1], one), zero})}))};
+  const Value raised = b.max(result, b.min(b.plus(x[1], one), zero));
+  return {check_divisor(b, x[1], b.min(raised, b.max(b.minus(x[1], one), zero)))};
 }
 
 Values shift(const Builder& b, const Values& x) {
@@ -93,7 +92,7 @@ using X = const Values&;
 constexpr std::array table = std::to_array<DerivedOperation>({
     {Derived::greater, "operator>", [](B b, X x) -> Values { return {b.less(x[1], x[0])}; }},
     {Derived::greater_equal, "operator>=", [](B b, X x) -> Values { return {b.at_most(x[1], x[0])}; }},
-    {Derived::clamp, "clamp", [](B b, X x) -> Values { return {b.apply(Op::min, {b.apply(Op::max, {x[0], x[1]}), x[2]})}; }},
+    {Derived::clamp, "clamp", [](B b, X x) -> Values { return {b.min(b.max(x[0], x[1]), x[2])}; }},
     {Derived::sign, "sign", sign},
     {Derived::floor_div, "floor_div", floor_div},
     {Derived::floor_mod, "floor_mod", floor_mod},

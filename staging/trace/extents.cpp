@@ -11,13 +11,13 @@ constexpr std::size_t max_covered = 32;
 
 }  // namespace
 
-void ExtentFacts::note_checked(ir::Value checked, ir::Value extent, bool required) {
+void ExtentFacts::note_checked(Value checked, Value extent, bool required) {
   if (required) {
-    const ir::Value a = representative(checked);
-    const ir::Value b = representative(extent);
+    const Value a = representative(checked);
+    const Value b = representative(extent);
     if (a != b) parents_[std::min(a, b)] = std::max(a, b);
   } else if (checked != extent) {
-    ir::Values& covered = covered_[checked];
+    Values& covered = covered_[checked];
     covered.insert(covered.begin(), extent);
     if (const auto earlier = covered_.find(extent); earlier != covered_.end()) {
       covered.insert(covered.end(), earlier->second.begin(), earlier->second.end());
@@ -26,32 +26,32 @@ void ExtentFacts::note_checked(ir::Value checked, ir::Value extent, bool require
   }
 }
 
-std::optional<ir::Value> ExtentFacts::common(ir::Value a, ir::Value b) {
+std::optional<Value> ExtentFacts::common(Value a, Value b) {
   if (a == b || covers(a, b)) return a;
   if (covers(b, a)) return b;
-  const ir::Value latest = representative(a);
+  const Value latest = representative(a);
   return latest == representative(b) ? std::optional(latest) : std::nullopt;
 }
 
-void ExtentFacts::note_valid(ir::Values extents) {
-  for (const ir::Value extent : extents) valid_.insert({extent});
+void ExtentFacts::note_valid(Values extents) {
+  for (const Value extent : extents) valid_.insert({extent});
   std::ranges::sort(extents);
   valid_.insert(std::move(extents));
 }
 
-bool ExtentFacts::is_valid(ir::Values extents) const {
+bool ExtentFacts::is_valid(Values extents) const {
   std::ranges::sort(extents);
   return valid_.contains(extents);
 }
 
-ir::Value ExtentFacts::representative(ir::Value extent) {
-  ir::Value root = extent;
+Value ExtentFacts::representative(Value extent) {
+  Value root = extent;
   while (parents_.contains(root)) root = parents_[root];
   while (extent != root) extent = std::exchange(parents_[extent], root);
   return root;
 }
 
-bool ExtentFacts::covers(ir::Value checked, ir::Value extent) const {
+bool ExtentFacts::covers(Value checked, Value extent) const {
   const auto covered = covered_.find(checked);
   return covered != covered_.end() && std::ranges::count(covered->second, extent) > 0;
 }

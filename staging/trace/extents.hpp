@@ -5,30 +5,30 @@
 #include <set>
 #include <unordered_map>
 
-#include "staging/ir/node.hpp"
+#include "staging/ir/graph.hpp"
 
 namespace kiln::trace {
 
 class ExtentFacts {
  public:
   /// Notes that `checked` is either poison or equal to `extent`. If `required`, poison there fails the whole program.
-  void note_checked(ir::Value checked, ir::Value extent, bool required);
+  void note_checked(Value checked, Value extent, bool required);
 
   /// An extent that is safe for arrays of extent `a` and of extent `b`, if a check has already equated them.
-  std::optional<ir::Value> common(ir::Value a, ir::Value b);
+  std::optional<Value> common(Value a, Value b);
 
   /// Notes that an array has these extents.
-  void note_valid(ir::Values extents);
-  [[nodiscard]] bool is_valid(ir::Values extents) const;
+  void note_valid(Values extents);
+  [[nodiscard]] bool is_valid(Values extents) const;
 
  private:
   /// The latest required check among the extents that are equal to this one. It depends on all the earlier ones.
-  ir::Value representative(ir::Value extent);
-  [[nodiscard]] bool covers(ir::Value checked, ir::Value extent) const;
+  Value representative(Value extent);
+  [[nodiscard]] bool covers(Value checked, Value extent) const;
 
-  std::unordered_map<ir::Value, ir::Value> parents_;
-  std::unordered_map<ir::Value, ir::Values> covered_;
-  std::set<ir::Values> valid_;
+  std::unordered_map<Value, Value> parents_;
+  std::unordered_map<Value, Values> covered_;
+  std::set<Values> valid_;
 };
 
 }  // namespace kiln::trace

@@ -1,10 +1,6 @@
 // Folds, the built-in reductions, and the matrix product.
 #include <array>
-#include <limits>
 
-#include "staging/trace/combine.hpp"
-#include "staging/trace/complex.hpp"
-#include "staging/trace/library.hpp"
 #include "staging/trace/scalars.hpp"
 #include "staging/trace/shapes.hpp"
 
@@ -20,14 +16,12 @@ struct Folder {
 
 Values fold_over(const Builder& b, const Values& extents, const Folder& folder, const ElementFunction& element) {
   const ir::Region elements = b.region(extents, [&](const Values& at) {
-    return folder.with_position ? joined(element(at), {position_of(b, at, extents)}) : element(at);
+    return folder.with_position ? joined(element(at), {b.flatten(at, extents)}) : element(at);
   });
   // The last position loses every tie, and keeps the result's bounds tight.
   Values init = folder.init;
-  if (folder.with_position) init.push_back(b.apply(Op::subtract, {size_of(b, extents), b.index(1)}));
-  const ir::Region combine = combine_region(b, init, folder.op);
-  const Value node = b.add({ir::Fold{folder.commutative}, {}, joined(extents, init), {elements, combine}});
-  Values results = b.project(node, init, {}).fields;
+  if (folder.with_position) init.push_back(b.apply(Op::subtract, {b.product(extents), b.index(1)}));
+  Values results = b.fold({folder.commutative}, elements, init, b.combine(init, folder.op));
   return folder.with_position ? Values{results.back()} : results;
 }
 
@@ -51,8 +45,8 @@ Staged fold_array(const Builder& b, const PortValues& xs, std::optional<int> axi
 /// The array, constrained so that each result of a fold has an element to come from.
 PortValues non_empty(const Builder& b, PortValues xs, std::optional<int> axis) {
   const std::size_t k = axis_of(b, xs, axis.value_or(0));
-  Value condition = b.less(b.index(0), axis ? xs.extents[k] : size_of(b, xs.extents));
-  if (axis) condition = b.either(condition, b.equal(size_of(b, without(xs.extents, k)), b.index(0)));
+  Value condition = b.less(b.index(0), axis ? xs.extents[k] : b.product(xs.extents));
+  if (axis) condition = b.either(condition, b.equal(b.product(without(xs.extents, k)), b.index(0)));
   xs.extents[k] =
       constrain(b, condition, {xs.extents[k]}, "an array of shape {} has no element to give", {xs.extents})[0];
   return xs;
@@ -85,15 +79,6 @@ Folder position_of_extreme(const Builder& b, Op op, const Values& like) {
   return {.init = extreme(b, op, like).init, .op = better, .commutative = true, .with_position = true};
 }
 
-/// The routine of BLAS for a real element, of one field, or a complex one.
-ir::LibraryCall gemm(ScalarType type, std::size_t fields) {
-  const bool single = type == ScalarType::f32;
-  ir::Port matrix = {2, fields * ir::size_of(type), {{type, 0}}};
-  if (fields == 2) matrix.fields.push_back({type, ir::size_of(type)});
-  const char* const name = fields == 1 ? (single ? "sgemm" : "dgemm") : (single ? "cgemm" : "zgemm");
-  return {{name, nullptr}, {{matrix, matrix}, {matrix}}};
-}
-
 struct BuiltIn {
   std::string_view name;
   Op op;
@@ -114,7 +99,7 @@ constexpr std::array built_ins = std::to_array<BuiltIn>({{"sum", Op::add},
 Staged fold(const Staged& xs, std::optional<int> axis, const Staged& init, Body op, Location where) {
   const Builder b("fold", where);
   const PortValues source = b.open(xs);
-  return fold_array(b, source, axis, {b.open(init).fields, users_operator(b, op)});
+  return fold_array(b, source, axis, {b.open(init).fields, b.users_operator(op)});
 }
 
 Staged reduce(Reduction kind, const Staged& xs, std::optional<int> axis, Location where) {
@@ -135,17 +120,10 @@ Staged matmul(const Staged& a, const Staged& b, Location where) {
   const PortValues right = product.open(b);
   const Values inner = equate(product, {left.extents[1]}, {right.extents[0]},
                               "shapes {} and {} differ in their inner extents", {left.extents, right.extents});
-  const Folder sum = built_in(product, Op::add, left.fields, 0);
+
   const Values extents = validate(product, {left.extents[0], right.extents[1]});
-  const PortValues staged = product.generate(extents, [&](const Values& at) {
-    return fold_over(product, inner, sum, [&](const Values& k) {
-      return plain_product(product, product.read(left, {at[0], k[0]}), product.read(right, {k[0], at[1]}));
-    });
-  });
-  const ScalarType type = product.type_of(left.fields[0]);
-  if (!ir::is_floating(type)) return product.wrap(staged);
-  const Ports factors = {{{extents[0], inner[0]}, left.fields}, {{inner[0], extents[1]}, right.fields}};
-  return product.wrap(call_or_fall_back(product, gemm(type, left.fields.size()), factors, {extents}, Ports{staged}));
+  return product.wrap(
+      product.contract(Builder::contraction(ir::matrix_product(), joined(extents, inner), left.fields, right.fields)));
 }
 
 }  // namespace kiln::trace

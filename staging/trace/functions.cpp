@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "staging/trace/combine.hpp"
+#include "staging/trace/builder.hpp"
 
 namespace kiln::trace {
 namespace {
@@ -19,20 +19,19 @@ Value trace_function(const Builder& b, ir::Function function, Body f, const std:
   ir::Region body;
   std::vector<Ports> parameters;
   for (const Values& argument : arguments) {
-    const Values fields = variables_like(b, argument);
+    const Values fields = b.variables_like(argument);
     body.parameters = joined(std::move(body.parameters), fields);
     parameters.push_back({PortValues{{}, fields}});
   }
   // Each call has its own guard, so the body must not keep the conditions of the first.
   Scope scope = b.element_scope();
   scope.reached = scope.reached_outside = b.boolean(true);
-  body.results = b.call(scope, f, parameters).front().fields;
+  body.results = b.run(scope, f, parameters).front().fields;
   return b.add({std::move(function), {}, {}, {body}});
 }
 
 Staged call_function(const Builder& b, const FunctionKey& key, ir::Function function, Body f, const List& arguments) {
-  std::vector<Values> elements;
-  for (const Staged& argument : arguments) elements.push_back(b.open(argument).fields);
+  const std::vector<Values> elements = each(arguments, [&](const Staged& argument) { return b.open(argument).fields; });
 
   // A function that has captured variables is valid only for as long as the scope in which it was traced.
   Tracer& tracer = b.tracer();
@@ -46,9 +45,9 @@ Staged call_function(const Builder& b, const FunctionKey& key, ir::Function func
   }
 
   const Value callee = tracer.functions[full_key].function;
-  Values operands = {callee, b.scope().reached};
-  for (const Values& fields : elements) operands = joined(std::move(operands), fields);
-  return b.wrap(b.project(b.add({ir::Call{}, {}, operands}), b.graph()[callee].regions[0].results, {}));
+  Values fields;
+  for (const Values& element : elements) append(fields, element);
+  return b.wrap(b.project(b.call(callee, b.scope().reached, fields), as_function(b.graph()[callee]).body.results));
 }
 
 }  // namespace

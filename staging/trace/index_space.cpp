@@ -1,5 +1,4 @@
 // The operations that make arrays and rearrange them. Each is a `Generate` around `Read`s.
-#include <algorithm>
 
 #include "staging/trace/shapes.hpp"
 
@@ -25,15 +24,19 @@ Values replaced(Values values, std::size_t axis, Value value) {
   return values;
 }
 
+/// An array of these extents, whose element at some indices is that of `xs` at `source` of them.
+Staged rearranged(const Builder& b, const PortValues& xs, const Values& extents, const ElementFunction& source) {
+  return b.wrap(b.generate(extents, [&](const Values& at) { return b.read(xs, source(at)); }));
+}
+
 Staged reshaped(const Builder& b, const PortValues& xs, const Values& extents) {
   if (extents == xs.extents) return b.wrap(xs);
-  return b.wrap(b.generate(
-      extents, [&](const Values& at) { return b.read(xs, indices_of(b, position_of(b, at, extents), xs.extents)); }));
+  return rearranged(b, xs, extents, [&](const Values& at) { return b.unflatten(b.flatten(at, extents), xs.extents); });
 }
 
 /// A count of the user's, between 0 and `extent`.
 Value clamped(const Builder& b, const Staged& count, Value extent) {
-  return b.apply(Op::min, {b.apply(Op::max, {b.to_index(b.open_scalar(count)), b.index(0)}), extent});
+  return b.min(b.max(b.to_index(b.open_scalar(count)), b.index(0)), extent);
 }
 
 }  // namespace
@@ -50,7 +53,7 @@ Staged extent_of(const Staged& xs, int axis, Location where) {
 
 Staged size_of(const Staged& xs, Location where) {
   const Builder b("size", where);
-  const Value size = size_of(b, b.open(xs).extents);
+  const Value size = b.product(b.open(xs).extents);
   b.tracer().extents.note_valid({size});
   return b.wrap_element({size});
 }
@@ -63,7 +66,7 @@ Staged element_at(const Staged& xs, const Staged& index, Location where) {
 
 Staged generate(const Staged& shape, Body f, Location where) {
   const Builder b("generate", where);
-  return b.wrap(b.generate(open_shape(b, shape), [&](const Values& at) { return b.call_on_indices(f, at); }));
+  return b.wrap(b.generate(open_shape(b, shape), [&](const Values& at) { return b.run_on_indices(f, at); }));
 }
 
 Staged fill(const Staged& shape, const Staged& element, Location where) {
@@ -78,12 +81,10 @@ Staged iota(const Staged& count, Location where) {
 
 Staged zip_with(const List& arrays, Body f, Location where) {
   const Builder b(arrays.size() == 1 ? "map" : "zip", where);
-  Ports sources;
-  for (const Staged& array : arrays) sources.push_back(b.open(array));
+  const Ports sources = each(arrays, [&](const Staged& array) { return b.open(array); });
   return b.wrap(b.generate(intersect(b, sources), [&](const Values& at) {
-    std::vector<Values> elements;
-    for (const PortValues& source : sources) elements.push_back(b.read(source, at));
-    return b.call(f, elements);
+    const std::vector<Values> elements = each(sources, [&](const PortValues& source) { return b.read(source, at); });
+    return b.run(f, elements);
   }));
 }
 
@@ -130,7 +131,7 @@ Staged reshape(const Staged& xs, const Staged& shape, Location where) {
   const PortValues source = b.open(xs);
   const Values wanted = b.to_indices(b.open(shape).fields);
   if (wanted == source.extents) return b.wrap(source);
-  const Value size = size_of(b, source.extents);
+  const Value size = b.product(source.extents);
   return reshaped(b, source,
                   constrain(b, b.equal(checked_size(b, wanted), size), wanted,
                             "an array of shape {} cannot take the shape {}", {source.extents, wanted}));
@@ -139,14 +140,14 @@ Staged reshape(const Staged& xs, const Staged& shape, Location where) {
 Staged flatten(const Staged& xs, Location where) {
   const Builder b("flatten", where);
   const PortValues source = b.open(xs);
-  return reshaped(b, source, {size_of(b, source.extents)});
+  return reshaped(b, source, {b.product(source.extents)});
 }
 
 Staged backpermute(const Staged& xs, const Staged& shape, Body f, Location where) {
   const Builder b("backpermute", where);
   const PortValues source = b.open(xs);
   return b.wrap(b.generate(open_shape(b, shape),
-                           [&](const Values& at) { return checked_read(b, source, b.call_on_indices(f, at)); }));
+                           [&](const Values& at) { return checked_read(b, source, b.run_on_indices(f, at)); }));
 }
 
 Staged gather(const Staged& xs, const Staged& indices, Location where) {
@@ -159,8 +160,7 @@ Staged gather(const Staged& xs, const Staged& indices, Location where) {
 Staged transpose(const Staged& matrix, Location where) {
   const Builder b("transpose", where);
   const PortValues source = b.open(matrix);
-  return b.wrap(b.generate({source.extents[1], source.extents[0]},
-                           [&](const Values& at) { return b.read(source, {at[1], at[0]}); }));
+  return rearranged(b, source, {source.extents[1], source.extents[0]}, [](auto at) { return Values{at[1], at[0]}; });
 }
 
 Staged reverse(const Staged& xs, int axis, Location where) {
@@ -168,16 +168,14 @@ Staged reverse(const Staged& xs, int axis, Location where) {
   const PortValues source = b.open(xs);
   const std::size_t k = axis_of(b, source, axis);
   const Value last = b.minus(source.extents[k], b.index(1));
-  return b.wrap(b.generate(source.extents,
-                           [&](const Values& at) { return b.read(source, replaced(at, k, b.minus(last, at[k]))); }));
+  return rearranged(b, source, source.extents, [&](auto at) { return replaced(at, k, b.minus(last, at[k])); });
 }
 
 Staged take(const Staged& xs, const Staged& count, int axis, Location where) {
   const Builder b("take", where);
   const PortValues source = b.open(xs);
   const std::size_t k = axis_of(b, source, axis);
-  return b.wrap(b.generate(replaced(source.extents, k, clamped(b, count, source.extents[k])),
-                           [&](const Values& at) { return b.read(source, at); }));
+  return rearranged(b, source, replaced(source.extents, k, clamped(b, count, source.extents[k])), std::identity{});
 }
 
 Staged drop(const Staged& xs, const Staged& count, int axis, Location where) {
@@ -185,8 +183,8 @@ Staged drop(const Staged& xs, const Staged& count, int axis, Location where) {
   const PortValues source = b.open(xs);
   const std::size_t k = axis_of(b, source, axis);
   const Value skipped = clamped(b, count, source.extents[k]);
-  return b.wrap(b.generate(replaced(source.extents, k, b.minus(source.extents[k], skipped)),
-                           [&](const Values& at) { return b.read(source, replaced(at, k, b.plus(at[k], skipped))); }));
+  return rearranged(b, source, replaced(source.extents, k, b.minus(source.extents[k], skipped)),
+                    [&](auto at) { return replaced(at, k, b.plus(at[k], skipped)); });
 }
 
 Staged concat(const Staged& xs, const Staged& ys, int axis, Location where) {

@@ -1,8 +1,10 @@
 // Calls a program from within a trace, by copying its nodes.
 #include <algorithm>
+#include <range/v3/view/zip.hpp>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "staging/ir/copier.hpp"
 #include "staging/trace/scalars.hpp"
 
 namespace kiln::trace {
@@ -11,83 +13,69 @@ namespace {
 class Inliner {
  public:
   Inliner(const Builder& b, const ir::Program& callee)
-      : b_(b), callee_(callee), requirements_(callee.requirements.begin(), callee.requirements.end()) {}
+      : b_(b),
+        callee_(callee),
+        copies_(callee.graph, b),
+        requirements_(callee.requirements.begin(), callee.requirements.end()) {}
 
   Ports run(const Ports& arguments) {
-    for (std::size_t k = 0; k < arguments.size(); ++k) {
-      bind(callee_.parameters[k].extents, arguments[k].extents);
-      bind(callee_.parameters[k].fields, arguments[k].fields);
-    }
+    const Values parameters = flattened(callee_.parameters);
+    const Values given = flattened(arguments);
+    for (const auto& [parameter, argument] : ranges::views::zip(parameters, given)) copies_[parameter] = argument;
     const Values used = callee_.graph.reachable(callee_.roots());
-    find_function_bodies(used);
     for (const Value value : used) {
-      if (copies_.contains(value)) continue;
-      const Value result = copy(value);
-      copies_.emplace(value, result);
-      const bool still_checks = requirements_.contains(value) && b_.graph().known(copied(value, 0)) != 1;
+      const Node& node = callee_.graph[value];
+      if (node.is<ir::Function>()) append(function_parameters_, as_function(node).body.parameters);
+    }
+    for (const Value value : used) {
+      if (callee_.graph[value].is<ir::Argument>()) continue;
+      const Value result = copies_[value] = copy(value);
+      const bool still_checks =
+          requirements_.contains(value) && b_.graph().known(copies_[as_check(callee_.graph[value]).condition]) != 1;
       if (still_checks && !b_.tracer().require(result)) unrequired_.push_back(result);
     }
-    Ports results;
-    for (const PortValues& port : callee_.results)
-      results.push_back(guard({copied(port.extents), copied(port.fields)}));
-    return results;
+    return each(callee_.results,
+                [&](const PortValues& port) { return guard({copies_(port.extents), copies_(port.fields)}); });
   }
 
  private:
-  void bind(const Values& parameters, const Values& arguments) {
-    for (std::size_t k = 0; k < parameters.size(); ++k) copies_.emplace(parameters[k], arguments[k]);
-  }
-
-  void find_function_bodies(const Values& used) {
-    for (const Value value : used) {
-      const ir::Node& node = callee_.graph[value];
-      if (node.is<ir::Function>()) function_parameters_ = joined(function_parameters_, node.regions[0].parameters);
-    }
-  }
-
-  [[nodiscard]] Values copied(Values values) const {
-    for (Value& value : values) value = copies_.at(value);
-    return values;
-  }
-
-  [[nodiscard]] Value copied(Value node, std::size_t operand) const {
-    return copies_.at(callee_.graph[node].operands[operand]);
-  }
-
+  /// The callee was traced as a whole function. Here it may stand in a branch or an element function, and so its nodes
+  /// are changed to what tracing would have made of them in that place.
   Value copy(Value value) {
-    ir::Node node = callee_.graph[value];
-    node.operands = copied(node.operands);
-    for (ir::Region& region : node.regions) region = {copied(region.parameters), copied(region.results)};
-    if (node.is<ir::Counter>()) return b_.graph().counter(node.operands[0]);
-    if (node.is<ir::Usable>() && b_.scope().in_element) return b_.boolean(false);
-    if (node.is<ir::Variable>()) return b_.graph().variable(node.type.scalar, node.operands);
-    if (node.is<ir::Project>() && b_.scope().in_element && gives_arrays(b_.graph()[node.operands[0]])) {
-      return as_selection(node);
+    const Node& original = callee_.graph[value];
+    Node node = copies_.translate(original);
+    const Scope scope = b_.scope();
+    if (node.is<ir::Usable>() && scope.in_element) return b_.boolean(false);
+    if (auto* usable = std::get_if<ir::Usable>(&node.kind)) renumber(usable->library);
+    if (auto* call = std::get_if<ir::LibraryCall>(&node.kind)) renumber(call->library);
+    if (node.is<ir::Contraction>()) return (contracted_[value] = b_.contract(node).fields).front();
+    if (node.is<ir::Project>()) {
+      const auto [whole, result] = as_project(original);
+      if (contracted_.contains(whole)) return contracted_.at(whole)[result];
+      const Node& maker = b_.graph()[copies_[whole]];
+      if (scope.in_element && maker.is<ir::Cond>() && b_.graph().has_arrays(as_cond(maker).yes.results))
+        return as_selection(node);
     }
     if (node.is<ir::While, ir::Call>() && !callee_.graph.depends_on(value, function_parameters_)) {
-      Value& runs = node.operands[node.is<ir::Call>() ? 1 : 0];
-      runs = b_.both(has_arrays(node.operands) ? b_.scope().reached_outside : b_.scope().reached, runs);
+      Value& runs = node.is<ir::Call>() ? as_call(node).guard : as_while(node).starts;
+      runs = b_.both(b_.graph().has_arrays(node.operands) ? scope.reached_outside : scope.reached, runs);
     }
-    return b_.add(std::move(node));
+    return b_.add_copy(std::move(node));
   }
 
-  [[nodiscard]] bool has_arrays(const Values& values) const {
-    return std::ranges::any_of(values, [&](Value value) { return b_.graph()[value].type.rank > 0; });
-  }
-
-  [[nodiscard]] bool gives_arrays(const ir::Node& node) const {
-    return node.is<ir::Cond>() && has_arrays(node.regions[0].results);
+  void renumber(ir::LibraryName& library) const {
+    library.users = b_.tracer().number_of(callee_.libraries.at(library.users.value()));
   }
 
   /// A result of a `Cond` that gives arrays, which it may not do inside an element function.
-  [[nodiscard]] Value as_selection(const ir::Node& project) const {
-    const ir::Node& cond = b_.graph()[project.operands[0]];
-    const Value choice = cond.operands[0];
-    const PortValues first = {{}, {cond.regions[0].results[project.as<ir::Project>().result]}};
-    const PortValues second = {{}, {cond.regions[1].results[project.as<ir::Project>().result]}};
+  [[nodiscard]] Value as_selection(const Node& project) const {
+    const auto [whole, k] = as_project(project);
+    const auto [choice, yes, no] = as_cond(b_.graph()[whole]);
+    const PortValues first = {{}, {yes.results[k]}};
+    const PortValues second = {{}, {no.results[k]}};
     if (b_.graph().known(choice) == 0) return second.fields.front();
-    const Values extents(project.extents().begin(), project.extents().end());
-    return select_over(b_, extents, choice, first, second).fields.front();
+
+    return select_over(b_, to_values(project.extents()), choice, first, second).fields.front();
   }
 
   /// Makes a result depend on the callee's requirements that could not become the caller's.
@@ -97,9 +85,9 @@ class Inliner {
     for (Value& scalar : scalars) {
       for (const Value requirement : unrequired_) {
         if (scalar == requirement) continue;
-        ir::Node check = b_.graph()[requirement];
+        Node check = b_.graph()[requirement];
         check.type = {b_.type_of(scalar)};
-        check.operands[1] = scalar;
+        as_check(check).value = scalar;
         scalar = b_.add(std::move(check));
       }
     }
@@ -109,9 +97,10 @@ class Inliner {
 
   const Builder& b_;
   const ir::Program& callee_;
+  ir::Copier copies_;
   std::unordered_set<Value> requirements_;
-  std::unordered_map<Value, Value> copies_;
-  Values function_parameters_;  ///< What uses these is guarded by the `Call`s of their functions.
+  std::unordered_map<Value, Values> contracted_;  ///< The arrays of each `Contraction`.
+  Values function_parameters_;                    ///< What uses these is guarded by the `Call`s of their functions.
   Values unrequired_;
 };
 

@@ -1,4 +1,4 @@
-#include "staging/trace/library.hpp"
+// Calls of array functions from outside.
 
 #include <kiln/detail/trace_library.hpp>
 
@@ -6,37 +6,34 @@
 
 namespace kiln::trace {
 
-Ports call_or_fall_back(const Builder& b, ir::LibraryCall call, const Ports& arguments,
-                        const std::vector<Values>& result_extents, const std::optional<Ports>& fallback) {
-  if (b.scope().in_element) {
-    if (!fallback) b.reject("a library without a fallback cannot be called inside an element function");
-    return *fallback;
-  }
-  Values operands;
-  for (const PortValues& port : arguments) operands = joined(joined(std::move(operands), port.extents), port.fields);
-  for (const Values& extents : result_extents) operands = joined(std::move(operands), extents);
+namespace {
+
+/// The library's results, or the fallback's wherever the library cannot be used.
+Ports call_or_fall_back(const Builder& b, const ir::LibraryCall& call, const ir::LibraryParts& parts,
+                        const std::optional<Ports>& fallback) {
   const auto results_of = [&](Value node) {
     Ports ports;
     std::size_t next = 0;
     for (const ir::Port& layout : call.signature.results) {
-      PortValues& port = ports.emplace_back(PortValues{result_extents[ports.size()], {}});
+      PortValues& port = ports.emplace_back(PortValues{parts.result_extents[ports.size()], {}});
       for (const ir::Field& field : layout.fields)
         port.fields.push_back(b.graph().project(node, next++, field.type, port.extents));
     }
     return ports;
   };
-  call.has_fallback = fallback.has_value();
-  Ports results = results_of(b.add({call, {}, std::move(operands)}));
+  Ports results = results_of(b.library_call(call, parts));
   if (!fallback) return results;
 
-  const auto branch = [](const Ports& ports) {
-    ir::Region region;
-    for (const PortValues& port : ports) region.results = joined(std::move(region.results), port.fields);
-    return region;
+  const auto fields_of = [](const Ports& ports) {
+    Values fields;
+    for (const PortValues& port : ports) append(fields, port.fields);
+    return fields;
   };
   const Value usable = b.add({ir::Usable{call.library}, {ScalarType::boolean}});
-  return results_of(b.add({ir::Cond{}, {}, {usable}, {branch(results), branch(*fallback)}}));
+  return results_of(b.cond(usable, fields_of(results), fields_of(*fallback)));
 }
+
+}  // namespace
 
 Staged call_library(std::string_view name, std::shared_ptr<runtime::Library> library, ir::Signature signature,
                     const ir::Program* fallback, const Staged& result_shapes, const List& arguments, Location where) {
@@ -57,8 +54,13 @@ Staged call_library(std::string_view name, std::shared_ptr<runtime::Library> lib
     shapes.push_back(std::move(extents));
   }
   const Ports ports = b.open_all(join_ports(arguments, where));
-  return b.wrap(call_or_fall_back(b, {{std::string(name), std::move(library)}, std::move(signature)}, ports, shapes,
-                                  alternative));
+  if (b.scope().in_element) {
+    if (!alternative) b.reject("a library without a fallback cannot be called inside an element function");
+    return b.wrap(*alternative);
+  }
+  const ir::LibraryName named = {std::string(name), b.tracer().number_of(std::move(library))};
+  return b.wrap(
+      call_or_fall_back(b, {named, std::move(signature), alternative.has_value()}, {ports, shapes}, alternative));
 }
 
 }  // namespace kiln::trace

@@ -1,7 +1,7 @@
 // `filter` and the sorts.
 #include <limits>
 
-#include "staging/trace/combine.hpp"
+#include "staging/trace/builder.hpp"
 
 namespace kiln::trace {
 namespace {
@@ -32,9 +32,9 @@ Value ordered_bits(const Builder& b, Value x) {
 
 /// Records in the order of their first fields.
 PortValues sorted(const Builder& b, const Values& extents, const ir::Region& records) {
-  const Values record = variables_like(b, records.results);
+  const Values record = b.variables_like(records.results);
   const ir::Region key = {record, {ordered_bits(b, record.front())}};
-  return b.project(b.add({ir::Sort{}, {}, extents, {records, key}}), record, extents);
+  return b.project(b.sort(records, key), record, extents);
 }
 
 }  // namespace
@@ -44,9 +44,9 @@ Staged filter(const Staged& xs, Body keep, Location where) {
   const PortValues source = b.open(xs);
   const ir::Region elements = b.region(source.extents, [&](const Values& at) {
     const Values fields = b.read(source, at);
-    return joined(fields, b.call(keep, {fields}));
+    return joined(fields, b.run(keep, {fields}));
   });
-  const Value node = b.add({ir::Filter{}, {}, source.extents, {elements}});
+  const Value node = b.filter(elements);
   const Value length = b.graph().project(node, source.fields.size(), ScalarType::i64);
   return b.wrap(b.project(node, source.fields, {length}));
 }
@@ -54,7 +54,7 @@ Staged filter(const Staged& xs, Body keep, Location where) {
 Staged sort(const Staged& xs, Location where) {
   const Builder b("sort", where);
   const PortValues source = b.open(xs);
-  return b.wrap(sorted(b, source.extents, elements_of(b, source)));
+  return b.wrap(sorted(b, source.extents, b.elements_of(source)));
 }
 
 Staged sort_by(const Staged& xs, Body key, Location where) {
@@ -65,7 +65,7 @@ Staged sort_by(const Staged& xs, Body key, Location where) {
   const bool carried = bytes <= max_carried_bytes;
   PortValues records = sorted(b, source.extents, b.region(source.extents, [&](const Values& at) {
     const Values fields = b.read(source, at);
-    return joined({ordered_bits(b, b.call(key, {fields}).front())}, carried ? fields : at);
+    return joined({ordered_bits(b, b.run(key, {fields}).front())}, carried ? fields : at);
   }));
   records.fields.erase(records.fields.begin());
   if (carried) return b.wrap(records);

@@ -4,7 +4,7 @@
 // which `permute` finds among the choices that lead to its index, and turns into a condition.
 #include <map>
 
-#include "staging/trace/combine.hpp"
+#include "staging/trace/builder.hpp"
 #include "staging/trace/shapes.hpp"
 
 namespace kiln::trace {
@@ -12,18 +12,20 @@ namespace {
 
 constexpr std::string_view misused_ignore = "`ignore` is not a number; choose it within the index function of permute";
 
-bool is_ignore(const ir::Node& node) {
-  return node.is<ir::Check>() && node.as<ir::Check>().site.message == misused_ignore;
-}
+bool is_ignore(const Node& node) { return node.is<ir::Check>() && node.as<ir::Check>().site.message == misused_ignore; }
 
-/// The condition and the two sides, if the value is a choice.
-Values as_choice(const ir::Graph& graph, Value value) {
-  const ir::Node& node = graph[value];
-  if (node.applies(Op::select)) return node.operands;
-  if (!node.is<ir::Project>() || !graph[node.operands[0]].is<ir::Cond>()) return {};
-  const ir::Node& cond = graph[node.operands[0]];
-  const std::size_t k = node.as<ir::Project>().result;
-  return {cond.operands[0], cond.regions[0].results[k], cond.regions[1].results[k]};
+struct Choice {
+  Value condition, yes, no;
+};
+
+/// The value as a choice between two others, if it is a `select` or a result of a branch.
+std::optional<Choice> as_choice(const Graph& graph, Value value) {
+  const Node& node = graph[value];
+  if (node.applies(Op::select)) return Choice{as_select(node).condition, as_select(node).yes, as_select(node).no};
+  const Node* const cond = graph.maker_of<ir::Cond>(value);
+  if (cond == nullptr) return std::nullopt;
+  const auto [condition, yes, no] = as_cond(*cond);
+  return Choice{condition, yes.results[as_project(node).result], no.results[as_project(node).result]};
 }
 
 struct Target {
@@ -34,14 +36,12 @@ struct Target {
 /// The choices and casts that lead to `index`, each as if it were always kept.
 std::map<Value, Target> find_choices(const Builder& b, Value index) {
   std::map<Value, Target> targets;
-  for (Values pending = {index}; !pending.empty();) {
-    const Value value = pending.back();
-    pending.pop_back();
-    if (!targets.emplace(value, Target{b.boolean(true), value}).second) continue;
-    const Values choice = as_choice(b.graph(), value);
-    if (!choice.empty()) pending.insert(pending.end(), {choice[1], choice[2]});
-    if (b.graph()[value].applies(Op::cast)) pending.push_back(b.graph()[value].operands[0]);
-  }
+  ir::walk({&index, 1}, [&](Value value, const auto& visit) {
+    targets.emplace(value, Target{b.boolean(true), value});
+    if (const auto choice = as_choice(b.graph(), value))
+      std::ranges::for_each(std::array{choice->yes, choice->no}, visit);
+    if (b.graph()[value].applies(Op::cast)) visit(as_unary(b.graph()[value]).operand);
+  });
   return targets;
 }
 
@@ -62,14 +62,14 @@ Target separate_ignore(const Builder& b, Value index) {
   std::map<Value, Target> targets = find_choices(b, index);
   const auto may_drop = [&](Value value) { return targets.at(value).kept != b.boolean(true); };
   for (auto& [value, target] : targets) {
-    const ir::Node& node = b.graph()[value];
-    const Values choice = as_choice(b.graph(), value);
+    const Node& node = b.graph()[value];
+    const auto choice = as_choice(b.graph(), value);
     if (is_ignore(node)) {
       target = {b.boolean(false), std::nullopt};
-    } else if (!choice.empty() && (may_drop(choice[1]) || may_drop(choice[2]))) {
-      target = choose(b, choice[0], targets.at(choice[1]), targets.at(choice[2]));
-    } else if (node.applies(Op::cast) && may_drop(node.operands[0])) {
-      target = targets.at(node.operands[0]);
+    } else if (choice && (may_drop(choice->yes) || may_drop(choice->no))) {
+      target = choose(b, choice->condition, targets.at(choice->yes), targets.at(choice->no));
+    } else if (node.applies(Op::cast) && may_drop(as_unary(node).operand)) {
+      target = targets.at(as_unary(node).operand);
       if (target.index) target.index = b.cast(node.type.scalar, *target.index);
     }
   }
@@ -85,7 +85,7 @@ Value target_position(const Builder& b, Values indices, const Values& extents) {
     index = target.index.value_or(b.index(0));
   }
   IndexCheck check(b);
-  const Value position = position_of(b, check.add_all(indices, extents), extents);
+  const Value position = b.flatten(check.add_all(indices, extents), extents);
   return b.select(b.both(kept, check.checked(b.boolean(true))), position, b.index(-1));
 }
 
@@ -93,8 +93,8 @@ Value target_position(const Builder& b, Values indices, const Values& extents) {
 
 Staged ignored(ScalarType type, Location where) {
   const Builder b("ignore", where);
-  return b.wrap_element(
-      {b.check(ir::Site::Kind::fault, std::string(misused_ignore), b.boolean(false), b.graph().constant(type, 0), {})});
+  return b.wrap_element({b.check(b.site(ir::Site::Kind::fault, std::string(misused_ignore)), b.boolean(false),
+                                 b.graph().constant(type, 0), {})});
 }
 
 Staged permute(const Staged& defaults, const Staged& xs, Body f, Body op, Location where) {
@@ -102,14 +102,11 @@ Staged permute(const Staged& defaults, const Staged& xs, Body f, Body op, Locati
   const PortValues target = b.open(defaults);
   const PortValues source = b.open(xs);
   const ir::Region elements = b.region(source.extents, [&](const Values& at) {
-    const Value position = target_position(b, b.call_on_indices(f, at), target.extents);
+    const Value position = target_position(b, b.run_on_indices(f, at), target.extents);
     return joined(b.read(source, at), {position});
   });
-  const Value node =
-      b.add({ir::Permute{},
-             {},
-             joined(source.extents, target.extents),
-             {elements, combine_region(b, target.fields, users_operator(b, op)), elements_of(b, target)}});
+  const ir::Region combine = b.combine(target.fields, b.users_operator(op));
+  const Value node = b.permute(elements, combine, b.elements_of(target));
   return b.wrap(b.project(node, target.fields, target.extents));
 }
 

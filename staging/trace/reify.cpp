@@ -11,7 +11,7 @@
 namespace kiln::trace {
 namespace {
 
-Ports add_arguments(ir::Graph& graph, const std::vector<ir::Port>& ports, Location where) {
+Ports add_arguments(Graph& graph, const std::vector<ir::Port>& ports, Location where) {
   Ports arguments;
   std::size_t position = 0;
   for (const ir::Port& port : ports) {
@@ -27,7 +27,7 @@ Ports add_arguments(ir::Graph& graph, const std::vector<ir::Port>& ports, Locati
   return arguments;
 }
 
-ir::Port struct_layout(const ir::Graph& graph, const PortValues& values) {
+ir::Port struct_layout(const Graph& graph, const PortValues& values) {
   const auto aligned = [](std::size_t offset, std::size_t unit) { return (offset + unit - 1) / unit * unit; };
   ir::Port port = {.rank = static_cast<int>(values.extents.size()), .stride = 0, .fields = {}};
   std::size_t alignment = 1;
@@ -42,14 +42,14 @@ ir::Port struct_layout(const ir::Graph& graph, const PortValues& values) {
 }
 
 /// What the user calls a node that needs a whole array in memory; empty for any other.
-std::string_view stored_kind(const ir::Graph& graph, const ir::Node& node) {
-  if (node.is<ir::Scan>()) return "a scan or segmented operation";
-  if (node.is<ir::SegmentedFold>()) return "a segmented fold";
-  if (node.is<ir::Permute>()) return "a permute";
-  if (node.is<ir::Filter>()) return "a filter";
-  if (node.is<ir::Sort>()) return "a sort";
-  const auto is_array = [&](Value state) { return graph[state].type.rank > 0; };
-  return node.is<ir::For, ir::While>() && std::ranges::any_of(node.operands, is_array) ? "an array loop" : "";
+std::string_view stored_kind(const Graph& graph, const Node& node) {
+  return ir::match<std::string_view>(
+      node, [](const ir::Scan&) { return "a scan or segmented operation"; },
+      [](const ir::SegmentedFold&) { return "a segmented fold"; }, [](const ir::Permute&) { return "a permute"; },
+      [](const ir::Filter&) { return "a filter"; }, [](const ir::Sort&) { return "a sort"; },
+      [&](ir::Loop) { return graph.has_arrays(node.operands) ? "an array loop" : ""; },
+      [](ir::AnyOf<ir::Single, ir::Generate, ir::Fold, ir::Cond, ir::Function, ir::Call, ir::Contraction,
+                   ir::LibraryCall>) { return ""; });
 }
 
 /// Only placement tells what really stays inside an element function: whatever is the same for all elements leaves.
@@ -75,8 +75,7 @@ std::shared_ptr<const ir::Program> reify(ir::Signature signature, Body f, Locati
   const Builder b("reify", where);
   ir::Program& program = tracer.program;
   program.parameters = add_arguments(program.graph, signature.parameters, where);
-  List arguments;
-  for (const PortValues& parameter : program.parameters) arguments.push_back(b.wrap(parameter));
+  const List arguments = each(program.parameters, [&](const PortValues& parameter) { return b.wrap(parameter); });
   program.results = b.open_all(f(arguments));
 
   if (signature.results.empty()) {

@@ -20,9 +20,7 @@ Value compare_fields(const Builder& b, Op op, Values x, Values y) {
 /// side is not taken. A side that is computed and has the result's shape gets none: under two guards, fusion could not
 /// share the work that both sides have in common.
 Values read_side(const Builder& b, const PortValues& side, const Values& at, const Values& extents, Value taken) {
-  const auto is_computed = [&](Value array) {
-    return b.graph()[array].is<ir::Project>() && b.graph()[b.graph()[array].operands[0]].is<ir::Generate>();
-  };
+  const auto is_computed = [&](Value array) { return b.graph().maker_of<ir::Generate>(array) != nullptr; };
   return side.extents == extents && std::ranges::all_of(side.fields, is_computed) ? b.read(side, at)
                                                                                   : b.read(side, at, taken);
 }
@@ -31,7 +29,7 @@ Values read_side(const Builder& b, const PortValues& side, const Values& at, con
 
 Value check_divisor(const Builder& b, Value divisor, Value value) {
   if (ir::is_floating(b.type_of(divisor))) return value;
-  return b.check(ir::Site::Kind::fault, "integer division by zero",
+  return b.check(b.site(ir::Site::Kind::fault, "integer division by zero"),
                  b.apply(Op::not_equal, {divisor, b.number(divisor, 0)}), value, {});
 }
 
@@ -49,8 +47,7 @@ Values apply_to_elements(const Builder& b, Op op, const Elements& operands) {
   if (std::ranges::any_of(operands, [](const Values& fields) { return fields.size() == 2; })) {
     return apply_to_complex(b, op, operands);
   }
-  Values scalars;
-  for (const Values& fields : operands) scalars.push_back(fields.front());
+  Values scalars = each(operands, [&](const Values& fields) { return fields.front(); });
   return {apply_to_scalars(b, op, std::move(scalars))};
 }
 

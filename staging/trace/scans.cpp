@@ -1,7 +1,7 @@
 // Scans, and the segmented operations that are built on them.
 #include <fmt/core.h>
 
-#include "staging/trace/combine.hpp"
+#include "staging/trace/builder.hpp"
 #include "staging/trace/shapes.hpp"
 
 namespace kiln::trace {
@@ -15,14 +15,14 @@ struct Prefixes {
 Prefixes exclusive_scan(const Builder& b, Value extent, const ir::Region& elements, const Values& init,
                         const Operator& op, bool backward = false) {
   const ir::Scan scan = {.axis = 0, .exclusive = true, .backward = backward};
-  const Value node = b.add({scan, {}, joined({extent}, init), {elements, combine_region(b, init, op)}});
+  const Value node = b.scan(scan, elements, init, b.combine(init, op));
   return {b.project(node, init, {extent}), b.project(node, init, {}, init.size()).fields};
 }
 
 Staged users_scan(const Builder& b, const Staged& xs, const Staged& init, const Operator& op, bool backward) {
   const PortValues source = b.open(xs);
   const Values first = b.open(init).fields;
-  const Prefixes prefixes = exclusive_scan(b, source.extents[0], elements_of(b, source), first, op, backward);
+  const Prefixes prefixes = exclusive_scan(b, source.extents[0], b.elements_of(source), first, op, backward);
   return b.wrap(Ports{prefixes.array, {{}, prefixes.total}});
 }
 
@@ -42,27 +42,27 @@ class Segments {
   [[nodiscard]] Value length(const Values& k) const {
     const Value given = b_.to_index(b_.read(lengths_, k).front());
     const Value fits = b_.both(b_.at_most(b_.index(0), given), b_.at_most(given, count_));
-    return b_.check(ir::Site::Kind::fault, message("a segment has length {}, but there are {} elements"), fits, given,
-                    {given, count_});
+    return b_.check(b_.site(ir::Site::Kind::fault, message("a segment has length {}, but there are {} elements")), fits,
+                    given, {given, count_});
   }
 
   /// `value` if the segments cover the elements exactly, else poison.
   [[nodiscard]] Value checked(Value value) const {
     const Value total = starts_.total.front();
-    return b_.check(ir::Site::Kind::fault, message("the lengths add up to {}, but there are {} elements"),
+    return b_.check(b_.site(ir::Site::Kind::fault, message("the lengths add up to {}, but there are {} elements")),
                     b_.equal(total, count_), value, {total, count_});
   }
 
   /// For each element, whether a segment starts there.
   [[nodiscard]] PortValues heads() const {
     const Values flag = {b_.boolean(true)};
-    const ir::Region elements = b_.region({size()}, [&](const Values& k) {
+    const ir::Region elements = b_.region(Values{size()}, [&](const Values& k) {
       const Value has_head = b_.both(checked(flag[0]), b_.less(b_.index(0), length(k)));
       return joined(flag, {b_.select(has_head, start(k).front(), b_.index(-1))});
     });
-    const ir::Region overwrite = combine_region(b_, flag, [](const Values& fresh, const Values&) { return fresh; });
-    const ir::Region defaults = b_.region({count_}, [&](const Values&) { return Values{b_.boolean(false)}; });
-    return b_.project(b_.add({ir::Permute{}, {}, {size(), count_}, {elements, overwrite, defaults}}), flag, {count_});
+    const ir::Region overwrite = b_.combine(flag, [](const Values& fresh, const Values&) { return fresh; });
+    const ir::Region defaults = b_.region(Values{count_}, [&](const Values&) { return Values{b_.boolean(false)}; });
+    return b_.project(b_.permute(elements, overwrite, defaults), flag, {count_});
   }
 
  private:
@@ -83,7 +83,7 @@ Values combine_within_segment(const Builder& b, Body op, Values left, Values rig
   left.pop_back();
   right.pop_back();
   const Scope neighbours = b.guarded(b.element_scope(), b.negation(right_head));
-  const Ports combined = b.call(neighbours, op, {Ports{{{}, left}}, Ports{{{}, right}}});
+  const Ports combined = b.run(neighbours, op, {Ports{{{}, left}}, Ports{{{}, right}}});
   const Value head = b.apply(Op::bit_or, {left_head, right_head});
   return joined(b.select(right_head, right, combined.front().fields), {head});
 }
@@ -92,12 +92,12 @@ Values combine_within_segment(const Builder& b, Body op, Values left, Values rig
 
 Staged scanl(const Staged& xs, const Staged& init, Body op, Location where) {
   const Builder b("scanl", where);
-  return users_scan(b, xs, init, users_operator(b, op), false);
+  return users_scan(b, xs, init, b.users_operator(op), false);
 }
 
 Staged scanr(const Staged& xs, const Staged& init, Body op, Location where) {
   const Builder b("scanr", where);
-  const auto flipped = [&](const Values& met, const Values& next) { return b.call(op, {next, met}); };
+  const auto flipped = [&](const Values& met, const Values& next) { return b.run(op, {next, met}); };
   return users_scan(b, xs, init, flipped, true);
 }
 
@@ -105,8 +105,8 @@ Staged inclusive_scan(const Staged& xs, int axis, Body op, Location where) {
   const Builder b("inclusive_scan", where);
   const PortValues source = b.open(xs);
   const ir::Scan scan = {.axis = axis_of(b, source, axis)};
-  const Value node = b.add(
-      {scan, {}, source.extents, {elements_of(b, source), combine_region(b, source.fields, users_operator(b, op))}});
+  const ir::Region elements = b.elements_of(source);
+  const Value node = b.scan(scan, elements, {}, b.combine(source.fields, b.users_operator(op)));
   return b.wrap(b.project(node, source.fields, source.extents));
 }
 
@@ -114,12 +114,12 @@ Staged fold_segments(const Staged& xs, const Staged& lengths, const Staged& init
   const Builder b("fold_segments", where);
   const PortValues source = b.open(xs);
   const Segments segments(b, lengths, source.extents[0]);
-  const Values counts = {source.extents[0], segments.size(), segments.checked(b.boolean(true))};
-  const Value node = b.add({ir::SegmentedFold{},
-                            {},
-                            joined(counts, b.open(init).fields),
-                            {elements_of(b, source), combine_region(b, source.fields, users_operator(b, op)),
-                             b.region({segments.size()}, [&](const Values& k) { return segments.start(k); })}});
+  const Value guard = segments.checked(b.boolean(true));
+  const Values initial = b.open(init).fields;
+  const ir::Region elements = b.elements_of(source);
+  const ir::Region combine = b.combine(source.fields, b.users_operator(op));
+  const ir::Region start = b.region(Values{segments.size()}, [&](const Values& k) { return segments.start(k); });
+  const Value node = b.segmented_fold(elements, initial, combine, start, guard);
   return b.wrap(b.project(node, source.fields, {segments.size()}));
 }
 
@@ -133,10 +133,10 @@ Staged scan_segments(const Staged& xs, const Staged& lengths, Body op, Location 
     for (Value& field : fields) field = segments.checked(field);
     return joined(fields, b.read(heads, at));
   });
-  const ir::Region combine = combine_region(b, elements.results, [&](const Values& left, const Values& right) {
+  const ir::Region combine = b.combine(elements.results, [&](const Values& left, const Values& right) {
     return combine_within_segment(b, op, left, right);
   });
-  return b.wrap(b.project(b.add({ir::Scan{}, {}, source.extents, {elements, combine}}), source.fields, source.extents));
+  return b.wrap(b.project(b.scan({}, elements, {}, combine), source.fields, source.extents));
 }
 
 }  // namespace kiln::trace

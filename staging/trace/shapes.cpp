@@ -25,7 +25,7 @@ Values add_checks(const Builder& b, Value condition, Values extents, const Value
   }
   const std::string message = fmt::format("{}: {}", b.name(), fmt::vformat(problem, shown));
   for (std::size_t k = 0; k < extents.size(); ++k) {
-    const Value checked = b.check(ir::Site::Kind::shape, message, condition, extents[k], details);
+    const Value checked = b.check(b.site(ir::Site::Kind::shape, message), condition, extents[k], details);
     const bool required = b.tracer().require(checked);
     b.tracer().extents.note_checked(checked, extents[k], required);
     b.tracer().extents.note_checked(checked, equals[k], required);
@@ -82,7 +82,7 @@ Values intersect(const Builder& b, const Ports& arrays) {
   for (const PortValues& array : arrays) {
     for (std::size_t k = 0; k < extents.size(); ++k) {
       const auto common = common_extent(b, extents[k], array.extents[k]);
-      extents[k] = common ? *common : b.apply(Op::min, {extents[k], array.extents[k]});
+      extents[k] = common ? *common : b.min(extents[k], array.extents[k]);
     }
   }
   return extents;
@@ -92,28 +92,6 @@ Value checked_size(const Builder& b, const Values& extents) {
   Value size = extents.front();
   for (const Value extent : std::span(extents).subspan(1)) size = b.apply(Op::size_product, {size, extent});
   return extents.size() == 1 ? b.apply(Op::size_product, {size, b.index(1)}) : size;
-}
-
-Value size_of(const Builder& b, const Values& extents) {
-  Value size = b.index(1);
-  for (const Value extent : extents) size = b.times(size, extent);
-  return size;
-}
-
-Value position_of(const Builder& b, const Values& indices, const Values& extents) {
-  Value position = indices.front();
-  for (std::size_t k = 1; k < indices.size(); ++k) position = b.plus(b.times(position, extents[k]), indices[k]);
-  return position;
-}
-
-Values indices_of(const Builder& b, Value position, const Values& extents) {
-  Values indices(extents.size());
-  for (std::size_t k = extents.size() - 1; k > 0; --k) {
-    indices[k] = b.apply(Op::modulo, {position, extents[k]});
-    position = b.apply(Op::divide, {position, extents[k]});
-  }
-  indices.front() = position;
-  return indices;
 }
 
 std::size_t axis_of(const Builder& b, const PortValues& xs, int axis) {
@@ -141,7 +119,7 @@ Values IndexCheck::add_all(Values indices, const Values& extents) {
 
 Value IndexCheck::checked(Value value) const {
   for (const Axis& axis : axes_) {
-    value = b_.check(ir::Site::Kind::fault, axis.message, axis.in_range, value, axis.details);
+    value = b_.check(b_.site(ir::Site::Kind::fault, axis.message), axis.in_range, value, axis.details);
   }
   return value;
 }

@@ -3,7 +3,6 @@
 // A constraint gives the extents that its operation must go on with. They are 0 if it fails, so nothing is read.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -27,11 +26,6 @@ Values intersect(const Builder& b, const Ports& arrays);
 
 /// The count of elements, or -1 if the extents are not valid.
 Value checked_size(const Builder& b, const Values& extents);
-Value size_of(const Builder& b, const Values& extents);
-
-/// The row-major position of `indices`, and back.
-Value position_of(const Builder& b, const Values& indices, const Values& extents);
-Values indices_of(const Builder& b, Value position, const Values& extents);
 
 /// Rejects an axis that the array lacks.
 std::size_t axis_of(const Builder& b, const PortValues& xs, int axis);

@@ -4,17 +4,13 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
 #include <numeric>
 
 #include "staging/ir/float_mode.hpp"
-#include "staging/ir/operations.hpp"
 #include "staging/trace/tracer.hpp"
 
 namespace kiln::trace {
 namespace {
-
-using ir::ScalarType;
 
 ir::Literal gather_field(const ir::Field& field, std::size_t stride, std::size_t count, const std::byte* data) {
   const std::size_t size = ir::size_of(field.type);
@@ -71,9 +67,7 @@ std::size_t Staged::port_count() const { return data_->ports.size(); }
 int Staged::rank(std::size_t port) const { return static_cast<int>(data_->ports.at(port).extents.size()); }
 
 std::vector<ScalarType> Staged::field_types(std::size_t port) const {
-  std::vector<ScalarType> types;
-  for (const Term& field : data_->ports.at(port).fields) types.push_back(field.type);
-  return types;
+  return each(data_->ports.at(port).fields, [&](const Term& field) { return field.type; });
 }
 
 Staged constant(ScalarType type, ir::Bits bits) {
@@ -98,7 +92,7 @@ Staged constant(const PortLayout& layout, std::span<const Index> extents, const 
 Staged adopt(ScalarType from, const void* number, ScalarType to, Location where) {
   const ir::DefaultFloatMode mode;
   const ir::Bits before = ir::load_scalar(from, number);
-  const ir::Bits after = ir::describe(ir::Op::cast).evaluate(from, to, {before});
+  const ir::Bits after = ir::describe(Op::cast).evaluate(from, to, {before});
   if (!ir::is_floating(to) && !same_integer(from, before, to, after)) {
     reject(fmt::format("{} does not fit in the staged type {}; cast the staged side to a wider type",
                        ir::to_text(from, before), ir::name_of(to)),

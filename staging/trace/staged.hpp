@@ -7,14 +7,14 @@
 
 #include <kiln/detail/trace.hpp>
 
-#include "staging/ir/node.hpp"
+#include "staging/ir/graph.hpp"
 
 namespace kiln::trace {
 
 /// An extent or a field. Constants stay outside all graphs, so that any trace can use them.
 struct Term {
-  ir::ScalarType type = ir::ScalarType::boolean;
-  std::variant<ir::Value, ir::Constant, ir::Literal> source;
+  ScalarType type = ScalarType::boolean;
+  std::variant<Value, ir::Constant, ir::Literal> source;
 };
 
 struct PortTerms {

@@ -14,9 +14,9 @@ Value advance(const Builder& b, Value i, Index offset, Value period) {
 }
 
 Value mirrored(const Builder& b, Value i, Index offset, Value extent) {
-  const Value period = b.apply(Op::max, {b.times(b.minus(extent, b.index(1)), b.index(2)), b.index(1)});
+  const Value period = b.max(b.times(b.minus(extent, b.index(1)), b.index(2)), b.index(1));
   const Value phase = advance(b, i, offset, period);
-  return b.apply(Op::min, {phase, b.minus(period, phase)});
+  return b.min(phase, b.minus(period, phase));
 }
 
 struct Neighbour {
@@ -29,8 +29,7 @@ Neighbour neighbour(const Builder& b, Boundary boundary, Value i, Index offset, 
   if (offset == 0) return {i, always};
   const Value moved = b.plus(i, b.index(offset));
   if (boundary == Boundary::clamp) {
-    return {offset < 0 ? b.apply(Op::max, {moved, b.index(0)}) : b.apply(Op::min, {moved, b.minus(extent, b.index(1))}),
-            always};
+    return {offset < 0 ? b.max(moved, b.index(0)) : b.min(moved, b.minus(extent, b.index(1))), always};
   }
   const Value inside = offset < 0 ? b.at_most(b.index(0), moved) : b.less(moved, extent);
   if (boundary == Boundary::constant) return {moved, inside};
@@ -42,9 +41,8 @@ Neighbour neighbour(const Builder& b, Boundary boundary, Value i, Index offset, 
 
 Staged stencil(const List& arrays, Body f, Location where) {
   const Builder b("stencil", where);
-  Ports sources;
-  for (const Staged& array : arrays) sources.push_back(b.open(array));
-  return b.wrap(b.generate(intersect(b, sources), [&](const Values& at) { return b.call(f, {at}); }));
+  const Ports sources = each(arrays, [&](const Staged& array) { return b.open(array); });
+  return b.wrap(b.generate(intersect(b, sources), [&](const Values& at) { return b.run(f, {at}); }));
 }
 
 Staged read_window(const Window& window, std::span<const Index> offsets, Location where) {

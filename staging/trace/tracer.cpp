@@ -21,21 +21,10 @@ bool is_users(Location where) {
   return where.line != 0 && !file.ends_with("bits/stl_function.h") && !file.ends_with("__functional/operations.h");
 }
 
-void raise_if_certain(const ir::Graph& graph, const ir::Node& check) {
-  if (graph.known(check.operands[0]) != 0) return;
-  std::vector<Index> details;
-  for (const ir::Value detail : std::span(check.operands).subspan(2)) {
-    const auto known = graph.known(detail);
-    if (!known) return;
-    details.push_back(*known);
-  }
-  ir::raise(check.as<ir::Check>().site, details);
-}
-
 }  // namespace
 
 Tracer::Tracer(Location where) : hidden_(innermost) {
-  const ir::Value always = program.graph.boolean(true);
+  const Value always = program.graph.boolean(true);
   scopes.push_back({fresh_serial(), resolve(where), false, always, always});
   innermost = this;
 }
@@ -48,23 +37,30 @@ bool Tracer::is_open(std::uint64_t serial) const {
   return std::ranges::binary_search(scopes, serial, {}, &Scope::serial);
 }
 
-bool Tracer::require(ir::Value check) {
-  const ir::Node& node = program.graph[check];
+bool Tracer::require(Value check) {
+  const Node& node = program.graph[check];
   if (scopes.size() > 1) return false;
-  raise_if_certain(program.graph, node);
+  const auto is_known = [&](Value detail) { return program.graph.known(detail).has_value(); };
+  if (std::ranges::all_of(as_check(node).details, is_known)) ir::raise_if_certain(program.graph, check);
   if (required_.insert(check).second) program.requirements.push_back(check);
-  return !may_fault(node.operands[0]) && !may_fault(node.operands[1]);
+  return !may_fault(as_check(node).condition) && !may_fault(as_check(node).value);
 }
 
-bool Tracer::may_fault(ir::Value value) {
-  while (may_fault_.size() <= ir::index_of(value)) {
-    const auto next = static_cast<ir::Value>(may_fault_.size());
-    const ir::Node& node = program.graph[next];
+std::size_t Tracer::number_of(std::shared_ptr<runtime::Library> library) {
+  const std::size_t number = std::ranges::find(program.libraries, library) - program.libraries.begin();
+  if (number == program.libraries.size()) program.libraries.push_back(std::move(library));
+  return number;
+}
+
+bool Tracer::may_fault(Value value) {
+  while (may_fault_.size() <= index_of(value)) {
+    const auto next = static_cast<Value>(may_fault_.size());
+    const Node& node = program.graph[next];
     bool faults = node.is<ir::Check>() && node.as<ir::Check>().site.kind == ir::Site::Kind::fault;
-    node.for_each_use([&](ir::Value used) { faults = faults || may_fault_[ir::index_of(used)]; });
+    node.for_each_use([&](Value used) { faults = faults || may_fault_[index_of(used)]; });
     may_fault_.push_back(faults);
   }
-  return may_fault_[ir::index_of(value)];
+  return may_fault_[index_of(value)];
 }
 
 Entered::Entered(Tracer& tracer, Scope scope) : tracer_(tracer) {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <tuple>
 #include <unordered_set>
@@ -21,12 +20,12 @@ struct Scope {
   std::uint64_t serial = 0;  ///< Greater than those of the scopes around it.
   Location location = {};
   bool in_element = false;
-  ir::Value reached = {};          ///< Whether the branches and loops around it run it.
-  ir::Value reached_outside = {};  ///< The same, of those that lie outside all element functions.
+  Value reached = {};          ///< Whether the branches and loops around it run it.
+  Value reached_outside = {};  ///< The same, of those that lie outside all element functions.
 };
 
 struct TracedFunction {
-  ir::Value function = {};
+  Value function = {};
   std::uint64_t scope = 0;  ///< Where it may be called.
 };
 
@@ -46,7 +45,10 @@ class Tracer {
 
   /// Makes a shape `Check` a requirement if it is sure to be reached, and throws at once if it must fail. Returns
   /// whether the rest of the program may assume its condition, which it may not if a fault could spoil the check.
-  bool require(ir::Value check);
+  bool require(Value check);
+
+  /// A library's position in `Program::libraries`, to which it is added if it is new.
+  std::size_t number_of(std::shared_ptr<runtime::Library> library);
 
   ir::Program program;
   std::vector<Scope> scopes;
@@ -55,10 +57,10 @@ class Tracer {
   bool has_nested_regions = false;  ///< Whether an element function holds collectives or control.
 
  private:
-  bool may_fault(ir::Value value);
+  bool may_fault(Value value);
 
   Tracer* hidden_;
-  std::unordered_set<ir::Value> required_;
+  std::unordered_set<Value> required_;
   std::vector<bool> may_fault_;  ///< For each node so far: whether it uses a `Check` for a fault.
 };
 

@@ -7,7 +7,7 @@
 #include <kiln/scheduler.hpp>
 #include <nlohmann/json.hpp>
 
-#include "specialise/runtime/cuda_device.hpp"
+#include "specialise/runtime/cuda/device.hpp"
 #include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/shared_object.hpp"
 #include "tests/benchmarks/timing.hpp"

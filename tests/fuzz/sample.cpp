@@ -7,6 +7,7 @@
 
 #include <kiln/error.hpp>
 
+#include "specialise/kernels/knobs.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/printer.hpp"
 #include "tests/fuzz/grammar.hpp"
@@ -157,51 +158,12 @@ Build make_build(std::uint64_t batch) {
   std::mt19937_64 random(batch);
   Build build = {.schedule = {}, .optimised = batch % 16 == 5, .summary = fmt::format("batch {}:", batch)};
   const bool usual = batch % 8 == 0;
-  const auto vary = [&]<class T>(std::string_view name, T& setting,
-                                 std::initializer_list<std::type_identity_t<T>> options) {
-    const std::size_t choice = random() % (options.size() + 1);
-    if (usual || choice == options.size()) return;
-    setting = options.begin()[choice];
-    build.summary += fmt::format(" {}={}", name, setting);
-  };
-#define KILN_VARY(setting, ...) vary(#setting, build.schedule.setting, {__VA_ARGS__})
-  KILN_VARY(recompute_limit, 0, 4, 1000);
-  KILN_VARY(wide_indices, true, false);
-  KILN_VARY(cpu.task_work, 1, 16, 64, 512);
-  KILN_VARY(cpu.few_rows, 1, 2, 4);
-  KILN_VARY(cpu.unroll_limit, 1, 2, 4);
-  KILN_VARY(cpu.lanes, 1, 4, 16);
-  KILN_VARY(cpu.loop_lanes, 1, 4);
-  KILN_VARY(cpu.tile, 1, 8, 64);
-  KILN_VARY(cpu.chunk, 1, 8, 32, 128);
-  KILN_VARY(cpu.accumulators, 1, 4, 8);
-  KILN_VARY(cpu.chain, 1, 2, 8);
-  KILN_VARY(cpu.private_target, 1, 4, 64);
-  KILN_VARY(cpu.sort_bytes, 1, 64, 1024);
-  KILN_VARY(cpu.streaming_bytes, 1, 256);
-  KILN_VARY(cuda.threads, 32, 32, 64);
-  KILN_VARY(cuda.loop_threads, 32, 64);
-  KILN_VARY(cuda.scatter_threads, 32, 32, 64);
-  KILN_VARY(cuda.unroll_work, 1, 64);
-  KILN_VARY(cuda.unroll_limit, 1, 3);
-  KILN_VARY(cuda.map_bytes, 1, 16, 32);
-  KILN_VARY(cuda.fold_bytes, 1, 16, 32);
-  KILN_VARY(cuda.scan_bytes, 1, 16, 32);
-  KILN_VARY(cuda.sort_bytes, 1, 16, 32);
-  KILN_VARY(cuda.segment_run, 1, 2, 3);
-  KILN_VARY(cuda.stencil_rows, 1, 2);
-  KILN_VARY(cuda.stencil_width, 4, 8);
-  KILN_VARY(cuda.transpose_side, 8, 32);
-  KILN_VARY(cuda.transpose_least, 1, 4);
-  KILN_VARY(cuda.resident_bytes, 1, 256);
-  KILN_VARY(cuda.column_width, 4, 32);
-  KILN_VARY(cuda.many_rows, 1, 8, 64);
-  KILN_VARY(cuda.fold_blocks, 1, 2);
-  KILN_VARY(cuda.scatter_blocks, 1, 2);
-  KILN_VARY(cuda.block_rounds, 1, 1, 2);
-  KILN_VARY(cuda.bin_bytes, 1, 64, 1024);
-  KILN_VARY(cuda.most_parameters, 1, 6, 512);
-#undef KILN_VARY
+  for (const kernels::Knob& knob : kernels::knobs()) {
+    const std::size_t choice = random() % (knob.for_tests.size() + 1);
+    if (usual || choice == knob.for_tests.size()) continue;
+    knob.set(build.schedule, knob.for_tests[choice]);
+    build.summary += fmt::format(" {}={}", knob.name, knob.for_tests[choice]);
+  }
   if (build.optimised) build.summary += " optimised";
   return build;
 }

@@ -8,7 +8,7 @@
 #include <kiln/scheduler.hpp>
 #include <kiln/testing.hpp>
 
-#include "specialise/runtime/cuda_device.hpp"
+#include "specialise/runtime/cuda/device.hpp"
 #include "tests/runtime/posing.hpp"
 
 namespace kiln::test {

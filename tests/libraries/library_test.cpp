@@ -8,7 +8,7 @@
 #include <kiln/kiln.hpp>
 
 #include "specialise/runtime/devices.hpp"
-#include "specialise/runtime/matmul/tiled.hpp"
+#include "specialise/runtime/libraries/matmul/tiled.hpp"
 #include "tests/libraries/transfers.hpp"
 #include "tests/runtime/posing.hpp"
 #include "tests/support/companion.hpp"

@@ -4,7 +4,7 @@
 #include <random>
 #include <vector>
 
-#include "specialise/runtime/matmul/cpu.hpp"
+#include "specialise/runtime/libraries/matmul/cpu.hpp"
 
 namespace kiln::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "specialise/runtime/cuda_device.hpp"
+#include "specialise/runtime/cuda/device.hpp"
 
 namespace kiln::test {
 

@@ -1,10 +1,11 @@
 suites += {
   'planning': {
     'sources': files(
-      'algebra_test.cpp',
+      'simplify_test.cpp',
       'faults_test.cpp',
       'fusion_test.cpp',
       'growth_test.cpp',
+      'nodes_test.cpp',
       'report_test.cpp',
       'workloads_test.cpp',
     ),

@@ -48,6 +48,21 @@ BOOST_AUTO_TEST_CASE(scratch_that_depends_on_the_sizes_is_not_shown_as_zero) {
   BOOST_TEST(fixed.report().scratch_bytes >= 1000 * sizeof(float));
 }
 
+BOOST_AUTO_TEST_CASE(each_kernel_has_its_shape) {
+  const auto program = reify([](Floats xs) { return xs / sum(xs); });
+  for (const runtime::Plan& plan : plans_for(*program.ir(), {{100'000}})) BOOST_TEST(plan.shapes.size() == 2U);
+  const Options small_blocks = {.target = Target::cuda, .schedule = {.cuda = {.threads = 64}}};
+  const std::string map = jit::plan_for(*program.ir(), {{100'000}}, small_blocks).plan.shapes.back();
+  BOOST_TEST(map.find(" is flat: ") != std::string::npos, map);
+  BOOST_TEST(map.find(" blocks of 64 threads") != std::string::npos, map);
+
+  const auto kernel = specialise(program, {{100'000}}, {.target = Target::cpu});
+  BOOST_TEST_REQUIRE(kernel.report().shapes.size() == 2U);
+  BOOST_TEST(kernel.report().shapes.front().find(" is fold: ") != std::string::npos);
+  for (const std::string& shape : kernel.report().shapes)
+    BOOST_TEST(printed_report(kernel).find(shape) != std::string::npos);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include <type_traits>
 
 #include "specialise/jit/nvrtc.hpp"
-#include "specialise/runtime/cuda_driver.hpp"
+#include "specialise/runtime/cuda/driver.hpp"
 
 namespace {
 

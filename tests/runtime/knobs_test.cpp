@@ -1,6 +1,6 @@
 // The numbers of a `Schedule`: one that is out of range is an error that names it, and the ends of the ranges work.
-#include <cstring>
 
+#include "specialise/kernels/knobs.hpp"
 #include "specialise/jit/planning.hpp"
 #include "tests/runtime/fixtures.hpp"
 #include "tests/runtime/programs.hpp"
@@ -10,22 +10,6 @@ namespace {
 
 constexpr auto prefixes = [](Ints xs) { return inclusive_scan(xs, std::plus{}); };
 constexpr Index largest = std::numeric_limits<Index>::max();
-
-/// Sets each number of one part in turn. Its name must be the one at the same position in `names`.
-template <class Part>
-void check_each_is_named(Part Schedule::* part, const std::string& prefix, const std::vector<std::string>& names) {
-  BOOST_REQUIRE(names.size() * sizeof(Index) == sizeof(Part));
-  const auto program = reify(prefixes);
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    for (const Index bad : {Index{0}, Index{-1}, -largest - 1}) {
-      const auto names_it = says({"schedule." + prefix + names[k] + " is " + std::to_string(bad)});
-      for_each(all_targets, [&](Options options) {
-        std::memcpy(reinterpret_cast<std::byte*>(&(options.schedule.*part)) + k * sizeof bad, &bad, sizeof bad);
-        BOOST_CHECK_EXCEPTION(compile(program, options), Error, names_it);
-      });
-    }
-  }
-}
 
 void check_refused(const Schedule& schedule, const std::string& words) {
   const auto program = reify(prefixes);
@@ -37,16 +21,40 @@ void check_refused(const Schedule& schedule, const std::string& words) {
 
 BOOST_AUTO_TEST_SUITE(knobs)
 
-BOOST_AUTO_TEST_CASE(below_one_are_named) {
-  check_each_is_named(&Schedule::cpu, "cpu.",
-                      {"task_work", "few_rows", "unroll_limit", "lanes", "loop_lanes", "tile", "chunk", "accumulators",
-                       "chain", "private_target", "sort_bytes", "streaming_bytes"});
-  check_each_is_named(
-      &Schedule::cuda, "cuda.",
-      {"threads",        "loop_threads",    "scatter_threads", "unroll_work",  "unroll_limit",   "map_bytes",
-       "fold_bytes",     "scan_bytes",      "sort_bytes",      "segment_run",  "stencil_rows",   "stencil_width",
-       "transpose_side", "transpose_least", "resident_bytes",  "column_width", "many_rows",      "fold_blocks",
-       "scatter_blocks", "block_rounds",    "bin_bytes",       "backoff",      "most_parameters"});
+BOOST_AUTO_TEST_CASE(each_have_one_row_in_the_table) {
+  std::vector<Schedule> seen = {{}};
+  for (const kernels::Knob& knob : kernels::knobs()) {
+    Schedule schedule;
+    knob.set(schedule, knob.get(schedule) + 1);
+    BOOST_TEST(std::ranges::count(seen, schedule) == 0, knob.name);
+    seen.push_back(schedule);
+  }
+  // Each member takes the room of an `Index`, the one `bool` too.
+  BOOST_TEST(kernels::knobs().size() * sizeof(Index) == sizeof(Schedule));
+}
+
+BOOST_AUTO_TEST_CASE(have_candidates_within_their_ranges) {
+  for (const kernels::Knob& knob : kernels::knobs()) {
+    for (const Index number : knob.candidates) {
+      Schedule schedule;
+      knob.set(schedule, number);
+      BOOST_CHECK_NO_THROW(kernels::validate(schedule));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(below_their_ranges_are_named) {
+  const auto program = reify(prefixes);
+  for (const kernels::Knob& knob : kernels::knobs()) {
+    if (knob.name == "wide_indices") continue;  // A `bool` has no wrong value.
+    for (const Index bad : {knob.range.least - 1, Index{-1}, -largest - 1}) {
+      const auto names_it = says({"schedule." + std::string(knob.name) + " is " + std::to_string(bad)});
+      for_each(all_targets, [&](Options options) {
+        knob.set(options.schedule, bad);
+        BOOST_CHECK_EXCEPTION(compile(program, options), Error, names_it);
+      });
+    }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(say_what_they_may_be) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "specialise/jit/nvrtc.hpp"
-#include "specialise/runtime/cuda_driver.hpp"
+#include "specialise/runtime/cuda/driver.hpp"
 #include "tests/runtime/fixtures.hpp"
 #include "tests/simt/emulator.hpp"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "specialise/jit/memory_cache.hpp"
-#include "specialise/runtime/cuda_driver.hpp"
+#include "specialise/runtime/cuda/driver.hpp"
 #include "tests/runtime/programs.hpp"
 #include "tests/simt/emulator.hpp"
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <thread>
 
-#include "specialise/runtime/threads.hpp"
+#include "specialise/runtime/host/threads.hpp"
 #include "tests/support/threads.hpp"
 
 namespace kiln::test {

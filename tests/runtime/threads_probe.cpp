@@ -8,7 +8,7 @@
 #include <iostream>
 #include <thread>
 
-#include "specialise/runtime/threads.hpp"
+#include "specialise/runtime/host/threads.hpp"
 #include "tests/runtime/programs.hpp"
 
 namespace {

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "specialise/jit/memory_cache.hpp"
-#include "specialise/runtime/threads.hpp"
+#include "specialise/runtime/host/threads.hpp"
 #include "tests/runtime/fixtures.hpp"
 #include "tests/runtime/programs.hpp"
 #include "tests/runtime/teams.hpp"

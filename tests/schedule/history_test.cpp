@@ -1,5 +1,5 @@
 // The dependencies between jobs, without running any: that they are right, and that finding them is cheap.
-#include "specialise/schedule/history.hpp"
+#include "specialise/jobs/history.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <map>
@@ -9,8 +9,8 @@
 namespace kiln::test {
 namespace {
 
-using schedule::Region;
-using schedule::Task;
+using jobs::Region;
+using jobs::Task;
 using Serials = std::set<std::uint64_t>;
 
 /// A history, and the jobs in it.
@@ -35,7 +35,7 @@ struct Ledger {
     return freed;
   }
 
-  schedule::History history;
+  jobs::History history;
   std::map<std::uint64_t, std::shared_ptr<Task>> unsettled;
   std::uint64_t submitted = 0;
 };
@@ -101,7 +101,7 @@ class RandomHistory {
 
   void advance(Task& task) {
     Serials found;
-    for (const schedule::Node* node : task.ancestors()) found.insert(static_cast<const Task*>(node)->serial);
+    for (const jobs::Node* node : task.ancestors()) found.insert(static_cast<const Task*>(node)->serial);
     Serials& expected = ancestors_[task.serial];
     std::erase_if(expected, [&](std::uint64_t serial) { return !ledger_.unsettled.contains(serial); });
     BOOST_REQUIRE(found == expected);
@@ -119,7 +119,7 @@ class RandomHistory {
     const auto has_failed = [&](std::uint64_t serial) { return failed_.contains(serial); };
     BOOST_REQUIRE((task.failure != nullptr) == std::ranges::any_of(producers_[task.serial], has_failed));
     if (!task.failure && below(12) == 0) {
-      task.failure = std::make_shared<schedule::Failure>(schedule::Failure{nullptr, task.serial, true});
+      task.failure = std::make_shared<jobs::Failure>(jobs::Failure{nullptr, task.serial, true});
     }
     if (task.failure) failed_.insert(task.serial);
     task.finish();
@@ -206,7 +206,7 @@ BOOST_AUTO_TEST_CASE(four_times_the_overlapping_jobs_take_about_four_times_the_s
 BOOST_AUTO_TEST_CASE(a_long_chain_of_joins_does_not_overflow_the_stack) {
   const auto first = std::make_shared<Task>();
   const auto other = std::make_shared<Task>();
-  schedule::Jobs chain = first;
+  jobs::Jobs chain = first;
   for (int k = 0; k < 300'000; ++k) chain = join(chain, other);
   chain = nullptr;
   BOOST_TEST(!first->has_followers());

@@ -129,7 +129,7 @@ std::vector<DeviceInfo> tight_devices() {
   return with_budgets({job, 2 * job + 100, 1 << 20, 2 * job});
 }
 
-BOOST_FIXTURE_TEST_SUITE(jobs, ThreeGpus)
+BOOST_FIXTURE_TEST_SUITE(submitting, ThreeGpus)
 
 BOOST_AUTO_TEST_CASE(random_graphs_give_the_results_of_running_in_order) {
   Scheduler scheduler(tight_devices());

@@ -2,7 +2,7 @@
 #include <deque>
 #include <future>
 
-#include "specialise/schedule/dispatcher.hpp"
+#include "specialise/jobs/dispatcher.hpp"
 #include "tests/libraries/transfers.hpp"
 #include "tests/schedule/machine.hpp"
 
@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 
 /// A dispatcher for two devices, in made-up time. By its rating the first is twice as fast: 1 ms for a job.
 struct Desk {
-  schedule::Task& add() {
-    schedule::Task& task = tasks.emplace_back();
+  jobs::Task& add() {
+    jobs::Task& task = tasks.emplace_back();
     task.serial = tasks.size();
     task.record = record;
     task.bytes = 1'000'000;
@@ -31,11 +31,11 @@ struct Desk {
   }
 
   std::array<double, 2> copy_seconds = {};
-  schedule::Dispatcher dispatcher{std::array<schedule::Rating, 2>{{{0, 1e9}, {0, 0.5e9}}},
-                                  [this](const schedule::Task&, std::size_t device) { return copy_seconds[device]; }};
-  std::shared_ptr<schedule::Record> record = dispatcher.new_record();
-  std::deque<schedule::Task> tasks;
-  schedule::Clock::time_point now = schedule::Clock::time_point(1h);
+  jobs::Dispatcher dispatcher{std::array<jobs::Rating, 2>{{{0, 1e9}, {0, 0.5e9}}},
+                              [this](const jobs::Task&, std::size_t device) { return copy_seconds[device]; }};
+  std::shared_ptr<jobs::Record> record = dispatcher.new_record();
+  std::deque<jobs::Task> tasks;
+  jobs::Clock::time_point now = jobs::Clock::time_point(1h);
 };
 
 BOOST_FIXTURE_TEST_SUITE(dispatching, Desk)

@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "specialise/runtime/cuda_driver.hpp"
+#include "specialise/runtime/cuda/driver.hpp"
 #include "tests/simt/grid.hpp"
 #include "tests/simt/state.hpp"
 #include "tests/simt/violation.hpp"

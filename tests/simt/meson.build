@@ -1,7 +1,7 @@
 simt_prelude = custom_target(
-  output: 'simt_prelude.hpp',
+  output: ['embedded_preludes.hpp', 'embedded_preludes.cpp'],
   input: files('prelude/interface.hpp', 'prelude/builtins.cuh'),
-  command: [python, files('../../specialise/embed_prelude.py'), 'kiln::simt::prelude', '@OUTPUT@', '@INPUT@'],
+  command: [python, files('../../specialise/embed_prelude.py'),  '@OUTPUT@', '@INPUT@'],
 )
 
 # Optimised in every build, since each access of each emulated thread passes through it.

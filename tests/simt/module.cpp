@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/simt/simt_prelude.hpp"
+#include "tests/simt/embedded_preludes.hpp"
 #include "tests/simt/violation.hpp"
 
 namespace kiln::simt {
@@ -70,7 +70,7 @@ static constexpr SIMT::Entry simt_entries[] = {{{}{{}}}};
 extern "C" __attribute__((visibility("default"))) const SIMT::Exports simt_exports = {{
     &SIMT::host, __ehdr_start, __bss_start, _end, simt_entries}};
 )",
-                     prelude::interface, prelude::builtins, source, entries_of(source));
+                     prelude::interface.text, prelude::builtins.text, source, entries_of(source));
 }
 
 /// Apart from kiln's own cache, which tests move, damage and count.

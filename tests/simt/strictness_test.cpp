@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "specialise/jit/nvrtc.hpp"
-#include "specialise/runtime/cuda_driver.hpp"
+#include "specialise/runtime/cuda/driver.hpp"
 #include "tests/simt/emulator.hpp"
 
 namespace kiln::simt {

@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "specialise/jit/nvrtc.hpp"
-#include "specialise/runtime/cuda_driver.hpp"
+#include "specialise/runtime/cuda/driver.hpp"
 #include "tests/simt/emulator.hpp"
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)

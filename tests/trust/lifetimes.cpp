@@ -8,7 +8,7 @@
 
 #include <kiln/scheduler.hpp>
 
-#include "specialise/runtime/cuda_driver.hpp"
+#include "specialise/runtime/cuda/driver.hpp"
 #include "tests/runtime/programs.hpp"
 #include "tests/simt/emulator.hpp"
 

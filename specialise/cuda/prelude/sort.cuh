@@ -85,7 +85,7 @@ KILN_FUNCTION void sort_pass(int pass, I count, const KeyOf& key_of, const WithL
   // Places past the end take the last digit. They then come after all items, and no later tile sees their count.
   const auto own_digit = [&](int k) KILN_LAMBDA { return 32 * k < filled - first ? digit(items[k]) : radix - 1; };
 #pragma unroll
-  for (int warp = 0; warp < warps; ++warp) places[warp][thread] = 0;
+  for (auto& of_warp : places) of_warp[thread] = 0;
   __syncthreads();
 #pragma unroll
   for (int k = 0; k < Run; ++k) atomicAdd(&own_places[own_digit(k)], 1U);
@@ -97,16 +97,16 @@ KILN_FUNCTION void sort_pass(int pass, I count, const KeyOf& key_of, const WithL
   u64* slot = workspace.statuses() + i64(tile) * radix + thread;
   u32 total = 0;
 #pragma unroll
-  for (int warp = 0; warp < warps; ++warp) total += places[warp][thread];
+  for (const auto& of_warp : places) total += of_warp[thread];
   I before_tile = 0;
   if (tile == 0) before_tile = before_thread<radix>(sum, I(workspace.counts()[pass * radix + thread])).value;
   Status<I>{before_tile + I(total), stale + (tile == 0 ? running_total : own_total)}.publish(slot);
   const u32 start = before_thread<radix>(addition<u32>(), total).value;
   u32 next = start;
 #pragma unroll
-  for (int warp = 0; warp < warps; ++warp) {
-    const u32 own = places[warp][thread];
-    places[warp][thread] = next;
+  for (auto& of_warp : places) {
+    const u32 own = of_warp[thread];
+    of_warp[thread] = next;
     next += own;
   }
   __syncthreads();

@@ -1,7 +1,6 @@
 // Behind each function of a generated C header.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <boost/container/small_vector.hpp>
 
 #include <kiln/detail/embedding.hpp>
@@ -44,7 +43,7 @@ class Operands {
   std::byte untouched_ = {};
 };
 
-void call(const ErasedKernel& kernel, std::span<const CPort> arguments, std::span<const CPort> results) {
+void call_with_ports(const ErasedKernel& kernel, std::span<const CPort> arguments, std::span<const CPort> results) {
   const auto& embedded = dynamic_cast<const runtime::Embedded&>(*kernel.executable);
   const ir::Signature& signature = embedded.signature();
   const bool extents_suffice = embedded.needs_only_extents();
@@ -60,7 +59,7 @@ void call(const ErasedKernel& kernel, std::span<const CPort> arguments, std::spa
 int call_from_c(EmbeddedLoader load, std::initializer_list<CPort> arguments,
                 std::initializer_list<CPort> results) noexcept {
   try {
-    call(load(), arguments, results);
+    call_with_ports(load(), arguments, results);
     return finish(CStatus::ok, "");
   } catch (const ShapeError& error) {
     return finish(CStatus::shape_error, error.what());

@@ -7,9 +7,9 @@
 #include <kiln/detail/embedding.hpp>
 #include <kiln/detail/struct_members.hpp>
 
-#include "specialise/runtime/cuda_compatibility.hpp"
+#include "specialise/runtime/cuda/compatibility.hpp"
 #include "specialise/runtime/devices.hpp"
-#include "specialise/runtime/library.hpp"
+#include "specialise/runtime/libraries/library.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "specialise/runtime/storage.hpp"
 

@@ -3,56 +3,56 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <boost/hana/adapt_struct.hpp>
+#include <boost/hana/unpack.hpp>
 #include <cstring>
-#include <tuple>
 #include <type_traits>
 
 #include <kiln/detail/embedding.hpp>
 #include <kiln/error.hpp>
 
-#include "specialise/runtime/library.hpp"
+#include "specialise/runtime/libraries/library.hpp"
+
+// The members of each record. Whoever changes one of these also raises `detail::embedding_format`.
+BOOST_HANA_ADAPT_STRUCT(kiln::ir::Field, type, offset);
+BOOST_HANA_ADAPT_STRUCT(kiln::ir::Port, rank, stride, fields);
+BOOST_HANA_ADAPT_STRUCT(kiln::ir::Signature, parameters, results);
+BOOST_HANA_ADAPT_STRUCT(kiln::ir::Site, kind, message, file, line);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Cell, value, memory);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Compute, op, operand_type, result_type, result, operands);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Copy, to, from);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Fetch, cell, type);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Raise, site, details);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Allocate, slot, count, element_bytes, zeroed);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::AllocateResult, port, extents, exact);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Share, to, from);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Release, slot);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Launch, entry, arguments, blocks, threads, indirect);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::LibraryOperand, layout, memory, values);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::CallLibrary, library, arguments, results);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::Jump, target);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::JumpUnless, condition, target);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::ParameterBinding, sizes, extents, memory, fields);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::ResultBinding, sizes, extents, memory, fields, may_replace);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Entry, symbol, origin);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Plan, signature, parameters, results, registers, slot_count, workers, literals,
+                        literal_bytes, steps, entries, sites, kernel_count, check_count, scratch_bytes, scratch_varies,
+                        stored, shapes);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedImage, level, is_ptx, bytes);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedBuild, variant, plan, source, images);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Package, name, cpu, cuda, nvrtc_version);
 
 namespace kiln::runtime {
 namespace {
 
-// The members of each record. A binding must name them all, so a new member cannot be left out unnoticed. Whoever
-// changes one of these also raises `detail::embedding_format`.
-#define KILN_MEMBERS(Record, ...) \
-  auto members(Record& record) {  \
-    auto& [__VA_ARGS__] = record; \
-    return std::tie(__VA_ARGS__); \
-  }
+struct Anything {
+  template <class T>
+  operator T() const;
+};
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-KILN_MEMBERS(ir::Field, type, offset)
-KILN_MEMBERS(ir::Port, rank, stride, fields)
-KILN_MEMBERS(ir::Signature, parameters, results)
-KILN_MEMBERS(ir::Site, kind, message, file, line)
-KILN_MEMBERS(Cell, value, memory)
-KILN_MEMBERS(step::Compute, op, operand_type, result_type, result, operands)
-KILN_MEMBERS(step::Copy, to, from)
-KILN_MEMBERS(step::Fetch, cell, type)
-KILN_MEMBERS(step::Raise, site, details)
-KILN_MEMBERS(step::Allocate, slot, count, element_bytes, zeroed)
-KILN_MEMBERS(step::AllocateResult, port, extents, exact)
-KILN_MEMBERS(step::Share, to, from)
-KILN_MEMBERS(step::Release, slot)
-KILN_MEMBERS(step::Launch, entry, arguments, blocks, threads, indirect)
-KILN_MEMBERS(step::LibraryOperand, layout, memory, values)
-KILN_MEMBERS(step::CallLibrary, library, arguments, results)
-KILN_MEMBERS(step::Jump, target)
-KILN_MEMBERS(step::JumpUnless, condition, target)
-KILN_MEMBERS(ParameterBinding, sizes, extents, memory, fields)
-KILN_MEMBERS(ResultBinding, sizes, extents, memory, fields, may_replace)
-KILN_MEMBERS(Entry, symbol, origin)
-KILN_MEMBERS(Plan, signature, parameters, results, registers, slot_count, workers, literals, literal_bytes, steps,
-             entries, sites, kernel_count, check_count, scratch_bytes, scratch_varies, stored)
-KILN_MEMBERS(PackedImage, level, is_ptx, bytes)
-KILN_MEMBERS(PackedBuild, variant, plan, source, images)
-KILN_MEMBERS(Package, name, cpu, cuda, nvrtc_version)
-// NOLINTEND(bugprone-macro-parentheses)
-
-#undef KILN_MEMBERS
+/// Whether a record has more members than these. It then takes one more initialiser.
+template <class Record, class... Members>
+constexpr bool has_more = requires { Record{std::declval<Members>()..., Anything{}}; };
 
 /// Makes the variant hold its alternative at `index`, unless it already does.
 template <class... Alternatives>
@@ -86,9 +86,13 @@ void transfer(T& value, const Move& move) {
   } else if constexpr (std::is_same_v<T, std::shared_ptr<Library>>) {
     std::string routine = value ? value->name() : "";  // A package calls none but those of BLAS.
     transfer(routine, move);
-    value = find_library(routine, nullptr);
+    value = built_in_library(routine);
   } else if constexpr (!std::is_empty_v<T>) {
-    std::apply([&](auto&... member) { (transfer(member, move), ...); }, members(value));
+    boost::hana::unpack(boost::hana::accessors<T>(), [&](const auto&... member) {
+      static_assert(!has_more<T, std::remove_reference_t<decltype(boost::hana::second(member)(value))>...>,
+                    "list each member above");
+      (transfer(boost::hana::second(member)(value), move), ...);
+    });
   }
 }
 

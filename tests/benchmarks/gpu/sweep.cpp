@@ -5,6 +5,7 @@
 #include <iostream>
 #include <limits>
 
+#include "specialise/kernels/knobs.hpp"
 #include "tests/benchmarks/timing.hpp"
 #include "tests/benchmarks/workloads.hpp"
 #include "tests/simt/emulator.hpp"
@@ -12,43 +13,21 @@
 namespace kiln::bench {
 namespace {
 
-struct Knob {
-  std::string_view name;
-  Index CudaSchedule::* number;
-  std::vector<Index> values;
-  std::vector<std::string_view> workloads;  ///< Those that it steers.
-};
+using kernels::Knob;
 
-std::vector<Knob> knobs() {
-  using S = CudaSchedule;
-  return {
-      {"threads",
-       &S::threads,
-       {128, 512},
-       {"saxpy", "dot", "black_scholes", "scan", "filter", "spmv_even", "spmv_zipf", "transpose", "column_sums", "blur",
-        "heat", "softmax", "nbody", "max_segment_sum", "cg_step"}},
-      {"loop_threads", &S::loop_threads, {64, 256}, {"mandelbrot"}},
-      {"scatter_threads", &S::scatter_threads, {256, 1024}, {"histogram", "kmeans_step", "sort"}},
-      {"unroll_work", &S::unroll_work, {256, 512, 2048, 4096}, {"black_scholes", "blur", "nbody", "softmax"}},
-      {"map_bytes", &S::map_bytes, {32, 128}, {"saxpy", "softmax", "cg_step"}},
-      {"fold_bytes",
-       &S::fold_bytes,
-       {32, 64, 256},
-       {"dot", "moments", "max_segment_sum", "column_sums", "histogram", "cg_step"}},
-      {"scan_bytes", &S::scan_bytes, {32, 64}, {"scan", "filter"}},
-      {"sort_bytes", &S::sort_bytes, {64, 80, 112, 128}, {"sort"}},
-      {"segment_run", &S::segment_run, {7, 11, 19, 23}, {"spmv_even", "spmv_zipf"}},
-      {"stencil_rows", &S::stencil_rows, {1, 2, 8}, {"blur", "heat"}},
-      {"stencil_width", &S::stencil_width, {16, 64, 128}, {"blur", "heat"}},
-      {"transpose_side", &S::transpose_side, {32}, {"transpose"}},
-      {"resident_bytes", &S::resident_bytes, {1}, {"softmax"}},
-      {"column_width", &S::column_width, {32, 64, 256}, {"column_sums"}},
-      {"many_rows", &S::many_rows, {1 << 20}, {"nbody"}},
-      {"fold_blocks", &S::fold_blocks, {4, 8, 12, 48}, {"dot", "moments", "max_segment_sum", "column_sums", "cg_step"}},
-      {"scatter_blocks", &S::scatter_blocks, {2, 4, 12}, {"histogram", "kmeans_step"}},
-      {"bin_bytes", &S::bin_bytes, {2048, 8192, 20480}, {"histogram", "kmeans_step"}},
-      {"backoff", &S::backoff, {1, 400, 1000}, {"scan", "filter", "sort"}},
+/// The GPU's knobs that have other values worth timing, and that steer one of a kernel's shapes.
+std::vector<Knob> knobs_for(const Report& report) {
+  const auto is_used = [&](std::string_view shape) {
+    return std::ranges::any_of(report.shapes, [&](const std::string& line) {
+      return line.find(fmt::format(" is {}:", shape)) != std::string::npos;
+    });
   };
+  std::vector<Knob> steering;
+  std::ranges::copy_if(kernels::knobs(), std::back_inserter(steering), [&](const Knob& knob) {
+    return knob.name.starts_with("cuda.") && !knob.candidates.empty() &&
+           (knob.shapes.empty() || std::ranges::any_of(knob.shapes, is_used));
+  });
+  return steering;
 }
 
 struct Settings {
@@ -60,7 +39,7 @@ struct Settings {
 };
 
 /// Gives the seconds for one call under a schedule.
-using Timer = std::function<double(const CudaSchedule&)>;
+using Timer = std::function<double(const Schedule&)>;
 
 template <class F, class... Inputs>
 Timer make_timer(double budget, const F& f, const Inputs&... inputs) {
@@ -70,8 +49,8 @@ Timer make_timer(double budget, const F& f, const Inputs&... inputs) {
     return to_device(make_on_device(input, random, Target::cuda), stream);
   };
   const std::tuple<decltype(place(inputs))...> arguments{place(inputs)...};
-  return [=, sizes = sizes_of_inputs(inputs...)](const CudaSchedule& schedule) {
-    const auto kernel = specialise(f, sizes, {.target = Target::cuda, .schedule = {.cuda = schedule}}).on(stream);
+  return [=, sizes = sizes_of_inputs(inputs...)](const Schedule& schedule) {
+    const auto kernel = specialise(f, sizes, {.target = Target::cuda, .schedule = schedule}).on(stream);
     // Without an argument on the device the result would come to the host, and its copy would hide the kernel.
     auto results = std::apply(kernel, arguments);
     Contender contender = {[&] { results = std::apply(kernel, arguments); }};
@@ -87,10 +66,10 @@ bool sweep(std::string_view workload, const std::vector<Knob>& steering, const T
   fmt::print("{}: {:.1f} us\n", workload, usual * 1e6);
   bool all_ran = true;
   for (const Knob& knob : steering) {
-    fmt::print("  {:<16}({})", knob.name, CudaSchedule{}.*knob.number);
-    for (const Index value : knob.values) {
-      CudaSchedule schedule;
-      schedule.*knob.number = value;
+    fmt::print("  {:<21}({})", knob.name, knob.get({}));
+    for (const Index value : knob.candidates) {
+      Schedule schedule;
+      knob.set(schedule, value);
       try {
         fmt::print("  {}: {}", value, out_of_time() ? "out of time" : fmt::format("{:.3f}", usual / time(schedule)));
       } catch (const Error& error) {
@@ -115,22 +94,22 @@ bool sweep_all(const Settings& settings) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() > settings.total_budget;
   };
   bool all_ran = true;
-  for_each_workload(gpu_scale.quartered(settings.shrink), [&](const Workload& workload, const auto& f,
-                                                              const auto&... inputs) {
-    std::vector<Knob> steering = knobs();
-    std::erase_if(steering, [&](const Knob& knob) { return std::ranges::count(knob.workloads, workload.name) == 0; });
-    if (steering.empty() || !workload.name.starts_with(settings.filter)) return;
-    if (out_of_time()) {
-      fmt::print("{}: out of time\n", workload.name);
-      return;
-    }
-    try {
-      all_ran &= sweep(workload.name, steering, make_timer(settings.budget, f, inputs...), out_of_time);
-    } catch (const Error& error) {
-      fmt::print("{}: FAILED ({})\n", workload.name, error.what());
-      all_ran = false;
-    }
-  });
+  for_each_workload(
+      gpu_scale.quartered(settings.shrink), [&](const Workload& workload, const auto& f, const auto&... inputs) {
+        // The workloads that time a call, or the way to the device, have no kernel worth tuning.
+        if (workload.name.starts_with("saxpy_") || !workload.name.starts_with(settings.filter)) return;
+        if (out_of_time()) {
+          fmt::print("{}: out of time\n", workload.name);
+          return;
+        }
+        try {
+          const Report report = specialise(f, sizes_of_inputs(inputs...), {.target = Target::cuda}).report();
+          all_ran &= sweep(workload.name, knobs_for(report), make_timer(settings.budget, f, inputs...), out_of_time);
+        } catch (const Error& error) {
+          fmt::print("{}: FAILED ({})\n", workload.name, error.what());
+          all_ran = false;
+        }
+      });
   return all_ran;
 }
 

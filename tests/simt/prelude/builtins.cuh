@@ -6,6 +6,8 @@
 
 #include "tests/simt/prelude/interface.hpp"
 
+// The names, types and definitions here are CUDA's.
+// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses, misc-definitions-in-headers)
 // clang-format off
 #define __device__
 #define __host__
@@ -40,13 +42,11 @@ SIMT_BUILTIN T shuffle(Word mask, T value, Word source) {
   return value;
 }
 
-template <unsigned... K>
-struct Sequence {};
-
-template <class... P, unsigned... K>
-SIMT_BUILTIN void call(void (*kernel)(P...), void** parameters, Sequence<K...>) {
-  kernel(*static_cast<P*>(parameters[K])...);
-}
+/// Makes its call when it is constructed, since only between braces are arguments evaluated in order.
+template <class... P>
+struct Call {
+  SIMT_UNWATCHED Call(void (*kernel)(P...), P... arguments) { kernel(arguments...); }
+};
 
 template <auto Kernel>
 struct Signature;
@@ -55,7 +55,7 @@ template <class... P, void (*Kernel)(P...)>
 struct Signature<Kernel> {
   static constexpr Word bytes[] = {sizeof(P)..., 0};
   SIMT_UNWATCHED static void run(void** parameters) {
-    call(Kernel, parameters, Sequence<__integer_pack(unsigned{sizeof...(P)})...>{});
+    Call<P...>{Kernel, *static_cast<P*>(*parameters++)...};
   }
   static constexpr Entry entry(const char* name, Word most_threads = 1024, Word /*least_blocks*/ = 0) {
     return {name, run, bytes, sizeof...(P), most_threads};
@@ -196,3 +196,5 @@ inline float __expf(float x) { return expf(x); }
 inline float __logf(float x) { return logf(x); }
 inline float __sinf(float x) { return sinf(x); }
 inline float __cosf(float x) { return cosf(x); }
+inline unsigned long __cvta_generic_to_global(const void* at) { return reinterpret_cast<unsigned long>(at); }
+// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses, misc-definitions-in-headers)

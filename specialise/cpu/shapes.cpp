@@ -1,0 +1,41 @@
+// Shapes in words, for `report()`.
+#include "specialise/cpu/shapes.hpp"
+
+namespace kiln::cpu {
+namespace {
+
+using fmt::format;
+
+std::string in_words(const Space& space) {
+  if (const auto* blocks = std::get_if<InBlocks>(&space))
+    return format("transposed: blocks of {0} by {0}", blocks->side);
+  const LaneShape& lanes = std::get<InLanes>(space).lanes;
+  if (lanes.side_by_side) return format("lanes: {} elements go through their loops side by side", lanes.width);
+  return lanes.folds ? "lanes: vectors run along each element's folds" : "lanes: vectors run along the last axis";
+}
+
+std::string in_words(const Whole& x) {
+  if (!x.fold) return "scalar: one thread";
+  return x.fold->in_order ? format("fold: in order, tiles of {}", x.fold->width)
+                          : format("fold: up to {} accumulators", x.fold->width);
+}
+
+// clang-format off
+std::string in_words(const Chunk& x) { return format("chunks of {} tiles of {}", x.tiles, x.tile); }
+std::string in_words(const PlainMap& x) { return in_words(x.space); }
+std::string in_words(const FoldedRows& x) { return format("rows: {} folds for each{}", x.rows.folds.size(), x.shared ? ", which share a value with the stores" : ""); }
+std::string in_words(const RowScan& x) { return "scan_rows: " + in_words(x.chunk); }
+std::string in_words(const LaneScan& x) { return format("scan_columns: {} side by side", x.width); }
+std::string in_words(const Segments& x) { return format("segments: tiles of {}", x.tile); }
+std::string in_words(const Filtering& x) { return "filter: " + in_words(x.chunk); }
+std::string in_words(const Radix& x) { return format("sort: pieces of up to {} elements", x.in_cache); }
+std::string in_words(const Updates& x) { return format("scatter: tiles of {}, batches of {}", x.tile, x.batch); }
+// clang-format on
+
+}  // namespace
+
+std::string describe(const Shape& shape) {
+  return std::visit([](const auto& chosen) { return in_words(chosen); }, shape);
+}
+
+}  // namespace kiln::cpu

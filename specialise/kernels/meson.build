@@ -1,0 +1,11 @@
+specialise_sources += files(
+  'accesses.cpp',
+  'axes.cpp',
+  'interior.cpp',
+  'kernel.cpp',
+  'knobs.cpp',
+  'operators.cpp',
+  'rows.cpp',
+  'siblings.cpp',
+  'unrolling.cpp',
+)

@@ -1,0 +1,87 @@
+// `matmul` on the CPU, through OpenBLAS or kiln's own product.
+#include "specialise/runtime/libraries/matmul/cpu.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <boost/algorithm/string/predicate.hpp>
+#include <cstdlib>
+#include <limits>
+
+#include "specialise/runtime/devices.hpp"
+
+namespace kiln::runtime::matmul {
+namespace {
+
+void deal(Index threads, Index tasks, Threads::Task run, const void* closure) {
+#pragma omp parallel for schedule(dynamic) num_threads(std::min(threads, tasks))
+  for (Index task = 0; task < tasks; ++task) run(closure, task);
+}
+
+/// Null if there is none. It is never unloaded.
+void* load_openblas() {
+  const char* const named = std::getenv("KILN_OPENBLAS");
+  return dlopen(named != nullptr && *named != '\0' ? named : "libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+}
+
+template <class T>
+class CpuMultiplier final : public Multiplier<T> {
+ public:
+  CpuMultiplier() {
+    void* const library = load_openblas();
+    if (library == nullptr) return;
+    gemm_ = reinterpret_cast<Gemm*>(dlsym(library, fmt::format("cblas_{}gemm", blas_letter<T>).c_str()));
+    // Another maker's BLAS lacks this function, and is trusted.
+    const auto kernels = reinterpret_cast<const char* (*)()>(dlsym(library, "openblas_get_corename"));
+    is_outdated_ = kernels != nullptr && wastes_the_cpu(kernels(), widest_vectors());
+  }
+
+  void run(const Product<T>& p, Queue& /*queue*/) override {
+    const bool fits_blas = std::max({p.m, p.n, p.k}) <= std::numeric_limits<int>::max();
+    // A single row uses each number of B once, so wider vectors gain nothing, and even old kernels are the faster.
+    if (gemm_ == nullptr || !fits_blas || (is_outdated_ && p.m > 1)) {
+      multiply_in_tiles(p, widest_vectors(), {.count = host().workers(), .deal = deal});
+      return;
+    }
+    constexpr int row_major = 101;
+    constexpr int as_it_is = 111;
+    const auto n = static_cast<int>(p.n);
+    gemm_(row_major, as_it_is, as_it_is, static_cast<int>(p.m), n, static_cast<int>(p.k), T{1}, p.a,
+          static_cast<int>(p.pitch_of_a()), p.b, n, T{0}, p.c, n);
+  }
+
+ private:
+  /// A complex factor is passed by its address.
+  using Factor = std::conditional_t<std::is_floating_point_v<T>, T, const T&>;
+  using Gemm = void(int, int, int, int, int, int, Factor, const T*, int, const T*, int, Factor, T*, int);
+
+  Gemm* gemm_ = nullptr;
+  bool is_outdated_ = false;
+};
+
+}  // namespace
+
+bool wastes_the_cpu(std::string_view kernels, Vectors available) {
+  constexpr std::array before_avx2 = {
+      "Unknown", "Generic", "Katmai",      "Coppermine", "Northwood",   "Prescott",  "Banias",       "Atom",
+      "Core2",   "Penryn",  "Dunnington",  "Nehalem",    "Athlon",      "Opteron",   "Opteron_SSE3", "Barcelona",
+      "Nano",    "Bobcat",  "Sandybridge", "Bulldozer",  "Steamroller", "Excavator", "Piledriver"};
+  constexpr std::array with_avx2 = {"Haswell", "Zen"};
+  // A build for one CPU alone gives its name in capitals.
+  const auto is_it = [&](std::string_view name) { return boost::iequals(name, kernels, std::locale::classic()); };
+  if (std::ranges::any_of(before_avx2, is_it)) return available > Vectors::sse2;
+  return std::ranges::any_of(with_avx2, is_it) && available > Vectors::avx2;
+}
+
+template <class T>
+std::unique_ptr<Multiplier<T>> cpu_multiplier() {
+  return std::make_unique<CpuMultiplier<T>>();
+}
+
+template std::unique_ptr<Multiplier<float>> cpu_multiplier();
+template std::unique_ptr<Multiplier<double>> cpu_multiplier();
+template std::unique_ptr<Multiplier<std::complex<float>>> cpu_multiplier();
+template std::unique_ptr<Multiplier<std::complex<double>>> cpu_multiplier();
+
+}  // namespace kiln::runtime::matmul

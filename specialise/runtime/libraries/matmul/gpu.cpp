@@ -1,0 +1,134 @@
+// `matmul` on a GPU, through cuBLAS, which is loaded when it is first wanted.
+#include <fmt/format.h>
+
+#include <cctype>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include <kiln/error.hpp>
+
+#include "specialise/runtime/device.hpp"
+#include "specialise/runtime/libraries/matmul/product.hpp"
+#include "specialise/runtime/out_of_memory.hpp"
+#include "specialise/runtime/shared_object.hpp"
+
+namespace kiln::runtime::matmul {
+namespace {
+
+/// The values of `cublasStatus_t` that kiln tells apart.
+enum class Status : int { success = 0, not_initialised = 1, allocation_failed = 3 };
+
+/// The first version whose extents have 64 bits.
+constexpr int oldest_major = 12;
+
+/// The files that may hold a cuBLAS for this GPU, the best first. One from a newer major version of CUDA than the
+/// driver's would load, and then fail.
+std::vector<std::string> candidates(const Device::Properties& gpu) {
+  if (const char* named = std::getenv("KILN_CUBLAS"); named != nullptr && *named != '\0') return {named};
+  std::vector<std::string> folders;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    const char* const root = std::getenv(variable);
+    if (root == nullptr || *root == '\0') continue;
+    folders.insert(folders.end(), {fmt::format("{}/lib64/", root), fmt::format("{}/lib/", root)});
+  }
+  folders.insert(folders.end(), {"", "/usr/local/cuda/lib64/"});  // Given no folder, the loader searches its own.
+  std::vector<std::string> files;
+  for (const std::string& folder : folders) {
+    for (int major = gpu.driver_version / 1000; major >= oldest_major; --major) {
+      files.push_back(fmt::format("{}libcublas.so.{}", folder, major));
+    }
+  }
+  return files;
+}
+
+/// The size that NVIDIA recommends for cuBLAS's scratch memory.
+std::size_t workspace_bytes(const Device::Properties& gpu) {
+  return std::size_t{gpu.capability >= 90 ? 32U : 4U} << 20;
+}
+
+template <class T>
+class CuBlas final : public Multiplier<T> {
+ public:
+  CuBlas(const std::string& file, Device& gpu) : gpu_(gpu) {
+    void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);  // It is never unloaded.
+    if (library == nullptr) throw LibraryUnavailable(loader_error());
+    const std::string gemm = fmt::format("cublas{:c}gemm_v2_64", std::toupper(blas_letter<T>));
+    Status (*create)(void** handle) = nullptr;
+    find_symbol<LibraryUnavailable>(create, library, "cublasCreate_v2", "cuBLAS");
+    find_symbol<LibraryUnavailable>(set_stream_, library, "cublasSetStream_v2", "cuBLAS");
+    find_symbol<LibraryUnavailable>(set_workspace_, library, "cublasSetWorkspace_v2", "cuBLAS");
+    find_symbol<LibraryUnavailable>(gemm_, library, gemm.c_str(), "cuBLAS");
+
+    const Status status = with_room([&] { return create(&handle_); });
+    if (status == Status::success) return;
+    // A refusal is remembered for good, and a lack of memory must not be. cuBLAS may report that as any other failure
+    // to start, so this throws `OutOfMemory` if the GPU is in fact full.
+    gpu.pool().allocate(workspace_bytes(gpu.properties()), gpu.default_queue());
+    throw LibraryUnavailable(fmt::format("{} failed to start (status {})", file, static_cast<int>(status)));
+  }
+
+  void run(const Product<T>& p, Queue& queue) override {
+    // cuBLAS repeats its results bit for bit only if streams that run at once do not share a workspace. The pool sees
+    // to that, since it gives a block to another stream only when the first has finished with it.
+    const std::size_t bytes = workspace_bytes(gpu_.properties());
+    const Block workspace = gpu_.pool().allocate(bytes, queue);
+    check(set_stream_(handle_, queue.native()));
+    check(set_workspace_(handle_, workspace.address(), bytes));  // Setting the stream has reset it.
+
+    // cuBLAS is column-major, so it sees each matrix transposed, and is asked for C' = B' A'.
+    constexpr int as_it_is = 0;
+    alignas(16) const T one = 1;
+    alignas(16) const T zero = 0;
+    check(with_room([&] {
+      return gemm_(handle_, as_it_is, as_it_is, p.n, p.m, p.k, &one, p.b, p.n, p.a, p.pitch_of_a(), &zero, p.c, p.n);
+    }));
+  }
+
+ private:
+  /// Gives `f()`, a call of cuBLAS that may need the memory which kiln keeps for reuse.
+  template <class F>
+  Status with_room(F f) {
+    Status status = f();
+    if (status == Status::allocation_failed || status == Status::not_initialised) {
+      gpu_.pool().trim();
+      status = f();
+    }
+    if (status != Status::allocation_failed) return status;
+    throw OutOfMemory(fmt::format("matmul: cuBLAS is out of memory on {}", gpu_.properties().name));
+  }
+
+  static void check(Status status) {
+    if (status == Status::success) return;
+    throw DeviceError(fmt::format("matmul: cuBLAS failed (status {})", static_cast<int>(status)));
+  }
+
+  Device& gpu_;
+  void* handle_ = nullptr;
+  Status (*set_stream_)(void*, CUstream_st*) = nullptr;
+  Status (*set_workspace_)(void*, void*, std::size_t) = nullptr;
+  Status (*gemm_)(void*, int, int, Index, Index, Index, const T*, const T*, Index, const T*, Index, const T*, T*,
+                  Index) = nullptr;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Multiplier<T>> gpu_multiplier(Device& gpu) {
+  std::vector<std::string> refusals;
+  for (const std::string& file : candidates(gpu.properties())) {
+    try {
+      return std::make_unique<CuBlas<T>>(file, gpu);
+    } catch (const LibraryUnavailable& refusal) {
+      refusals.emplace_back(refusal.what());
+    }
+  }
+  throw LibraryUnavailable(fmt::format("no cuBLAS works: {}", fmt::join(refusals, "; ")));
+}
+
+template std::unique_ptr<Multiplier<float>> gpu_multiplier(Device&);
+template std::unique_ptr<Multiplier<double>> gpu_multiplier(Device&);
+template std::unique_ptr<Multiplier<std::complex<float>>> gpu_multiplier(Device&);
+template std::unique_ptr<Multiplier<std::complex<double>>> gpu_multiplier(Device&);
+
+}  // namespace kiln::runtime::matmul

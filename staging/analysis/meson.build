@@ -1,0 +1,1 @@
+staging_sources += files('cost.cpp', 'direction.cpp', 'flow.cpp', 'host_split.cpp')

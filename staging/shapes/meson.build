@@ -1,1 +1,0 @@
-staging_sources += files('facts.cpp', 'indices.cpp', 'inequalities.cpp', 'polynomial.cpp')
