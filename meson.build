@@ -10,6 +10,9 @@ project(
 # clang 19 warns about libstdc++ 12's own use of `get_temporary_buffer`, in `std::stable_sort`.
 if meson.get_compiler('cpp').get_id() == 'clang'
   add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+else
+  # In a source that is compiled as part of a batch, g++ takes the unnamed namespace for a header's mistake.
+  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
 endif
 
 fs = import('fs')
@@ -29,10 +32,18 @@ range_v3 = dependency('range-v3', include_type: 'system')
 threads = dependency('threads')
 xxhash = dependency('libxxhash')
 
+# Most of a source's compile time goes into headers and templates that its neighbours use too. So a dozen are compiled as one.
+in_batches = ['unity=on', 'unity_size=12']
+
 # Before 1.0 each minor version may break the binary interface. Installed libraries find each other in their folder.
 version_parts = meson.project_version().split('.')
 abi_version = '@0@.@1@'.format(version_parts[0], version_parts[1])
-library_defaults = {'soversion': abi_version, 'install': true, 'install_rpath': '$ORIGIN'}
+library_defaults = {
+  'soversion': abi_version,
+  'install': true,
+  'install_rpath': '$ORIGIN',
+  'override_options': in_batches,
+}
 
 # The linker refuses undefined symbols, so each library's `link_with` is the list of layers that it may use.
 subdir('staging')

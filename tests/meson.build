@@ -2,6 +2,7 @@ boost_test = dependency('boost', modules: 'unit_test_framework', include_type: '
 
 # Tests spend their time in kernels and in the libraries, so optimising them would only slow the build.
 test_options = ['optimization=0']
+suite_options = test_options + in_batches
 kernel_cache = meson.current_build_dir() / 'kernel-cache'
 test_environment = environment({
   'KILN_CACHE_DIR': kernel_cache,
@@ -12,7 +13,6 @@ test_environment = environment({
 # The library and its internal headers.
 internals = declare_dependency(
   include_directories: internal_headers,
-  sources: prelude_headers,
   dependencies: [kiln_dependency, dl, fmt],
 )
 
@@ -33,7 +33,7 @@ foreach name, suite : suites
     suite['sources'],
     cpp_args: suite.get('cpp_args', []),
     dependencies: [test_support, test_main, suite.get('dependencies', [])],
-    override_options: test_options,
+    override_options: suite_options,
   )
   # summarise.py counts the cases in this report.
   report = meson.current_build_dir() / name + '-report.xml'
@@ -45,5 +45,6 @@ foreach name, suite : suites
     depends: suite.get('depends', []),
     suite: suite.get('labels', []),
     timeout: 1800,
+    priority: 1,  # These take longest, so they start first.
   )
 endforeach
