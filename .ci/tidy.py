@@ -14,7 +14,6 @@ import shlex
 import subprocess
 import sys
 import tempfile
-
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -30,8 +29,8 @@ CUDA_FLAGS = (*PLAIN_FLAGS, f"-include{ROOT / 'tests/simt/prelude/builtins.cuh'}
 CUDA_TARGETS = ((), ("--target=nvptx64", "-D__CUDA_ARCH__=900", "-D__syncthreads=barrier"))
 
 
-# Reads a template's body only if the unit uses it, which skips most of the libraries. Templates that no source need use,
-# those of the preludes and the public headers, have units without this.
+# Reads a template's body only if the unit uses it, which skips most of the libraries. The preludes and the public
+# headers have templates that no source need use, so they also have units without this.
 LAZY = "-fdelayed-template-parsing"
 LESSONS = ROOT / "examples/tutorial"
 MOST_FILES = 32
