@@ -35,6 +35,10 @@ xxhash = dependency('libxxhash')
 # Most of a source's compile time goes into headers and templates that its neighbours use too. So a dozen are compiled as one.
 in_batches = ['unity=on', 'unity_size=12']
 
+# kiln's work is many calls of small functions. Promising that no other library replaces them lets them be inlined, and
+# spares the loader from looking each one up.
+own_calls = declare_dependency(compile_args: '-fno-semantic-interposition', link_args: '-Wl,-Bsymbolic-functions')
+
 # Before 1.0 each minor version may break the binary interface. Installed libraries find each other in their folder.
 version_parts = meson.project_version().split('.')
 abi_version = '@0@.@1@'.format(version_parts[0], version_parts[1])

@@ -5,7 +5,7 @@ runtime_libraries = [core_library, runtime_library]
 
 # Each folder adds its sources, what they depend on, and its prelude files.
 specialise_sources = []
-specialise_dependencies = [boost, dl, fmt, range_v3, threads, xxhash]
+specialise_dependencies = [boost, dl, fmt, own_calls, range_v3, threads, xxhash]
 preludes = []
 subdir('kernels')
 subdir('emit')

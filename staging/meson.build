@@ -19,7 +19,7 @@ staging_library = shared_library(
   'kiln-staging',
   staging_sources,
   include_directories: internal_headers,
-  dependencies: [boost, fmt, range_v3, xxhash],
+  dependencies: [boost, fmt, own_calls, range_v3, xxhash],
   link_with: core_library,
   kwargs: library_defaults,
 )

@@ -35,11 +35,9 @@ runtime_library = shared_library(
   ),
   job_sources,
   include_directories: internal_headers,
-  dependencies: [boost, dl, fmt, json, range_v3, threads, xxhash, openmp],
-  # A call goes through many small functions. Promising that no other library replaces them lets them be inlined.
-  cpp_args: '-fno-semantic-interposition',
+  dependencies: [boost, dl, fmt, json, own_calls, range_v3, threads, xxhash, openmp],
   # Helper threads run this library's code until the process ends, so `dlclose` must not unload it.
-  link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'],
+  link_args: '-Wl,-z,nodelete',
   link_with: core_library,
   kwargs: library_defaults,
 )
