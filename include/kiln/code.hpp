@@ -47,10 +47,13 @@ namespace kiln {
     return a = detail::counted<Domain::integer>(op, detail::Location{}, a, count); \
   }
 
-/// `T` is an element, an array, or a pair or tuple of both. Copies share the computation; assignment rebinds the name.
+/// `T` is an element, an array, or a pair, tuple or struct of both. Copies share the computation; assignment rebinds
+/// the name.
 template <class T>
 class Code {
-  static_assert(detail::Stageable<T>,
+  static constexpr bool nests_arrays = detail::rank_of<T> > 0 && detail::StructOfArrays<detail::ElementOf<T>>;
+  static_assert(!nests_arrays, "kiln: an array's elements cannot hold arrays; give each member one more axis instead");
+  static_assert(detail::Stageable<T> || nests_arrays,
                 "kiln: this type cannot be staged; use scalars, std::complex, std::pair, std::tuple, std::array, Hana "
                 "structs, and arrays of them up to rank 8");
 
@@ -170,8 +173,12 @@ class Code {
   /// A member of a struct, or of each struct in an array.
   template <class M, class Owner>
   auto operator[](M Owner::* member) const {
-    const std::size_t first = detail::first_field_of<E>(member, {});
-    return Code<detail::ArrayOrElement<M, rank>>(trace::fields(staged_, first, detail::field_count<M>()));
+    const std::size_t first = detail::start_of_member<E>(member, {});
+    if constexpr (detail::StructOfArrays<T>) {
+      return Code<M>(trace::ports(staged_, first, detail::port_count<M>()));
+    } else {
+      return Code<detail::ArrayOrElement<M, rank>>(trace::fields(staged_, first, detail::field_count<M>()));
+    }
   }
 
   // ---- Operators ----

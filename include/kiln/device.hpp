@@ -114,20 +114,36 @@ auto device_view(E* data, Integers... extents) {
 
 namespace detail {
 
-/// A pair or tuple of `f` of each part.
-template <class Tuple, class F>
-auto map_parts(Tuple& parts, F f) {
-  if constexpr (requires { parts.first; }) {
-    return std::pair{f(parts.first), f(parts.second)};
+/// A pair of `f` of each part of a pair, or a tuple of `f` of each part of any other bundle.
+template <class T, class F>
+auto map_parts(T& whole, F f) {
+  using Plain = std::remove_cv_t<T>;
+  if constexpr (is_tuple<Plain> && requires { whole.first; }) {
+    return std::pair{f(whole.first), f(whole.second)};
   } else {
-    return std::apply([&](auto&... part) { return std::make_tuple(f(part)...); }, parts);
+    return with_positions<Parts<Plain>::count>(
+        [&]<class... I>(I...) { return std::make_tuple(f(Parts<Plain>::template get<I::value>(whole))...); });
+  }
+}
+
+/// Moves host values to their places in `whole`, which may have a struct of arrays where they have a tuple.
+template <class T, class Given>
+void fill_parts(T& whole, Given& parts) {
+  if constexpr (std::is_same_v<T, Given>) {
+    whole = std::move(parts);
+  } else if constexpr (requires { requires is_tuple<Given> && Parts<T>::count == Parts<Given>::count; }) {
+    for_each_part<T>(
+        [&]<class I>(I) { fill_parts(Parts<T>::template get<I::value>(whole), std::get<I::value>(parts)); });
+  } else {
+    static_assert(std::is_same_v<T, Given>,
+                  "kiln: this tuple does not fit the struct; give one part for each member, of its type");
   }
 }
 
 template <class T>
 auto upload(runtime::Queue& queue, T& value) {
   using Plain = std::remove_cv_t<T>;
-  if constexpr (is_tuple<Plain> && !Element<Plain>) {
+  if constexpr (Bundle<Plain> && !Element<Plain>) {
     return map_parts(value, [&](auto& part) { return upload(queue, part); });
   } else {
     using Staged = StagedType<T>;
@@ -142,7 +158,7 @@ auto upload(runtime::Queue& queue, T& value) {
 }  // namespace detail
 
 /// Copies a range, an array, an element or a tuple of these to the target's first device. The source may be changed
-/// as soon as this returns.
+/// as soon as this returns. A struct of arrays becomes the tuple of its members.
 template <class T>
 auto to_device(T&& value, Target target = Target::automatic) {
   return detail::upload(detail::default_queue(target), value);
@@ -177,6 +193,15 @@ auto to_host(const T& results) {
   } else {
     return detail::map_parts(results, [](const auto& part) { return kiln::to_host(part); });
   }
+}
+
+/// `to_host<S>(members)` brings back the tuple that stands for a struct of arrays on a device, as that struct.
+template <detail::StructOfArrays S, class... Members>
+S to_host(const std::tuple<Members...>& members) {
+  auto parts = kiln::to_host(members);
+  S whole{};
+  detail::fill_parts(whole, parts);
+  return whole;
 }
 
 }  // namespace kiln

@@ -75,9 +75,16 @@ Code<T> make(const Xs&... parts) {
 template <detail::Liftable X, class M, class Owner, detail::Liftable V = Code<M>>
 auto with(const X& x, M Owner::* member, const V& value, trace::Location where = trace::here()) {
   using S = detail::LiftedElement<X>;
-  const std::size_t first = detail::first_field_of<S>(member, where);
-  return detail::Mapped<S, X, V>(
-      trace::replace_fields(detail::erased(x, where), first, detail::operand<M>(value, where), where));
+  const std::size_t first = detail::start_of_member<S>(member, where);
+  const trace::Staged whole = detail::erased(x, where);
+  if constexpr (detail::StructOfArrays<S>) {
+    const std::size_t next = first + detail::port_count<M>();
+    return Code<S>(trace::join_ports({trace::ports(whole, 0, first), detail::stage<M>(value, where),
+                                      trace::ports(whole, next, whole.port_count() - next)},
+                                     where));
+  } else {
+    return detail::Mapped<S, X, V>(trace::replace_fields(whole, first, detail::operand<M>(value, where), where));
+  }
 }
 
 /// `modify(xs..., f)` is `lift(f(unlift(xs)...))`.

@@ -24,7 +24,8 @@ inline std::vector<Target> available_targets() {
   return {Target::cpu};
 }
 
-/// Compares elements, host arrays, or tuples of these. A failure names the first shape or element that differs.
+/// Compares elements, host arrays, or tuples or structs of these. A failure names the first shape or element that
+/// differs.
 template <detail::Stageable T>
 boost::test_tools::assertion_result agrees(const T& actual, const T& expected, double tolerance = 0) {
   const std::string found = detail::difference(actual, expected, tolerance);

@@ -54,7 +54,7 @@ KILN_C_API const char* {name}_last_error(void);
 
 /// The elements and arrays in a type, from left to right.
 void list_ports(const TypeInfo& type, std::vector<const TypeInfo*>& ports) {
-  if (type.identity != nullptr || type.kind == Kind::array) return ports.push_back(&type);
+  if (type.is_element || type.kind == Kind::array) return ports.push_back(&type);
   for (const TypeInfo::Member& member : type.members) list_ports(*member.type, ports);
 }
 

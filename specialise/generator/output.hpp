@@ -43,7 +43,7 @@ struct CInterface {
 /// Throws an `Error` if two functions would have one name.
 CInterface c_interface(const CompiledManifest& manifest);
 
-/// The name in C++ of an element's type, as the compiler spells it.
+/// The name in C++ of an element's or a record's type, as the compiler spells it.
 std::string demangled_name(const detail::TypeInfo& type);
 
 }  // namespace kiln::generator

@@ -123,6 +123,11 @@ BOOST_AUTO_TEST_CASE(assigning_to_an_element) {
   refuses("xs[k] = x;", "kiln: an element or a part cannot be assigned to; make a new value with generate, select");
 }
 
+BOOST_AUTO_TEST_CASE(an_array_of_structs_of_arrays) {
+  refuses("struct S { BOOST_HANA_DEFINE_STRUCT(S, (Vector<int>, a)); }; sizeof(Code<Vector<S>>);",
+          "kiln: an array's elements cannot hold arrays; give each member one more axis instead");
+}
+
 BOOST_AUTO_TEST_CASE(a_packed_struct) {
   refuses("Code<Packed> p;", "kiln: a kernel cannot load a packed struct; remove the packing");
 }

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "covered.kiln.h"
 #include "covered.kiln.hpp"
 #include "second.kiln.hpp"
 #include "tests/embedding/fixture.hpp"
@@ -76,6 +77,18 @@ BOOST_AUTO_TEST_CASE(structs_and_tuples_pass_both_ways) {
   const auto [moved, total] = covered::drift(particles, std::pair(5, 0.25));
   BOOST_TEST((moved[0].kind == 'a' && moved[0].position == std::array{1.25, 1.0} && moved[0].mass == 2));
   BOOST_TEST(total == std::complex<float>(6, 10));
+}
+
+BOOST_AUTO_TEST_CASE(a_struct_of_arrays_is_itself_in_cpp_and_its_members_in_c) {
+  const physics::Beam beam = {Vector<float>({2}, {1, 2}), 7, Vector<float>({2}, {10, 20})};
+  const physics::Beam expected = {Vector<float>({2}, {11, 22}), 8, beam.speeds};
+  for_each(compiled_targets, [&](const Options& options) {
+    BOOST_TEST(agrees(covered::turn.on(Stream(options.target))(beam), expected));
+  });
+  physics::Beam next = {Vector<float>({2}), 0, Vector<float>({2})};
+  BOOST_TEST(covered_turn(beam.positions.data(), 2, beam.turns, beam.speeds.data(), 2, next.positions.data(), 2,
+                          &next.turns, next.speeds.data(), 2) == KILN_OK);
+  BOOST_TEST(agrees(next, expected));
 }
 
 BOOST_AUTO_TEST_CASE(a_call_takes_the_variant_that_fits) {

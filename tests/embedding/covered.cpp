@@ -12,7 +12,7 @@ constexpr auto kernels = kiln::manifest(
     "covered", entry("index_space", functions::index_space), entry("folds", functions::folds, {{37, 21}, 300}),
     entry("scans", functions::scans), entry("reorderings", functions::reorderings),
     entry("control", functions::control), entry("remaining", functions::remaining), entry("square", functions::square),
-    entry("drift", functions::drift), entry("pick", functions::pick),
+    entry("drift", functions::drift), entry("turn", functions::turn), entry("pick", functions::pick),
     entry("row_sums", functions::row_sums, {{2, 3}}).also({{kiln::dynamic, 4}}));
 
 }  // namespace

@@ -8,6 +8,7 @@
 namespace functions {
 
 using namespace kiln;
+using physics::Beam;
 using physics::Particle;
 using Ints = Code<Vector<int>>;
 using Grid = Code<Matrix<int>>;
@@ -59,6 +60,11 @@ constexpr auto drift = [](Code<Vector<Particle>> particles, Code<std::pair<short
   return std::pair(moved, sum(map(particles, [&](Code<Particle> p) {
                      return make<std::complex<float>>(p[&Particle::mass], cast<float>(get<0>(push)));
                    })));
+};
+
+constexpr auto turn = [](Code<Beam> beam) {
+  const auto [positions, turns, speeds] = beam;
+  return make<Beam>(positions + speeds, turns + 1, speeds);
 };
 
 constexpr auto remaining = [](Ints xs) {

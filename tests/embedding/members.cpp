@@ -52,12 +52,14 @@ BOOST_AUTO_TEST_CASE(a_member_that_moved_or_was_renamed_is_refused_wherever_its_
   BOOST_TEST((is_refused<float(Body), float(Renamed)>()));
   BOOST_TEST((is_refused<Vector<Body>(int), Vector<Swapped>(int)>()));
   BOOST_TEST((is_refused<Nested<Body>, Nested<Swapped>>()));
+  BOOST_TEST((is_refused<int(Holder<Vector<Body>, int>), int(Holder<Vector<Swapped>, int>)>()));
   BOOST_TEST((is_refused<int(Holder<Two, float>), int(Holder<float, Two>)>()));
 }
 
-// This file never sees the definition of `physics::Particle`.
+// This file never sees the definitions of `physics::Particle` and `physics::Beam`.
 BOOST_AUTO_TEST_CASE(a_struct_that_is_only_declared_does_not_stop_questions_about_its_kernel) {
   BOOST_TEST(covered::drift.report().kernels > 0U);
+  BOOST_TEST(covered::turn.report().kernels > 0U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -23,6 +23,7 @@ suites += {
         'programs_test.cpp',
         'scalars_test.cpp',
         'spellings_test.cpp',
+        'structs_test.cpp',
       ),
     ],
   },

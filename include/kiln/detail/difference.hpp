@@ -15,7 +15,7 @@ bool has_gpu();
 /// bits must be equal.
 std::string difference(std::span<const Operand> actual, std::span<const Operand> expected, double tolerance);
 
-/// The same, for an element, a host array, or a tuple of these.
+/// The same, for an element, a host array, or a tuple or struct of these.
 template <Stageable T>
 std::string difference(const T& actual, const T& expected, double tolerance = 0) {
   return difference(detail::bind(actual), detail::bind(expected), tolerance);

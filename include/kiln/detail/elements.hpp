@@ -193,16 +193,24 @@ concept SinglePort = Element<ElementOf<T>> && rank_of<T> <= max_rank;
 
 template <class T>
 constexpr bool is_stageable() {
-  if constexpr (is_tuple<T>) {
+  if constexpr (is_tuple<T> || Reflected<T>) {
     return with_positions<Parts<T>::count>([]<class... I>(I...) { return (is_stageable<Part<T, I::value>>() && ...); });
   } else {
     return SinglePort<T>;
   }
 }
 
-/// What a `Code` can wrap: an element, an array, or a pair or tuple of both.
+/// What a `Code` can wrap: an element, an array, or a pair, tuple or Hana struct of both.
 template <class T>
 concept Stageable = is_stageable<T>();
+
+/// A Hana struct with arrays in it, at any depth. It is no element: like a tuple of its members, it takes their ports.
+template <class T>
+concept StructOfArrays = Reflected<T> && !Element<T> && Stageable<T>;
+
+/// What a call takes apart, to treat each part as an argument or a result of its own.
+template <class T>
+concept Bundle = is_tuple<T> || StructOfArrays<T>;
 
 /// The count of scalars in an element.
 template <class E>

@@ -46,7 +46,7 @@ template <class X>
 concept Liftable = requires { typename Lifted<X>; };
 
 template <class X>
-  requires(!is_tuple<X> && !is_std_array<X> && !is_code<X> && SinglePort<X>)
+  requires(!is_tuple<X> && !is_std_array<X> && !is_code<X> && Stageable<X>)
 struct Lift<X> : std::type_identity<X> {};
 template <class T>
 struct Lift<Code<T>> : std::type_identity<T> {};
@@ -170,6 +170,10 @@ Staged stage(const X& x, Location where) {
     return trace::constant(port_layout<T>(), {}, &x);
   } else if constexpr (std::is_same_v<X, T> && SinglePort<T>) {
     return trace::constant(port_layout<T>(), x.shape(), x.data());
+  } else if constexpr (std::is_same_v<X, T> && StructOfArrays<T>) {
+    return with_positions<Parts<T>::count>([&]<class... I>(I...) {
+      return join<T>({stage<Part<T, I::value>>(Parts<T>::template get<I::value>(x), where)...}, where);
+    });
   } else if constexpr (is_complex<T> && Scalar<X>) {
     return stage<T>(std::pair(x, 0), where);
   } else if constexpr (is_complex<T> && is_complex<X>) {

@@ -178,13 +178,18 @@ constexpr bool check_array() {
   }
 }
 
-/// A tuple of `f(Position<I>{}, part)` for each part of `value`, which stands for the tuple `P`.
+/// Whether an `A` has a value for each part of `P`. A tuple may stand for a struct of arrays, as it does on a device.
+template <class A, class P>
+concept GivesPartsOf = Bundle<P> && (is_tuple<A> || std::is_same_v<A, P>);
+
+/// A tuple of `f(Position<I>{}, part)` for each part of `value`, which stands for the bundle `P`.
 template <class P, class A, class F>
 auto prepare_parts(A& value, F f) {
-  static_assert(Parts<std::remove_cv_t<A>>::count == Parts<P>::count,
-                "kiln: this tuple has the wrong length; give one value for each part");
+  using Given = Parts<std::remove_cv_t<A>>;
+  static_assert(Given::count == Parts<P>::count, "kiln: this tuple has the wrong length; give one value for each part");
   return with_positions<Parts<P>::count>([&]<class... I>(I... i) {
-    return std::tuple<decltype(f(i, std::get<I::value>(value)))...>(f(i, std::get<I::value>(value))...);
+    return std::tuple<decltype(f(i, Given::template get<I::value>(value)))...>(
+        f(i, Given::template get<I::value>(value))...);
   });
 }
 
@@ -192,7 +197,7 @@ template <class P, bool Split = true, class A>
 decltype(auto) prepare_argument(A& argument) {
   using Plain = std::remove_cv_t<A>;
   using E = ElementOf<P>;
-  if constexpr (Split && is_tuple<P> && is_tuple<Plain>) {
+  if constexpr (Split && GivesPartsOf<Plain, P>) {
     return prepare_parts<P>(
         argument, []<class I>(I, auto& part) -> decltype(auto) { return prepare_argument<Part<P, I::value>>(part); });
   } else if constexpr (rank_of<P> == 0 && !is_device_array<Plain>) {
@@ -218,7 +223,7 @@ template <class P, class A>
 decltype(auto) prepare_output(A& output) {
   using Plain = std::remove_cv_t<A>;
   using E = ElementOf<P>;
-  if constexpr (is_tuple<P> && is_tuple<Plain>) {
+  if constexpr (GivesPartsOf<Plain, P>) {
     return prepare_parts<P>(
         output, []<class I>(I, auto& part) -> decltype(auto) { return prepare_output<Part<P, I::value>>(part); });
   } else if constexpr (rank_of<P> == 0 && !is_device_array<Plain>) {
@@ -239,11 +244,14 @@ decltype(auto) prepare_output(A& output) {
   }
 }
 
-/// Calls `f` with each part that is not itself a tuple.
+/// Calls `f` with each part that is not itself a bundle.
 template <class T, class F>
 void for_each_leaf(T& value, F&& f) {
-  if constexpr (is_tuple<std::remove_cv_t<T>>) {
+  using Plain = std::remove_cv_t<T>;
+  if constexpr (is_tuple<Plain>) {
     std::apply([&](auto&... part) { (for_each_leaf(part, f), ...); }, value);
+  } else if constexpr (StructOfArrays<Plain>) {
+    for_each_part<Plain>([&]<class I>(I) { for_each_leaf(Parts<Plain>::template get<I::value>(value), f); });
   } else {
     f(value);
   }
@@ -252,7 +260,7 @@ void for_each_leaf(T& value, F&& f) {
 template <class T>
 constexpr std::size_t leaf_count() {
   using Plain = std::remove_cvref_t<T>;
-  if constexpr (is_tuple<Plain>) {
+  if constexpr (Bundle<Plain>) {
     return with_positions<Parts<Plain>::count>(
         []<class... I>(I...) { return (std::size_t{0} + ... + leaf_count<Part<Plain, I::value>>()); });
   } else {
@@ -300,9 +308,18 @@ struct OnDevice<Tuple<Ts...>> {
   using type = Tuple<typename OnDevice<Ts>::type...>;
 };
 
-/// What a call returns: its arrays stay on the device if any argument is there.
+/// The tuple of a struct's members. It is only for `decltype`.
+template <class S, std::size_t... I>
+std::tuple<Part<S, I>...> members_of(std::index_sequence<I...>);
+
+template <StructOfArrays S>
+struct OnDevice<S> : OnDevice<decltype(members_of<S>(std::make_index_sequence<Parts<S>::count>{}))> {};
+
+/// What a call returns: its arrays stay on the device if any argument is there. It looks into `R` only once the
+/// arguments are known, because a generated header may have no more than a declaration of that struct.
 template <class R, class... Arguments>
-using Returned = std::conditional_t<(has_device_array<Arguments>() || ...), typename OnDevice<R>::type, R>;
+using Returned =
+    typename std::conditional_t<(has_device_array<Arguments>() || ...), OnDevice<R>, std::type_identity<R>>::type;
 
 }  // namespace detail
 }  // namespace kiln

@@ -153,15 +153,20 @@ struct Subscript {
   Location where;
 };
 
-/// The first field of a member within its struct.
+/// The first field of a member within its struct, or its first port within a struct of arrays.
 template <class S, class M, class Owner>
-std::size_t first_field_of(M Owner::* member, Location where) {
+std::size_t start_of_member(M Owner::* member, Location where) {
   static_assert(Reflected<S> && std::is_base_of_v<Owner, S>, "kiln: name a member of this struct, as in &Body::mass");
   const S probe{};
   std::optional<std::size_t> first;
   for_each_part<S>([&]<class I>(I) {
     if constexpr (std::is_same_v<Part<S, I::value>, M>) {
-      if (&Parts<S>::template get<I::value>(probe) == &(probe.*member)) first = fields_before<S, I::value>;
+      if (&Parts<S>::template get<I::value>(probe) != &(probe.*member)) return;
+      if constexpr (Element<S>) {
+        first = fields_before<S, I::value>;
+      } else {
+        first = ports_before<S, I::value>;
+      }
     }
   });
   if (!first) trace::reject("this member is not reflected; list it in the struct's Hana macro", where);

@@ -121,7 +121,7 @@ auto as_output(Access<Way, T>& access) {
 template <class P, class A>
 decltype(auto) prepare_variable(A& variable, const Fetch& fetch) {
   using Plain = std::remove_cv_t<A>;
-  if constexpr (is_tuple<P> && is_tuple<Plain>) {
+  if constexpr (GivesPartsOf<Plain, P>) {
     return prepare_parts<P>(variable, [&]<class I>(I, auto& part) -> decltype(auto) {
       return prepare_variable<Part<P, I::value>>(part, fetch);
     });
@@ -168,14 +168,14 @@ inline constexpr bool has_collected<Vector<E>> = true;
 template <class... Ts>
 inline constexpr bool has_collected<std::tuple<Ts...>> = std::disjunction_v<std::bool_constant<has_collected<Ts>>...>;
 
-/// One `out` or `inout` for the whole result, or one for each part of a pair or tuple.
+/// One `out` or `inout` for the whole result, or one for each part of a pair, a tuple or a struct of arrays.
 template <class R, class... Outputs>
 auto prepare_outputs(std::tuple<Outputs&...> outputs) {
   constexpr std::size_t count = sizeof...(Outputs);
-  if constexpr (count == 1 && (!is_tuple<R> || (is_tuple<std::remove_cv_t<Outputs>> && ...))) {
+  if constexpr (count == 1 && (!Bundle<R> || (GivesPartsOf<std::remove_cv_t<Outputs>, R> && ...))) {
     auto& output = std::get<0>(outputs);
     return std::tuple<decltype(prepare_output<R>(output))>(prepare_output<R>(output));
-  } else if constexpr (is_tuple<R> && requires { requires std::tuple_size<R>::value == count; }) {
+  } else if constexpr (Bundle<R> && requires { requires Parts<R>::count == count; }) {
     return prepare_output<R>(outputs);
   } else {
     static_assert(never<R>, "kiln: wrong number of outputs; give each result an out or an inout");

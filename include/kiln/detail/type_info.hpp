@@ -22,7 +22,8 @@ struct TypeInfo {
   };
 
   Kind kind = Kind::scalar;
-  const std::type_info* identity = nullptr;  ///< Of an element.
+  bool is_element = false;
+  const std::type_info* identity = nullptr;  ///< Of an element or a record.
   std::size_t size = 0;                      ///< Of an element, like the alignment.
   std::size_t alignment = 0;
   int rank = 0;
@@ -72,9 +73,9 @@ struct Described {
   }();
 
   static constexpr TypeInfo info = [] {
-    TypeInfo described{.kind = kind_of<T>(), .rank = rank_of<T>, .members = members};
+    TypeInfo described{.kind = kind_of<T>(), .is_element = Element<T>, .rank = rank_of<T>, .members = members};
+    if constexpr (Element<T> || Reflected<T>) described.identity = &typeid(T);
     if constexpr (Element<T>) {
-      described.identity = &typeid(T);
       described.size = sizeof(T);
       described.alignment = alignof(T);
     }
