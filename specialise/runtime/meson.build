@@ -26,6 +26,7 @@ runtime_library = shared_library(
     'libraries/library.cpp',
     'libraries/matmul/cpu.cpp',
     'libraries/matmul/gpu.cpp',
+    'libraries/matmul/nest.cpp',
     'libraries/matmul/tiled.cpp',
     'pool.cpp',
     'printing.cpp',

@@ -54,6 +54,17 @@ class Isolator {
  private:
   [[nodiscard]] bool is_from_library(Value array) const { return source_.maker_of<ir::LibraryCall>(array) != nullptr; }
 
+  /// Whether a library writes just these fields, in this layout.
+  [[nodiscard]] bool is_one_library_result(const Values& fields, const ir::Port& layout) const {
+    for (std::size_t k = 0; k < fields.size(); ++k) {
+      if (!is_from_library(fields[k])) return false;
+      const Node& first = source_[fields[0]];
+      const auto [port, field] = library_result(source_, source_[fields[k]]);
+      if (port != library_result(source_, first).first || *port != layout || field != k) return false;
+    }
+    return true;
+  }
+
   void note_layout(const Values& fields, const ir::Port& layout) {
     if (!is_dense(layout)) interleaved_.insert(fields.begin(), fields.end());
   }
@@ -67,13 +78,9 @@ class Isolator {
           taken_.contains(fields[k]) || std::ranges::count(fields, fields[k]) > 1) {
         return false;
       }
-      if (is_from_library(fields[k])) {
-        const auto [port, field] = library_result(source_, node);
-        if (port != library_result(source_, source_[fields[0]]).first || *port != layout || field != k) return false;
-      } else if (!source_[as_project(node).whole].is_collective()) {
-        return false;
-      }
     }
+    const bool is_collective = fields.empty() || source_[as_project(source_[fields[0]]).whole].is_collective();
+    if (!is_collective && !is_one_library_result(fields, layout)) return false;
     taken_.insert(fields.begin(), fields.end());
     note_layout(fields, layout);
     return true;
@@ -97,7 +104,7 @@ class Isolator {
       if (program_.parameters[port].fields == fields && program_.signature.parameters[port] == layout)
         return copies_(fields);
     }
-    return copy_of(b_, copies_(fields));
+    return is_one_library_result(fields, layout) ? copies_(fields) : copy_of(b_, copies_(fields));
   }
 
   Value copy(const Node& original) {

@@ -1,48 +1,268 @@
-// Decides what computes each `Contraction`. A product of floating matrices goes to BLAS where the target has it:
+// Decides what computes each `Contraction`. A product of floating matrices, or a batch of them, goes to BLAS where the
+// target has it. The call takes the arrays in which the two factors already lie, and a nest of loops that says where
+// (see staging/ir/gemm.hpp). So here `t` is never made:
 //
-//   contraction a[i, k] b[k, j]     becomes     library_call "sgemm" (a, b)
+//   t = generate (i, k) { a[k, i] }
+//   contraction t[i, k] b[k, j]         becomes     library_call "sgemm" (a, b, nest)
 //
-// Any other is spelled out, and is then fused and scheduled like a user's own folds:
+// BLAS wants one index that only the left factor has, for its rows; one that only the right factor has, for its
+// columns; and the summed indices side by side in memory, as if they were one. The result's other indices are batches.
+// A factor that does not lie in such a way is copied.
 //
-//   generate (i, j) { fold (k) { a[i, k] * b[k, j] } }
+// Any other contraction is spelled out, and is then fused and scheduled like a user's own folds:
+//
+//   generate (i) { fold (k) { a[i, k] * x[k] } }
+//
+// That suits products with a vector, which wait for memory and not for arithmetic, and batches of tiny matrices.
+#include "staging/passes/lower_contractions.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <optional>
 #include <unordered_map>
 
+#include "staging/ir/gemm.hpp"
 #include "staging/passes/copy.hpp"
 #include "staging/passes/passes.hpp"
+#include "staging/passes/views.hpp"
 
 namespace kiln::passes {
 namespace {
 
-/// The routine of BLAS for real elements, of one field, or complex ones.
-ir::LibraryCall gemm(ScalarType type, std::size_t fields) {
-  const bool single = type == ScalarType::f32;
-  ir::Port matrix = {2, fields * ir::size_of(type), {{type, 0}}};
-  if (fields == 2) matrix.fields.push_back({type, ir::size_of(type)});
-  const char* const name = fields == 1 ? (single ? "sgemm" : "dgemm") : (single ? "cgemm" : "zgemm");
-  return {{name}, {{matrix, matrix}, {matrix}}};
+using simplify::Polynomial;
+
+/// Some of a contraction's indices, by their numbers.
+using IndexList = std::vector<std::size_t>;
+
+/// The longest side of a matrix that is too small to fill a tile of BLAS.
+constexpr Index tiny_side = 4;
+
+bool has_index(const IndexList& indices, std::size_t index) { return std::ranges::count(indices, index) > 0; }
+
+/// Those of the indices that pass a test, in their order and each once.
+template <class Test>
+IndexList indices_where(const IndexList& indices, Test test) {
+  IndexList kept;
+  for (const std::size_t index : indices) {
+    if (test(index) && !has_index(kept, index)) kept.push_back(index);
+  }
+  return kept;
 }
 
-Values lowered_contraction(const ir::Builder& b, const Node& node, const Request& request) {
-  const auto [extents, left, right] = as_contraction(node);
-  const ScalarType type = b.type_of(left.front());
-  const ir::LibraryCall call = gemm(type, left.size());
-  if (node.as<ir::Contraction>() != ir::matrix_product() || !ir::is_floating(type) || !request.can_use(call.library)) {
-    return b.spell_out(node).fields;
+/// One of the two arrays of a contraction.
+struct Factor {
+  Values fields;
+  IndexList axes;  ///< The index that runs along each.
+  IndexList own;   ///< The result's indices that the other factor lacks.
+};
+
+/// Where BLAS finds a factor.
+struct Located {
+  ir::PortValues source;
+  Value first = {};
+  Values strides;        ///< For each index of the contraction.
+  std::size_t line = 0;  ///< The index that makes a matrix with the summed ones: that of the rows, or of the columns.
+};
+
+class ContractionLowering {
+ public:
+  ContractionLowering(const ir::Builder& b, const Node& node)
+      : b_(b), graph_(b.graph()), node_(node), extents_(to_values(as_contraction(node).extents)) {
+    const auto& kind = node.as<ir::Contraction>();
+    // An index that is known to take one step plays no part.
+    for (std::size_t index = 0; index < extents_.size(); ++index) {
+      if (graph_.known(extents_[index]) != 1) (index < kind.rank ? kept_ : summed_).push_back(index);
+    }
+    const auto factor = [&](Span fields, const IndexList& axes, const IndexList& others) {
+      const auto is_own = [&](std::size_t index) { return has_index(axes, index) && !has_index(others, index); };
+      return Factor{to_values(fields), axes, indices_where(kept_, is_own)};
+    };
+    left_ = factor(as_contraction(node).left, kind.left, kind.right);
+    right_ = factor(as_contraction(node).right, kind.right, kind.left);
+    // BLAS writes the columns side by side, and they come from the right factor.
+    if (!kept_.empty() && has_index(left_.own, kept_.back())) std::swap(left_, right_);
   }
-  const auto [rows, columns, inner] = std::tuple(extents[0], extents[1], extents[2]);
-  const ir::LibraryParts parts = {{{{rows, inner}, to_values(left)}, {{inner, columns}, to_values(right)}},
-                                  {{rows, columns}}};
-  return b.project(b.library_call(call, parts, node.location), left, {rows, columns}).fields;
-}
+
+  ir::PortValues run(const Request& request) const {
+    if (!suits_blas() || !request.can_use(routine())) return b_.spell_out(node_);
+    const std::vector<View> left_views = views_of(graph_, left_.fields);
+    const std::vector<View> right_views = views_of(graph_, right_.fields);
+    const auto locate = [&](const IndexList& summed) {
+      return std::pair(find(left_, left_views, left_.own, summed),
+                       find(right_, right_views, {right_.own.back()}, summed));
+    };
+    // The summed indices may go in any order. Of those in which the two factors have them, take the one that stores
+    // less.
+    const auto arrays_stored = [&](const IndexList& summed) {
+      const auto [a, b] = locate(summed);
+      return (needs_storing(a) ? 1 : 0) + (needs_storing(b) ? 1 : 0);
+    };
+    const IndexList summed = std::ranges::min(summed_in(left_), summed_in(right_), {}, arrays_stored);
+    const auto [a, b] = locate(summed);
+    const Located left = a ? *a : copied(left_, summed);
+    return call(left, b ? *b : copied(right_, summed), summed);
+  }
+
+ private:
+  [[nodiscard]] ScalarType type() const { return b_.type_of(left_.fields.front()); }
+  [[nodiscard]] std::size_t rank() const { return node_.as<ir::Contraction>().rank; }
+
+  [[nodiscard]] Values extents_of(const IndexList& indices) const {
+    return each(indices, [&](std::size_t index) { return extents_[index]; });
+  }
+
+  [[nodiscard]] IndexList summed_in(const Factor& factor) const {
+    return indices_where(factor.axes, [&](std::size_t index) { return has_index(summed_, index); });
+  }
+
+  [[nodiscard]] bool suits_blas() const {
+    if (!ir::is_floating(type()) || left_.own.empty() || right_.own.empty() || summed_.empty()) return false;
+    if (summed_in(left_).size() != summed_.size() || summed_in(right_).size() != summed_.size()) return false;
+    if (kept_.size() > max_rank) return false;
+    if (std::ranges::any_of(extents_, [&](Value extent) { return graph_.known(extent) == 0; })) return false;
+    const auto is_tiny = [&](Value side) { return graph_.known(side).value_or(tiny_side + 1) <= tiny_side; };
+    const Values sides = {extents_[left_.own.back()], extents_[right_.own.back()], b_.product(extents_of(summed_))};
+    return kept_.size() == 2 || !std::ranges::all_of(sides, is_tiny);
+  }
+
+  // ---- The factors ----
+
+  [[nodiscard]] bool needs_storing(const std::optional<Located>& factor) const {
+    return !factor || graph_.maker_of<ir::Generate>(factor->source.fields.front()) != nullptr;
+  }
+
+  /// The best of the views in which one of the `lines` makes a matrix for BLAS with the summed indices.
+  [[nodiscard]] std::optional<Located> find(const Factor& factor, const std::vector<View>& views,
+                                            const IndexList& lines, const IndexList& summed) const {
+    const auto axis_of = [&](std::size_t index) -> std::size_t {
+      return std::ranges::find(factor.axes, index) - factor.axes.begin();
+    };
+    for (const View& view : views) {
+      // An index that runs along several axes, as that of a diagonal does, moves along all of them at once.
+      std::vector<Polynomial> strides(extents_.size());
+      for (std::size_t axis = 0; axis < factor.axes.size(); ++axis)
+        strides[factor.axes[axis]] = strides[factor.axes[axis]] + view.strides[axis];
+      const auto has_gap = [&](std::size_t outer, std::size_t inner) {
+        return strides[outer] != strides[inner] * Polynomial::of(graph_, view.extents[axis_of(inner)]);
+      };
+      const auto are_rows = [&](const IndexList& along, std::size_t between) {
+        return strides[along.back()] == Polynomial(1) &&
+               view.run_fits_in(graph_, each(along, axis_of), strides[between]);
+      };
+      const auto line = std::find_if(lines.rbegin(), lines.rend(), [&](std::size_t index) {
+        return are_rows(summed, index) || are_rows({index}, summed.back());
+      });
+      if (line == lines.rend() || std::ranges::adjacent_find(summed, has_gap) != summed.end()) continue;
+      const auto build = [&](const Polynomial& x) { return x.build(graph_); };
+      return Located{view.source, build(view.first), each(strides, build), *line};
+    }
+    return std::nullopt;
+  }
+
+  /// A copy whose last axes are a matrix for BLAS. It keeps the factor's last axis there if it can.
+  [[nodiscard]] Located copied(const Factor& factor, const IndexList& summed) const {
+    const std::size_t line = factor.own.back();
+    IndexList order =
+        indices_where(kept_, [&](std::size_t index) { return index != line && has_index(factor.axes, index); });
+    append(order, summed);
+    order.insert(factor.axes.back() == line ? order.end() : order.end() - std::ssize(summed), line);
+    return {rearranged(factor.fields, factor.axes, order), b_.index(0), dense_strides(order), line};
+  }
+
+  /// An array with the indices `from` along its axes, as one with `to`. Those that `to` lacks take one step.
+  [[nodiscard]] ir::PortValues rearranged(const Values& fields, const IndexList& from, const IndexList& to) const {
+    const auto element = [&](const Values& at) {
+      Values indices(extents_.size(), b_.index(0));
+      for (std::size_t axis = 0; axis < to.size(); ++axis) indices[to[axis]] = at[axis];
+      return b_.read({{}, fields}, each(from, [&](std::size_t index) { return indices[index]; }));
+    };
+    return b_.generate(extents_of(to), element, node_.location);
+  }
+
+  /// For each index, its stride in a row-major array that has these along its axes.
+  [[nodiscard]] Values dense_strides(const IndexList& axes) const {
+    Values strides(extents_.size(), b_.index(0));
+    const Values shape = extents_of(axes);
+    for (std::size_t axis = 0; axis < axes.size(); ++axis)
+      strides[axes[axis]] = b_.product(Span(shape).subspan(axis + 1));
+    return strides;
+  }
+
+  // ---- The call ----
+
+  [[nodiscard]] ir::LibraryName routine() const {
+    const bool single = type() == ScalarType::f32;
+    return {left_.fields.size() == 1 ? (single ? "sgemm" : "dgemm") : (single ? "cgemm" : "zgemm")};
+  }
+
+  /// A complex number's two parts lie side by side.
+  [[nodiscard]] ir::Port array_port(std::size_t axes) const {
+    ir::Port port = {static_cast<int>(axes), left_.fields.size() * ir::size_of(type()), {{type(), 0}}};
+    if (left_.fields.size() == 2) port.fields.push_back({type(), ir::size_of(type())});
+    return port;
+  }
+
+  static ir::Port nest_port() {
+    ir::Port port = {0, sizeof(ir::Gemm<Index>), {}};
+    for (std::size_t k = 0; k < ir::gemm_fields; ++k) port.fields.push_back({ScalarType::i64, k * sizeof(Index)});
+    return port;
+  }
+
+  /// The fields of a `Gemm`, for a result that has the indices `written` along its axes.
+  [[nodiscard]] Values nest(const Located& a, const Located& b, const IndexList& summed,
+                            const IndexList& written) const {
+    const Values in_result = dense_strides(written);
+    const auto loop = [&](std::size_t index) {
+      return ir::GemmLoop<Value>{extents_[index], a.strides[index], b.strides[index], in_result[index]};
+    };
+    ir::Gemm<Value> gemm = {a.first, b.first, loop(a.line), loop(b.line), loop(summed.back()), {}};
+    gemm.inner.extent = b_.product(extents_of(summed));
+    gemm.batches.fill({b_.index(1), b_.index(0), b_.index(0), b_.index(0)});
+    const IndexList batches =
+        indices_where(kept_, [&](std::size_t index) { return index != a.line && index != b.line; });
+    std::transform(batches.rbegin(), batches.rend(), gemm.batches.begin(), loop);
+    return to_values(std::bit_cast<std::array<Value, ir::gemm_fields>>(gemm));
+  }
+
+  [[nodiscard]] ir::PortValues call(const Located& a, const Located& b, const IndexList& summed) const {
+    IndexList wanted(rank());
+    std::iota(wanted.begin(), wanted.end(), 0);
+    // If the last axis is a batch's, BLAS writes the axes in another order, and the result is a view of that.
+    IndexList written = wanted;
+    if (kept_.back() != b.line) std::ranges::stable_partition(written, [&](std::size_t k) { return k != b.line; });
+
+    const ir::Signature signature = {
+        {array_port(a.source.extents.size()), array_port(b.source.extents.size()), nest_port()}, {array_port(rank())}};
+    const ir::LibraryParts parts = {{a.source, b.source, {{}, nest(a, b, summed, written)}}, {extents_of(written)}};
+    const Value product = b_.library_call({routine(), signature}, parts, node_.location);
+    const ir::PortValues result = b_.project(product, left_.fields, extents_of(written));
+    return written == wanted ? result : rearranged(result.fields, written, wanted);
+  }
+
+  const ir::Builder& b_;
+  Graph& graph_;
+  const Node& node_;
+  Values extents_;
+  IndexList kept_;  ///< The result's indices.
+  IndexList summed_;
+  Factor left_;
+  Factor right_;
+};
 
 }  // namespace
+
+ir::PortValues lower_contraction(const ir::Builder& b, const Node& contraction, const Request& request) {
+  return ContractionLowering(b, contraction).run(request);
+}
 
 ir::Program lower_contractions(ir::Program&& program, const Request& request) {
   if (!program.graph.holds<ir::Contraction>()) return std::move(program);
   std::unordered_map<Value, Values> arrays;
   return copy_program(program, [&](Value value, ir::Copier& copies, const ir::Builder& b) {
     const Node& node = program.graph[value];
-    if (node.is<ir::Contraction>()) return (arrays[value] = lowered_contraction(b, copies.translate(node), request))[0];
+    if (node.is<ir::Contraction>())
+      return (arrays[value] = lower_contraction(b, copies.translate(node), request).fields)[0];
     if (program.graph.maker_of<ir::Contraction>(value) == nullptr) return copies.copy(value);
     return arrays.at(as_project(node).whole)[as_project(node).result];
   });

@@ -15,4 +15,5 @@ staging_sources += files(
   'separate_folds.cpp',
   'settle_rounding.cpp',
   'storage.cpp',
+  'views.cpp',
 )

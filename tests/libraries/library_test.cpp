@@ -9,6 +9,7 @@
 
 #include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/libraries/matmul/tiled.hpp"
+#include "tests/libraries/numbered.hpp"
 #include "tests/libraries/transfers.hpp"
 #include "tests/runtime/posing.hpp"
 #include "tests/support/companion.hpp"
@@ -191,16 +192,6 @@ BOOST_AUTO_TEST_CASE(several_results_overlap_no_argument_and_exceptions_pass) {
   BOOST_TEST(twice == Matrix<int>({2, 3}, {1, 2, 3, 1, 2, 3}));
 }
 
-template <class T>
-Matrix<T> numbered(Index rows, Index columns) {
-  Matrix<T> matrix({rows, columns});
-  for (int k = 0; T & x : matrix) {
-    x = static_cast<T>(k++ % 7 - 3);
-    if constexpr (!std::is_floating_point_v<T>) x.imag(k % 3);
-  }
-  return matrix;
-}
-
 using BlasTypes = boost::mpl::list<float, double, std::complex<float>, std::complex<double>>;
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(matmul_is_one_call_of_blas, T, BlasTypes) {
@@ -330,7 +321,7 @@ BOOST_AUTO_TEST_CASE(the_cpu_takes_its_own_product_without_an_openblas_that_know
     const Setting chosen("OPENBLAS_CORETYPE", kernels);
     const std::array threes = {3.0F, 3.0F};
     std::array<float, 2> product = {};
-    runtime::matmul::cpu_multiplier<float>()->run({threes.data(), threes.data(), product.data(), 2, 1, 1},
+    runtime::matmul::cpu_multiplier<float>()->run({{.m = 2}, threes.data(), threes.data(), product.data()},
                                                   runtime::host().default_queue());
     return product[1];
   };

@@ -1,5 +1,6 @@
 // The part of cuBLAS that kiln calls, by its documented meaning: column-major, in plain loops, for the emulator.
-// It refuses what the real one would get wrong: a misaligned address, and a workspace that two streams may use at once.
+// It refuses what the real one would get wrong: a misaligned address, columns that overlap, a batch that goes
+// backwards, and a workspace that two streams may use at once.
 #include <algorithm>
 #include <complex>
 #include <cstdlib>
@@ -35,27 +36,51 @@ struct Handle {
   }
 };
 
+/// A batch of matrices, as cuBLAS is told of them.
 template <class T>
-bool is_aligned(const T* address) {
-  return reinterpret_cast<std::uintptr_t>(address) % sizeof(T) == 0;
-}
+struct Matrices {
+  T* data;
+  int transposed;
+  Index rows;  ///< After the transposition, like the columns.
+  Index columns;
+  Index leading;
+  Index stride;
+
+  [[nodiscard]] bool is_valid() const {
+    return (transposed == 0 || transposed == 1) && stride >= 0 &&
+           leading >= std::max<Index>(transposed != 0 ? columns : rows, 1);
+  }
+
+  [[nodiscard]] bool is_aligned() const { return reinterpret_cast<std::uintptr_t>(data) % sizeof(T) == 0; }
+
+  [[nodiscard]] Index position(Index item, Index row, Index column) const {
+    return item * stride + (transposed != 0 ? row * leading + column : column * leading + row);
+  }
+
+  /// All from the first element to the last, so that the emulator sees any that lies outside its array.
+  [[nodiscard]] auto download(Index count, kiln::cu::Stream stream) const {
+    return kiln::test::download(data, rows * columns == 0 ? 0 : position(count - 1, rows - 1, columns - 1) + 1, stream);
+  }
+};
 
 template <class T>
-int gemm(Handle& handle, int transposed, Index m, Index n, Index k, T alpha, const T* a, Index lda, const T* b,
-         Index ldb, T beta, T* c, Index ldc) {
-  if (transposed != 0 || beta != T{0} || lda < std::max<Index>(m, 1) || ldb < std::max<Index>(k, 1) || ldc != m)
-    return invalid_value;
-  if (!is_aligned(a) || !is_aligned(b) || !is_aligned(c) || !handle.has_workspace_to_itself()) return execution_failed;
-  const std::vector<T> left = kiln::test::download(a, lda * k, handle.stream);
-  const std::vector<T> right = kiln::test::download(b, k == 0 ? 0 : ldb * n, handle.stream);
-  std::vector<T> product(m * n);
-  for (Index column = 0; column < n; ++column) {
-    for (Index row = 0; row < m; ++row) {
-      for (Index i = 0; i < k; ++i)
-        product[column * ldc + row] += alpha * left[i * lda + row] * right[column * ldb + i];
+int gemm(Handle& handle, T alpha, Matrices<const T> a, Matrices<const T> b, T beta, Matrices<T> c, Index count) {
+  if (beta != T{0} || !a.is_valid() || !b.is_valid() || !c.is_valid()) return invalid_value;
+  if (!a.is_aligned() || !b.is_aligned() || !c.is_aligned() || !handle.has_workspace_to_itself())
+    return execution_failed;
+  const std::vector<T> left = a.download(count, handle.stream);
+  const std::vector<T> right = b.download(count, handle.stream);
+  std::vector<T> product = c.download(count, handle.stream);
+  for (Index item = 0; item < count; ++item) {
+    for (Index at = 0; at < c.rows * c.columns; ++at) {
+      const Index row = at % c.rows;
+      const Index column = at / c.rows;
+      T sum = 0;
+      for (Index i = 0; i < a.columns; ++i) sum += left[a.position(item, row, i)] * right[b.position(item, i, column)];
+      product[c.position(item, row, column)] = alpha * sum;
     }
   }
-  kiln::test::upload(c, product, handle.stream);
+  kiln::test::upload(c.data, product, handle.stream);
   handle.note_use();
   return 0;
 }
@@ -63,16 +88,23 @@ int gemm(Handle& handle, int transposed, Index m, Index n, Index k, T alpha, con
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
-#define KILN_GEMM(name, T)                                                                                       \
-  extern "C" int name(Handle* handle, int op_a, int op_b, Index m, Index n, Index k, const T* alpha, const T* a, \
-                      Index lda, const T* b, Index ldb, const T* beta, T* c, Index ldc) {                        \
-    return gemm(*handle, op_a | op_b, m, n, k, *alpha, a, lda, b, ldb, *beta, c, ldc);                           \
+#define KILN_GEMM(name, T)                                                                                        \
+  extern "C" int name##StridedBatched_64(Handle* handle, int op_a, int op_b, Index m, Index n, Index k,           \
+                                         const T* alpha, const T* a, Index lda, long long stride_a, const T* b,   \
+                                         Index ldb, long long stride_b, const T* beta, T* c, Index ldc,           \
+                                         long long stride_c, Index count) {                                       \
+    return gemm<T>(*handle, *alpha, {a, op_a, m, k, lda, stride_a}, {b, op_b, k, n, ldb, stride_b}, *beta,        \
+                   {c, 0, m, n, ldc, stride_c}, count);                                                           \
+  }                                                                                                               \
+  extern "C" int name##_v2_64(Handle* handle, int op_a, int op_b, Index m, Index n, Index k, const T* alpha,      \
+                              const T* a, Index lda, const T* b, Index ldb, const T* beta, T* c, Index ldc) {     \
+    return name##StridedBatched_64(handle, op_a, op_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1); \
   }
 
-KILN_GEMM(cublasSgemm_v2_64, float)
-KILN_GEMM(cublasDgemm_v2_64, double)
-KILN_GEMM(cublasCgemm_v2_64, std::complex<float>)
-KILN_GEMM(cublasZgemm_v2_64, std::complex<double>)
+KILN_GEMM(cublasSgemm, float)
+KILN_GEMM(cublasDgemm, double)
+KILN_GEMM(cublasCgemm, std::complex<float>)
+KILN_GEMM(cublasZgemm, std::complex<double>)
 
 /// It fails with the status in `MOCK_CUBLAS_STATUS`, if that is set.
 extern "C" int cublasCreate_v2(Handle** handle) {

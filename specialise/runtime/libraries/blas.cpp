@@ -1,11 +1,13 @@
-// `matmul` as a library for each element type. What computes it on each device is in matmul/.
+// Products of matrices, as a library for each element type. What computes it on each device is in matmul/.
 #include <fmt/core.h>
+
+#include <cstring>
 
 #include <kiln/detail/elements.hpp>
 #include <kiln/error.hpp>
 
 #include "specialise/runtime/libraries/library.hpp"
-#include "specialise/runtime/libraries/matmul/product.hpp"
+#include "specialise/runtime/libraries/matmul/nest.hpp"
 
 namespace kiln::runtime {
 namespace {
@@ -16,20 +18,21 @@ void* start(Device& device) {
 }
 
 template <class T>
-void multiply(void* state, Queue& queue, Library::Arrays factors, Library::Arrays results) {
-  const matmul::Product<T> product = {.a = factors[0].as<const T>(),
-                                      .b = factors[1].as<const T>(),
-                                      .c = results[0].as<T>(),
-                                      .m = results[0].shape[0],
-                                      .n = results[0].shape[1],
-                                      .k = factors[0].shape[1]};
-  if (product.m > 0 && product.n > 0) static_cast<matmul::Multiplier<T>*>(state)->run(product, queue);
+void multiply(void* state, Queue& queue, Library::Arrays arguments, Library::Arrays results) {
+  ir::Gemm<Index> nest = {};
+  std::memcpy(&nest, arguments[2].data, sizeof nest);
+  matmul::for_each_product(nest, [&](const matmul::Layout& layout, Index a, Index b, Index c) {
+    static_cast<matmul::Multiplier<T>*>(state)->run(
+        {layout, arguments[0].as<const T>() + a, arguments[1].as<const T>() + b, results[0].as<T>() + c}, queue);
+  });
 }
 
+/// Its arrays may have any rank, since the nest of loops says where their elements lie.
 template <class T>
 std::shared_ptr<Library> gemm() {
+  using Nest = std::array<Index, ir::gemm_fields>;
   static const auto* const library = new std::shared_ptr(std::make_shared<Library>(
-      matmul::blas_letter<T> + std::string("gemm"), detail::signature_of<Matrix<T>, Matrix<T>, Matrix<T>>(),
+      matmul::blas_letter<T> + std::string("gemm"), detail::signature_of<Vector<T>, Vector<T>, Vector<T>, Nest>(),
       Library::Hooks{.init = start<T>, .deinit = {}, .launch = multiply<T>}));
   return *library;
 }

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cstdlib>
@@ -13,6 +14,9 @@
 
 namespace kiln::runtime::matmul {
 namespace {
+
+/// In multiplications: those of two matrices of 128 by 128.
+constexpr double most_work_in_a_small_product = 1 << 21;
 
 void deal(Index threads, Index tasks, Threads::Task run, const void* closure) {
 #pragma omp parallel for schedule(dynamic) num_threads(std::min(threads, tasks))
@@ -38,20 +42,31 @@ class CpuMultiplier final : public Multiplier<T> {
   }
 
   void run(const Product<T>& p, Queue& /*queue*/) override {
-    const bool fits_blas = std::max({p.m, p.n, p.k}) <= std::numeric_limits<int>::max();
-    // A single row uses each number of B once, so wider vectors gain nothing, and even old kernels are the faster.
-    if (gemm_ == nullptr || !fits_blas || (is_outdated_ && p.m > 1)) {
+    if (!suits_blas(p.layout)) {
       multiply_in_tiles(p, widest_vectors(), {.count = host().workers(), .deal = deal});
       return;
     }
     constexpr int row_major = 101;
-    constexpr int as_it_is = 111;
-    const auto n = static_cast<int>(p.n);
-    gemm_(row_major, as_it_is, as_it_is, static_cast<int>(p.m), n, static_cast<int>(p.k), T{1}, p.a,
-          static_cast<int>(p.pitch_of_a()), p.b, n, T{0}, p.c, n);
+    const auto flag = [](const Spacing& x) { return x.is_transposed ? 112 : 111; };  // CblasTrans, or CblasNoTrans.
+    const auto narrow = [](Index x) { return static_cast<int>(x); };
+    const auto& [m, n, k, count, a, b, c] = p.layout;
+    for (Index item = 0; item < count; ++item) {
+      gemm_(row_major, flag(a), flag(b), narrow(m), narrow(n), narrow(k), T{1}, p.a + item * a.step, narrow(a.pitch),
+            p.b + item * b.step, narrow(b.pitch), T{0}, p.c + item * c.step, narrow(c.pitch));
+    }
   }
 
  private:
+  [[nodiscard]] bool suits_blas(const Layout& layout) const {
+    const auto& [m, n, k, count, a, b, c] = layout;
+    if (gemm_ == nullptr || std::max({m, n, k, a.pitch, b.pitch, c.pitch}) > std::numeric_limits<int>::max())
+      return false;
+    // OpenBLAS takes one matrix at a time, so with small ones all threads but one would be idle.
+    if (count > 1 && static_cast<double>(m * n) * static_cast<double>(k) <= most_work_in_a_small_product) return false;
+    // A single row uses each number of B once, so wider vectors gain nothing, and even old kernels are the faster.
+    return !is_outdated_ || m == 1;
+  }
+
   /// A complex factor is passed by its address.
   using Factor = std::conditional_t<std::is_floating_point_v<T>, T, const T&>;
   using Gemm = void(int, int, int, int, int, int, Factor, const T*, int, const T*, int, Factor, T*, int);

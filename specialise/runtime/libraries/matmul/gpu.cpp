@@ -53,12 +53,13 @@ class CuBlas final : public Multiplier<T> {
   CuBlas(const std::string& file, Device& gpu) : gpu_(gpu) {
     void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);  // It is never unloaded.
     if (library == nullptr) throw LibraryUnavailable(loader_error());
-    const std::string gemm = fmt::format("cublas{:c}gemm_v2_64", std::toupper(blas_letter<T>));
+    const std::string gemm = fmt::format("cublas{:c}gemm", std::toupper(blas_letter<T>));
     Status (*create)(void** handle) = nullptr;
     find_symbol<LibraryUnavailable>(create, library, "cublasCreate_v2", "cuBLAS");
     find_symbol<LibraryUnavailable>(set_stream_, library, "cublasSetStream_v2", "cuBLAS");
     find_symbol<LibraryUnavailable>(set_workspace_, library, "cublasSetWorkspace_v2", "cuBLAS");
-    find_symbol<LibraryUnavailable>(gemm_, library, gemm.c_str(), "cuBLAS");
+    find_symbol<LibraryUnavailable>(gemm_, library, (gemm + "_v2_64").c_str(), "cuBLAS");
+    find_symbol<LibraryUnavailable>(batched_gemm_, library, (gemm + "StridedBatched_64").c_str(), "cuBLAS");
 
     const Status status = with_room([&] { return create(&handle_); });
     if (status == Status::success) return;
@@ -77,11 +78,15 @@ class CuBlas final : public Multiplier<T> {
     check(set_workspace_(handle_, workspace.address(), bytes));  // Setting the stream has reset it.
 
     // cuBLAS is column-major, so it sees each matrix transposed, and is asked for C' = B' A'.
-    constexpr int as_it_is = 0;
+    const auto flag = [](const Spacing& x) { return x.is_transposed ? 1 : 0; };  // CUBLAS_OP_T, or CUBLAS_OP_N.
     alignas(16) const T one = 1;
     alignas(16) const T zero = 0;
     check(with_room([&] {
-      return gemm_(handle_, as_it_is, as_it_is, p.n, p.m, p.k, &one, p.b, p.n, p.a, p.pitch_of_a(), &zero, p.c, p.n);
+      const auto& [m, n, k, count, a, b, c] = p.layout;
+      if (count == 1)
+        return gemm_(handle_, flag(b), flag(a), n, m, k, &one, p.b, b.pitch, p.a, a.pitch, &zero, p.c, c.pitch);
+      return batched_gemm_(handle_, flag(b), flag(a), n, m, k, &one, p.b, b.pitch, b.step, p.a, a.pitch, a.step, &zero,
+                           p.c, c.pitch, c.step, count);
     }));
   }
 
@@ -109,6 +114,8 @@ class CuBlas final : public Multiplier<T> {
   Status (*set_workspace_)(void*, void*, std::size_t) = nullptr;
   Status (*gemm_)(void*, int, int, Index, Index, Index, const T*, const T*, Index, const T*, Index, const T*, T*,
                   Index) = nullptr;
+  Status (*batched_gemm_)(void*, int, int, Index, Index, Index, const T*, const T*, Index, long long, const T*, Index,
+                          long long, const T*, T*, Index, long long, Index) = nullptr;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
-// One call of `matmul`, and what computes it.
+// One call of BLAS, and what computes it.
 #pragma once
 
-#include <algorithm>
 #include <complex>
 #include <memory>
 #include <type_traits>
@@ -15,18 +14,30 @@ class Queue;
 
 namespace kiln::runtime::matmul {
 
-/// C = A B, for an m by k matrix A and a k by n matrix B. All three are row-major, and m and n are at least 1.
+/// How a batch of matrices lies in memory. Distances count elements.
+struct Spacing {
+  Index pitch = 1;             ///< From one row to the next. It is at least a row's length, and at least 1.
+  bool is_transposed = false;  ///< Whether it is the columns that are contiguous, and lie `pitch` apart.
+  Index step = 0;              ///< From one matrix to the next. It is 0 for one that the whole batch shares.
+};
+
+/// C = A B for each of `count` matrices, where A is m by k and B is k by n. Only k may be 0. C is not transposed.
+struct Layout {
+  Index m = 1;
+  Index n = 1;
+  Index k = 1;
+  Index count = 1;
+  Spacing a = {};
+  Spacing b = {};
+  Spacing c = {};
+};
+
 template <class T>
 struct Product {
+  Layout layout;
   const T* a;
   const T* b;
   T* c;
-  Index m;
-  Index n;
-  Index k;
-
-  /// BLAS wants a positive distance between rows even where there are no columns.
-  [[nodiscard]] Index pitch_of_a() const { return std::max<Index>(k, 1); }
 };
 
 /// BLAS names a routine after its element type: `sgemm` multiplies matrices of `float`.

@@ -6,6 +6,10 @@
 // - A *block* of B is first packed: copied in the order in which the tiles will read it. It then stays in the
 //   second-level cache while all rows of A pass over it. Those rows are contiguous already, so they are read in place.
 // - A *task* is a rectangle of C, as wide as a block. It packs its own blocks, so no thread ever waits for another.
+//   In a batch of small matrices, a task is the same rectangle of several.
+//
+// A transposed B is turned round while it is packed. A transposed A has no contiguous rows, so it is turned round too,
+// a *band* of rows at a time, just before they pass over the block.
 //
 // A complex product is a real one of twice the depth and width. The complex A and C, read as real matrices, already
 // have the right form. Packing turns each element x + iy of B into the two rows (x, y) and (-y, x).
@@ -13,6 +17,7 @@
 
 #include <immintrin.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -31,6 +36,10 @@ constexpr Index block_depth = 256;
 /// With the depth, this makes a block of 256 KiB.
 constexpr Index block_row_bytes = 1024;
 
+/// The rows of a band lie a little further apart than they are long, so that they fall in different sets of the cache.
+constexpr Index band_height = 8 * tile_height;
+constexpr Index band_pitch = block_depth + 16;
+
 /// Each task packs its own blocks, which costs about as much as ten rows do. So tasks should have the first of these
 /// counts of rows, and have as few as the second only if threads would otherwise be idle.
 constexpr Index ample_task_rows = 128;
@@ -41,19 +50,48 @@ constexpr double least_work_for_a_thread = 1 << 19;
 
 constexpr Index divide_up(Index a, Index b) { return (a + b - 1) / b; }
 
-/// One task's part of the product, in real numbers.
+/// One task's part of one product, in real numbers.
 template <class R>
 struct Rectangle {
-  const R* a;  ///< The first of its rows.
-  const R* b;  ///< The first of its columns.
-  const R* end_of_b;
+  const R* a;         ///< The first of its rows.
+  const R* b;         ///< The first of its columns.
+  const R* end_of_b;  ///< Where the last row of the whole B ends, unless B is transposed.
   R* c;
   Index rows;
   Index columns;
   Index depth;  ///< The length of a row of A.
-  Index pitch;  ///< The length of a whole row of B or C.
-  bool is_complex;
+  Spacing in_a;
+  Spacing in_b;
+  Spacing in_c;
+  Index parts;  ///< The real numbers in an element: 1 or 2.
 };
+
+/// A task's own memory.
+template <class R>
+struct Scratch {
+  R* block;
+  R* band;
+};
+
+/// Fills `rows` rows of `to` with the columns of `from`, each of `columns` elements that are `Parts` numbers long. It
+/// reads a few neighbouring rows of `from` side by side, so that it uses each line of the cache in full.
+template <Index Parts, class R>
+[[gnu::noinline]] void copy_turned(const R* from, Index from_pitch, R* to, Index to_pitch, Index rows, Index columns) {
+  constexpr Index together = 8;
+  const auto copy = [&](Index row, Index column) {
+    std::memcpy(to + row * to_pitch + column * Parts, from + column * from_pitch + row * Parts, Parts * sizeof(R));
+  };
+  Index column = 0;
+  for (; column + together <= columns; column += together) {
+    for (Index row = 0; row < rows; ++row) {
+#pragma GCC unroll 8
+      for (Index k = 0; k < together; ++k) copy(row, column + k);
+    }
+  }
+  for (; column < columns; ++column) {
+    for (Index row = 0; row < rows; ++row) copy(row, column);
+  }
+}
 
 // Each set of instructions says how wide a tile its registers can hold, and how to add `factor * row` to a sum.
 
@@ -99,16 +137,20 @@ struct Avx512 {
 template <class Instructions, class R>
 class Tiler {
  public:
-  Tiler(const Rectangle<R>& part, R* packed) : part_(part), packed_(packed) {}
+  Tiler(const Rectangle<R>& part, Scratch<R> scratch) : part_(part), scratch_(scratch) {}
 
   [[gnu::always_inline]] void run() {
     for (first_ = 0; first_ < part_.depth; first_ += block_depth) {
       depth_ = std::min(block_depth, part_.depth - first_);
-      pack_block();
-      Index row = 0;
-      for (; row + tile_height <= part_.rows; row += tile_height) add_rows<tile_height>(row);
-      for (; row + 2 <= part_.rows; row += 2) add_rows<2>(row);
-      if (row < part_.rows) add_rows<1>(row);
+      part_.in_b.is_transposed ? pack_turned_block() : pack_block();
+      for (Index top = 0; top < part_.rows; top += band_height) {
+        const Index height = std::min(band_height, part_.rows - top);
+        fetch_band(top, height);
+        Index row = 0;
+        for (; row + tile_height <= height; row += tile_height) add_rows<tile_height>(row);
+        for (; row + 2 <= height; row += 2) add_rows<2>(row);
+        if (row < height) add_rows<1>(row);
+      }
     }
   }
 
@@ -119,12 +161,13 @@ class Tiler {
 
   /// The block is stored as strips as wide as a tile, one after another. The last may reach past the task's
   /// columns. It then holds whatever follows in B, or zeros after B's end, and those sums are never stored.
-  [[nodiscard]] R* packed_at(Index step, Index column) const { return packed_ + column * depth_ + step * tile_width; }
+  [[nodiscard]] R* packed_at(Index step, Index column) const {
+    return scratch_.block + column * depth_ + step * tile_width;
+  }
 
   [[gnu::always_inline]] void pack_block() {
-    const Index steps_for_a_row = part_.is_complex ? 2 : 1;
-    for (Index step = 0; step < depth_; step += steps_for_a_row) {
-      const R* const row = part_.b + (first_ + step) / steps_for_a_row * part_.pitch;
+    for (Index step = 0; step < depth_; step += part_.parts) {
+      const R* const row = part_.b + (first_ + step) / part_.parts * part_.in_b.pitch;
       for (Index column = 0; column < part_.columns; column += tile_width) {
         R* const to = packed_at(step, column);
         if (part_.end_of_b - row >= column + tile_width) {
@@ -133,9 +176,39 @@ class Tiler {
           std::fill_n(to, tile_width, R{0});
           std::copy(row + column, row + part_.columns, to);
         }
-        if (part_.is_complex) multiply_by_i(to, to + tile_width);
+        if (part_.parts == 2) multiply_by_i(to, to + tile_width);
       }
     }
+  }
+
+  [[gnu::always_inline]] void pack_turned_block() {
+    for (Index column = 0; column < part_.columns; column += tile_width) {
+      const Index width = std::min(tile_width, part_.columns - column);
+      R* const strip = packed_at(0, column);
+      if (width < tile_width) std::fill_n(strip, depth_ * tile_width, R{0});
+      turn(part_.b + column / part_.parts * part_.in_b.pitch + first_, part_.in_b.pitch, strip,
+           part_.parts * tile_width, depth_ / part_.parts, width / part_.parts);
+      for (Index step = 0; part_.parts == 2 && step < depth_; step += 2)
+        multiply_by_i(packed_at(step, column), packed_at(step + 1, column));
+    }
+  }
+
+  /// Makes these rows of A and of C the present band.
+  [[gnu::always_inline]] void fetch_band(Index top, Index height) {
+    c_ = part_.c + top * part_.in_c.pitch;
+    if (part_.in_a.is_transposed) {
+      turn(part_.a + first_ / part_.parts * part_.in_a.pitch + top * part_.parts, part_.in_a.pitch, scratch_.band,
+           band_pitch, height, depth_ / part_.parts);
+      a_ = scratch_.band;
+      a_pitch_ = band_pitch;
+    } else {
+      a_ = part_.a + top * part_.in_a.pitch + first_;
+      a_pitch_ = part_.in_a.pitch;
+    }
+  }
+
+  void turn(const R* from, Index from_pitch, R* to, Index to_pitch, Index rows, Index columns) const {
+    (part_.parts == 2 ? copy_turned<2, R> : copy_turned<1, R>)(from, from_pitch, to, to_pitch, rows, columns);
   }
 
   [[gnu::always_inline]] static void multiply_by_i(const R* __restrict from, R* __restrict to) {
@@ -145,7 +218,7 @@ class Tiler {
     }
   }
 
-  /// Adds the block's share to some rows of C.
+  /// Adds the block's share to some rows of the band.
   template <Index Height>
   [[gnu::always_inline]] void add_rows(Index row) {
     Index column = 0;
@@ -160,9 +233,9 @@ class Tiler {
   /// The loops over a tile are unrolled, so that its sums are registers and not an array in memory.
   template <Index Height, Index Width>
   [[gnu::always_inline]] void add_tile(Index row, Index column, const R* strip) {
-    const R* const a = part_.a + row * part_.depth + first_;
-    R* const c = part_.c + row * part_.pitch + column;
-    for (Index i = 0; i < Height; ++i) __builtin_prefetch(c + i * part_.pitch + Width * lanes - 1);
+    const R* const a = a_ + row * a_pitch_;
+    R* const c = c_ + row * part_.in_c.pitch + column;
+    for (Index i = 0; i < Height; ++i) __builtin_prefetch(c + i * part_.in_c.pitch + Width * lanes - 1);
     Vector sums[Height][Width] = {};
 #pragma GCC unroll 2
     for (Index step = 0; step < depth_; ++step, strip += tile_width) {
@@ -172,14 +245,14 @@ class Tiler {
 #pragma GCC unroll 6
       for (Index i = 0; i < Height; ++i) {
 #pragma GCC unroll 4
-        for (Index j = 0; j < Width; ++j) Instructions::multiply_add(sums[i][j], a[i * part_.depth + step], b[j]);
+        for (Index j = 0; j < Width; ++j) Instructions::multiply_add(sums[i][j], a[i * a_pitch_ + step], b[j]);
       }
     }
 #pragma GCC unroll 6
     for (Index i = 0; i < Height; ++i) {
 #pragma GCC unroll 4
       for (Index j = 0; j < Width; ++j) {
-        store(sums[i][j], c + i * part_.pitch + j * lanes, part_.columns - column - j * lanes);
+        store(sums[i][j], c + i * part_.in_c.pitch + j * lanes, part_.columns - column - j * lanes);
       }
     }
   }
@@ -198,55 +271,65 @@ class Tiler {
   }
 
   const Rectangle<R> part_;
-  R* const packed_;
-  Index first_ = 0;  ///< The row of B at which the present block starts.
-  Index depth_ = 0;  ///< Its count of rows.
+  const Scratch<R> scratch_;
+  Index first_ = 0;       ///< The row of B at which the present block starts.
+  Index depth_ = 0;       ///< Its count of rows.
+  const R* a_ = nullptr;  ///< The present band's first number that meets the block.
+  Index a_pitch_ = 0;
+  R* c_ = nullptr;  ///< The present band's first row of C.
 };
 
 template <class R>
-void run_with_sse2(const Rectangle<R>& part, R* packed) {
-  Tiler<Sse2, R>(part, packed).run();
+void run_with_sse2(const Rectangle<R>& part, Scratch<R> scratch) {
+  Tiler<Sse2, R>(part, scratch).run();
 }
 
 template <class R>
-[[gnu::target("avx2,fma"), gnu::flatten]] void run_with_avx2(const Rectangle<R>& part, R* packed) {
-  Tiler<Avx2, R>(part, packed).run();
+[[gnu::target("avx2,fma"), gnu::flatten]] void run_with_avx2(const Rectangle<R>& part, Scratch<R> scratch) {
+  Tiler<Avx2, R>(part, scratch).run();
 }
 
 template <class R>
-[[gnu::target("avx512f"), gnu::flatten]] void run_with_avx512(const Rectangle<R>& part, R* packed) {
-  Tiler<Avx512, R>(part, packed).run();
+[[gnu::target("avx512f"), gnu::flatten]] void run_with_avx512(const Rectangle<R>& part, Scratch<R> scratch) {
+  Tiler<Avx512, R>(part, scratch).run();
 }
 
-/// The whole product, cut into a grid of rectangles.
+/// The multiplications that one product is worth. A thin matrix takes about as long as one that fills its tiles.
+template <class R>
+double work_in(const Rectangle<R>& whole) {
+  return static_cast<double>(whole.depth) * static_cast<double>((whole.rows + 4) * (whole.columns + 8));
+}
+
+/// A batch of products, cut into runs of neighbours. Each product is cut into a grid of rectangles.
 template <class R>
 class Grid {
  public:
-  Grid(const Rectangle<R>& whole, Vectors vectors, Index threads)
-      : whole_(whole), vectors_(vectors), across_(divide_up(whole.columns, block_width)) {
+  Grid(const Rectangle<R>& first, Index count, Vectors vectors, Index all_threads)
+      : whole_(first),
+        count_(count),
+        run_length_(static_cast<Index>(std::max(least_work_for_a_thread / work_in(first), 1.0))),
+        vectors_(vectors),
+        across_(divide_up(first.columns, block_width)) {
+    const Index threads = divide_up(all_threads, count);
     // Several tasks for each thread let those that are quick take over from one that is held up.
     const Index one_each = divide_up(threads, across_);
-    const Index rounds = threads == 1 ? 1 : std::clamp<Index>(whole.rows / (one_each * ample_task_rows), 1, 4);
+    const Index rounds = threads == 1 ? 1 : std::clamp<Index>(first.rows / (one_each * ample_task_rows), 1, 4);
     const Index wanted = divide_up(rounds * threads, across_);
-    const Index down = std::clamp<Index>(whole.rows / least_task_rows, 1, wanted);
-    task_rows_ = divide_up(divide_up(whole.rows, down), tile_height) * tile_height;
+    const Index down = std::clamp<Index>(first.rows / least_task_rows, 1, wanted);
+    task_rows_ = divide_up(divide_up(first.rows, down), tile_height) * tile_height;
   }
 
-  [[nodiscard]] Index tasks() const { return divide_up(whole_.rows, task_rows_) * across_; }
+  [[nodiscard]] Index tasks() const { return divide_up(count_, run_length_) * rectangles(); }
 
   void run(Index task) const noexcept try {
-    const Index row = task / across_ * task_rows_;
-    const Index column = task % across_ * block_width;
-    Rectangle<R> part = whole_;
-    part.a += row * whole_.depth;
-    part.b += column;
-    part.c += row * whole_.pitch + column;
-    part.rows = std::min(task_rows_, whole_.rows - row);
-    part.columns = std::min(block_width, whole_.columns - column);
-
-    const detail::HostMemory packed(std::min(block_depth, whole_.depth) * block_row_bytes);
+    const Index block_size = std::min(block_depth, whole_.depth) * block_width;
+    const Index band_size = whole_.in_a.is_transposed ? band_height * band_pitch : 0;
+    const detail::HostMemory memory((block_size + band_size) * sizeof(R));
+    const Scratch<R> scratch = {static_cast<R*>(memory.data()), static_cast<R*>(memory.data()) + block_size};
     constexpr std::array versions = {run_with_sse2<R>, run_with_avx2<R>, run_with_avx512<R>};
-    versions[static_cast<std::size_t>(vectors_)](part, static_cast<R*>(packed.data()));
+    const Index start = task / rectangles() * run_length_;
+    for (Index item = start; item < std::min(start + run_length_, count_); ++item)
+      versions[static_cast<std::size_t>(vectors_)](part_of(item, task % rectangles()), scratch);
   } catch (...) {
     if (!failed_.test_and_set()) failure_ = std::current_exception();
   }
@@ -259,7 +342,24 @@ class Grid {
  private:
   static constexpr Index block_width = block_row_bytes / sizeof(R);
 
-  Rectangle<R> whole_;
+  [[nodiscard]] Index rectangles() const { return divide_up(whole_.rows, task_rows_) * across_; }
+
+  [[nodiscard]] Rectangle<R> part_of(Index item, Index rectangle) const {
+    const Index row = rectangle / across_ * task_rows_;
+    const Index column = rectangle % across_ * block_width;
+    Rectangle<R> part = whole_;
+    part.a += item * part.in_a.step + row * (part.in_a.is_transposed ? part.parts : part.in_a.pitch);
+    part.b += item * part.in_b.step + (part.in_b.is_transposed ? column / part.parts * part.in_b.pitch : column);
+    part.end_of_b += item * part.in_b.step;
+    part.c += item * part.in_c.step + row * part.in_c.pitch + column;
+    part.rows = std::min(task_rows_, whole_.rows - row);
+    part.columns = std::min(block_width, whole_.columns - column);
+    return part;
+  }
+
+  Rectangle<R> whole_;  ///< The first product.
+  Index count_;
+  Index run_length_;
   Vectors vectors_;
   Index across_;
   Index task_rows_ = 0;
@@ -277,25 +377,29 @@ Vectors widest_vectors() {
 
 template <class T>
 void multiply_in_tiles(const Product<T>& product, Vectors vectors, Threads threads) {
-  if (product.k == 0) {
-    std::fill_n(product.c, product.m * product.n, T{0});
+  const auto& [m, n, k, count, a, b, c] = product.layout;
+  if (k == 0) {
+    for (Index row = 0; row < count * m; ++row) std::fill_n(product.c + row / m * c.step + row % m * c.pitch, n, T{0});
     return;
   }
   using R = decltype(std::real(T{}));
   constexpr Index parts = std::is_same_v<T, R> ? 1 : 2;
-  const Rectangle<R> whole = {.a = reinterpret_cast<const R*>(product.a),
+  const auto in_reals = [](const Spacing& x) { return Spacing{x.pitch * parts, x.is_transposed, x.step * parts}; };
+  const T* const end_of_b = b.is_transposed ? product.b : product.b + (k - 1) * b.pitch + n;
+  const Rectangle<R> first = {.a = reinterpret_cast<const R*>(product.a),
                               .b = reinterpret_cast<const R*>(product.b),
-                              .end_of_b = reinterpret_cast<const R*>(product.b + product.k * product.n),
+                              .end_of_b = reinterpret_cast<const R*>(end_of_b),
                               .c = reinterpret_cast<R*>(product.c),
-                              .rows = product.m,
-                              .columns = product.n * parts,
-                              .depth = product.k * parts,
-                              .pitch = product.n * parts,
-                              .is_complex = parts == 2};
-  // A thin matrix takes about as long as one that fills its tiles.
-  const double work = static_cast<double>(whole.depth) * static_cast<double>((whole.rows + 4) * (whole.columns + 8));
+                              .rows = m,
+                              .columns = n * parts,
+                              .depth = k * parts,
+                              .in_a = in_reals(a),
+                              .in_b = in_reals(b),
+                              .in_c = in_reals(c),
+                              .parts = parts};
+  const double work = static_cast<double>(count) * work_in(first);
   const auto useful = static_cast<Index>(std::clamp<double>(work / least_work_for_a_thread, 1, threads.count));
-  const Grid<R> grid(whole, vectors, useful);
+  const Grid<R> grid(first, count, vectors, useful);
   const Threads::Task run = [](const void* closure, Index task) { static_cast<const Grid<R>*>(closure)->run(task); };
   threads.deal(useful, grid.tasks(), run, &grid);
   grid.require_success();
