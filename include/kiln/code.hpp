@@ -1,7 +1,7 @@
 // `Code<T>`: a value of type `T` that will be computed later. Operations on it are recorded, not run.
 #pragma once
 
-#include <kiln/detail/operands.hpp>
+#include <kiln/detail/entries.hpp>
 
 namespace kiln {
 
@@ -16,10 +16,16 @@ namespace kiln {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define KILN_ARITHMETIC(symbol, assigning, domain, op)                          \
-  KILN_BINARY(symbol, Code, domain, op)                                         \
-  friend Code& operator assigning(Code & a, Right b) {                          \
-    return a = apply<Code, Domain::domain>(op, {a.staged_, b.staged}, b.where); \
+#define KILN_ARITHMETIC(symbol, assigning, domain, op)                                                           \
+  KILN_BINARY(symbol, Code, domain, op)                                                                          \
+  friend Code& operator assigning(Code & a, Right b) {                                                           \
+    return a = apply<Code, Domain::domain>(op, {a.staged_, b.staged}, b.where);                                  \
+  }                                                                                                              \
+  template <class U>                                                                                             \
+    requires(detail::rank_of<U> > detail::rank_of<T>)                                                            \
+  friend Code& operator assigning(Code & a, const Code<U>& /*b*/) {                                              \
+    static_assert(detail::never<U>, "kiln: wrong rank; the result has more axes, so give it a name of its own"); \
+    return a;                                                                                                    \
   }
 
 // These take the `Code` itself, and a plain `bool` as it is: otherwise the built-in operator would match as well.
@@ -46,6 +52,16 @@ namespace kiln {
   friend Code& operator assigning(Code & a, const Count & count) {                 \
     return a = detail::counted<Domain::integer>(op, detail::Location{}, a, count); \
   }
+
+// Up to eight entries, and the caller's line.
+// clang-format off
+#define KILN_ENTRY_TYPES                                                                 \
+  class A, class B = detail::Absent, class C = detail::Absent, class D = detail::Absent, \
+  class F = detail::Absent, class G = detail::Absent, class H = detail::Absent, class I = detail::Absent
+#define KILN_ENTRIES                                             \
+  const A& a, const B& b = {}, const C& c = {}, const D& d = {}, \
+  const F& f = {}, const G& g = {}, const H& h = {}, const I& i = {}, Location where = detail::here()
+// clang-format on
 
 /// `T` is an element, an array, or a pair, tuple or struct of both. Copies share the computation; assignment rebinds
 /// the name.
@@ -94,8 +110,8 @@ class Code {
   template <class X>
   Code& operator=(const X& /*x*/) && {
     static_assert(detail::never<X>,
-                  "kiln: an element or a part cannot be assigned to; make a new value with generate, select, permute, "
-                  "with or make");
+                  "kiln: an element or a part cannot be assigned to; write xs.at(i) = x for an array, and use with or "
+                  "make for a compound");
     return *this;
   }
 
@@ -131,8 +147,8 @@ class Code {
   template <class Char, class Traits>
   friend std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, Own /*x*/) {
     static_assert(detail::never<Char>,
-                  "kiln: a Code has no value while it is traced, so it cannot be printed; return it from the function, "
-                  "and print the result of kiln::run or kiln::evaluate");
+                  "kiln: a Code has no value while it is traced, so it cannot be printed; use kiln::debug::print "
+                  "from <kiln/debug.hpp>, or return it from the function");
     return out;
   }
 
@@ -152,7 +168,7 @@ class Code {
   }
 
   /// An element of an array, or a part of a `std::array`.
-  auto operator[](const detail::Subscript<rank == 0 ? 1 : rank>& at) const {
+  auto operator[](const detail::BracketedIndex<rank == 0 ? 1 : rank>& at) const {
     if constexpr (detail::is_std_array<T>) {
       return Code<typename T::value_type>(trace::pick(staged_, std::tuple_size_v<T>, at.staged, at.where));
     } else {
@@ -160,14 +176,40 @@ class Code {
     }
   }
 
-  Code<E> operator()(const detail::Subscript<rank>& at) const { return (*this)[at]; }
+  /// `xs[entry]` is `xs(entry)`.
+  auto operator[](const detail::Bracketed<rank, rank - 1>& at) const { return part<rank - 1>(at.entries, at.where); }
+  auto operator[](const detail::Bracketed<rank, rank>& at) const { return part<rank>(at.entries, at.where); }
+  auto operator[](const detail::Bracketed<rank, rank + 1>& at) const { return part<rank + 1>(at.entries, at.where); }
+  auto operator[](const detail::Bracketed<rank, 1, (rank > 2)>& at) const { return part<1>(at.entries, at.where); }
 
-  template <class Second, class... Rest>
-  Code<E> operator()(const detail::Subscript<1>& first, const Second& second, const Rest&... rest) const {
-    static_assert(sizeof...(Rest) + 2 == rank, "kiln: wrong rank; give one index for each axis, as in xs(i, j)");
-    const Location where = first.where;
-    const trace::List at = {first.staged, detail::integer(second, where), detail::integer(rest, where)...};
-    return Code<E>(trace::element_at(staged_, trace::join_fields(at, where), where));
+  template <detail::ArrayEntry X, int Left = detail::rank_left<rank, X>>
+    requires(Left > rank + 1 || (Left < rank - 1 && Left != 1))
+  auto operator[](const X& entry) const {
+    return part<Left>(detail::entries_of<rank>({}, entry), {});
+  }
+
+  /// An element or a part of an array. Each entry is a position, an array of positions, a mask, or one of the words in
+  /// <kiln/slices.hpp>. Missing last entries are `all`.
+  template <KILN_ENTRY_TYPES>
+  auto operator()(KILN_ENTRIES) const {
+    return part<detail::rank_left<rank, A, B, C, D, F, G, H, I>>(
+        detail::entries_of<rank>(where, a, b, c, d, f, g, h, i), where);
+  }
+
+  /// `xs.at(entries...) = v`, or `+=`, `-=`, `*=` or `/=`, rebinds `xs` to an array that differs in that part.
+  template <KILN_ENTRY_TYPES>
+  auto at(KILN_ENTRIES) & {
+    using Update = detail::Update<T, detail::rank_left<rank, A, B, C, D, F, G, H, I>>;
+    return Update(*this, detail::entries_of<rank>(where, a, b, c, d, f, g, h, i), where);
+  }
+
+  /// Never compiles: it is here to explain why.
+  template <class... Entries>
+  detail::Anything at(const Entries&... /*entries*/) const& {
+    static_assert(detail::never<Entries...>,
+                  "kiln: at updates a variable, and this array is const or has no name; copy it first, as in auto ys = "
+                  "xs, or just read it with xs(i)");
+    return {};
   }
 
   /// A member of a struct, or of each struct in an array.
@@ -219,6 +261,11 @@ class Code {
     return Result(trace::apply(op, operands, where));
   }
 
+  template <int Left>
+  [[nodiscard]] auto part(const trace::Entries& entries, Location where) const {
+    return detail::PartOfArray<E, Left>(trace::subscript(staged_, entries, where));
+  }
+
   [[nodiscard]] const trace::Staged& array() const {
     static_assert(rank > 0, "kiln: wrong rank; this takes an array, such as a Code<Vector<T>>, and not an element");
     return staged_;
@@ -234,6 +281,8 @@ Code(const X&) -> Code<detail::Lifted<X>>;
 #undef KILN_ARITHMETIC
 #undef KILN_LOGICAL
 #undef KILN_SHIFT
+#undef KILN_ENTRY_TYPES
+#undef KILN_ENTRIES
 
 }  // namespace kiln
 

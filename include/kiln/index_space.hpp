@@ -4,17 +4,7 @@
 #include <kiln/parts.hpp>
 
 namespace kiln {
-
-/// The type of `all`.
-struct All {};
-
-/// A whole axis, in `slice` and `replicate`.
-inline constexpr All all;
-
 namespace detail {
-
-/// An argument that was left out. Defaults stand in for a parameter pack, which no `Location` could follow.
-struct Absent {};
 
 /// An array. Its rank must be `Rank`, if one is given.
 template <int Rank = 0, class X>

@@ -1,6 +1,7 @@
 // The whole language, without the ways to run it.
 #pragma once
 
+#include <kiln/batches.hpp>
 #include <kiln/code.hpp>
 #include <kiln/collectives.hpp>
 #include <kiln/control.hpp>

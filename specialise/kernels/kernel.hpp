@@ -89,7 +89,8 @@ struct Sort {
 using Body = std::variant<Map, Scan, SegmentedFold, Scatter, Filter, Sort>;
 
 /// Memory that `Load`s and `Store`s name by position. No kernel loads from a buffer that it stores to, and two buffers
-/// overlap only where a `Map` stores each element over the one that it has just loaded.
+/// overlap only where a `Map` stores each element over the one that it has just loaded. An update's `Map` stores to
+/// only some places of its buffer, and must leave the others as they are.
 struct Buffer {
   std::string name;
   ScalarType type = ScalarType::u8;  ///< That of its first field. Accesses to other fields have their own.

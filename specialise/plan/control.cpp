@@ -16,12 +16,13 @@ using runtime::Cell;
 using runtime::Register;
 namespace step = runtime::step;
 
-/// Gives back the memory of a temporary, if this block made it.
-void release(State& state, Datum datum, std::size_t block) {
-  const Node& node = state.graph[datum.node];
-  if (node.is<ir::Argument, ir::Literal>() || state.result_ports.contains(datum) ||
-      state.division.is_kept_on_host(datum.node) || state.division.placement().home(datum.node) != block)
-    return;
+/// Whether this block made a temporary, and so must give its memory back.
+bool is_own(const State& state, Datum datum, std::size_t block) {
+  return !state.graph[datum.node].is<ir::Argument, ir::Literal>() && !state.result_ports.contains(datum) &&
+         !state.division.is_kept_on_host(datum.node) && state.division.placement().home(datum.node) == block;
+}
+
+void release(State& state, Datum datum) {
   if (const auto array = state.places.arrays.find(datum); array != state.places.arrays.end()) {
     state.host.release(array->second.slot);
   } else if (const ScalarPlace& scalar = state.places.scalars.at(datum); !scalar.on_host) {
@@ -77,14 +78,16 @@ void assign_fields(State& state, Value control, Span values, const std::function
   }
 }
 
-void run_region(State& state, Value control, const ir::Region& region) {
+void run_region(State& state, Value control, const ir::Region& region, const Spent& spent = {}) {
   state.in_scope([&] {
     const std::size_t block = state.division.placement().inner(region);
     const Values& results = region.results;
     const Grouping grouping = group_block(state.division, block, results);
-    run_groups(state, grouping, block);
+    run_groups(state, grouping, block, spent);
     assign_fields(state, control, results, [&] {
-      for (const auto& use : grouping.final_uses) release(state, use.first, block);
+      for (const auto& use : grouping.final_uses) {
+        if (is_own(state, use.first, block)) release(state, use.first);
+      }
     });
   });
 }
@@ -104,7 +107,7 @@ void run_counted(State& state, Value loop) {
   });
 }
 
-void run_control(State& state, const Group& group) {
+void run_control(State& state, const Group& group, const Spent& spent) {
   const Value control = group.members[0];
   const Node& node = state.graph[control];
   state.supply_kept(group);
@@ -112,11 +115,12 @@ void run_control(State& state, const Group& group) {
   if (node.is<ir::Cond>()) {
     const auto cond = as_cond(node);
     state.host.branch(
-        state.on_host(cond.condition), [&] { run_region(state, control, cond.yes); },
-        [&] { run_region(state, control, cond.no); });
+        state.on_host(cond.condition), [&] { run_region(state, control, cond.yes, spent); },
+        [&] { run_region(state, control, cond.no, spent); });
     return;
   }
   assign_fields(state, control, as_loop(node).initial);
+  for (const Datum datum : spent) release(state, datum);  // The state is then the only owner of its arrays.
   if (node.is<ir::For>()) {
     run_counted(state, control);
     return;
@@ -129,25 +133,44 @@ void run_control(State& state, const Group& group) {
   state.host.loop(test, [&] { run_region(state, control, as_loop(node).step); });
 }
 
+void run_print(State& state, const Group& group) {
+  const auto [site, earlier, details] = as_print(state.graph[group.members[0]]);
+  const Register count = state.on_host(earlier);
+  state.host.add(step::Print{state.plan.sites.size(), count, state.on_host(details)});
+  state.plan.sites.push_back(site);
+  const Register next =
+      state.host.compute(Op::add, ScalarType::i64, ScalarType::i64, std::array{count, state.host.constant(1)});
+  state.places.scalars[{group.members[0]}] = {{next, state.nowhere}, true};
+}
+
+void run_group(State& state, const Group& group, const Spent& spent) {
+  if (group.members.empty()) return run_kernel(state, group);
+  const Value leader = group.members[0];
+  if (state.division.is_host_control(leader)) return run_control(state, group, spent);
+  if (state.graph[leader].is<ir::LibraryCall>()) return run_library(state, group);
+  if (state.graph[leader].is<ir::Print>()) return run_print(state, group);
+  run_kernel(state, group, spent);
+}
+
 }  // namespace
 
-void run_groups(State& state, const Grouping& grouping, std::size_t block) {
+void run_groups(State& state, const Grouping& grouping, std::size_t block, const Spent& spent_outside) {
   std::map<Datum, const Group*> last_users;
   for (const Group& group : grouping.groups) {
     for (const auto& use : group.uses) last_users[use.first] = &group;
   }
   for (const Group& group : grouping.groups) {
-    if (!group.members.empty() && state.division.is_host_control(group.members[0])) {
-      run_control(state, group);
-    } else if (!group.members.empty() && state.graph[group.members[0]].is<ir::LibraryCall>()) {
-      run_library(state, group);
-    } else {
-      run_kernel(state, group);
+    std::vector<Datum> finished;
+    Spent spent;
+    for (const auto& [datum, use] : group.uses) {
+      if (last_users.at(datum) != &group || grouping.final_uses.contains(datum) ||
+          !(is_own(state, datum, block) || spent_outside.contains(datum)))
+        continue;
+      finished.push_back(datum);
+      if (state.graph[use.value].type.rank > 0 && !group.held.contains(datum)) spent.insert(datum);
     }
-    for (const auto& use : group.uses) {
-      if (last_users.at(use.first) == &group && !grouping.final_uses.contains(use.first))
-        release(state, use.first, block);
-    }
+    run_group(state, group, spent);
+    for (const Datum datum : finished) release(state, datum);
   }
 }
 

@@ -32,8 +32,8 @@ class Extractor : public simplify::Rewriter {
     return ir::match<kernels::Body>(
         leader, [&](const ir::Scan&) { return scan(leader); },
         [&](const ir::SegmentedFold&) { return segmented_fold(leader); },
-        [&](const ir::Permute&) { return scatter(leader); }, [&](const ir::Filter&) { return filter(leader); },
-        [&](const ir::Sort&) { return sort(leader); },
+        [&](const ir::Permute& kind) { return kind.distinct ? kernels::Body(replacement(leader)) : scatter(leader); },
+        [&](const ir::Filter&) { return filter(leader); }, [&](const ir::Sort&) { return sort(leader); },
         // Work on scalars is a map without axes.
         [&](ir::AnyOf<ir::Generate, ir::Fold, ir::Single, ir::Cond, ir::Loop, ir::Call>) { return map(); },
         [](ir::AnyOf<ir::Function, ir::Contraction, ir::LibraryCall>) -> kernels::Body {
@@ -288,6 +288,16 @@ class Extractor : public simplify::Rewriter {
   kernels::Sort sort(const Node& node) {
     return {copy_region(as_sort(node).element), copy_region(as_sort(node).key),
             mapped_store(counters_for(group_.extents))};
+  }
+
+  kernels::Map replacement(const Node& node) {
+    Region element = copy_region(as_permute(node).element);
+    const Value position = element.results.back();
+    element.results.pop_back();
+    for (std::size_t k = 0; k < element.results.size(); ++k)
+      element.results[k] = store(places_.arrays.at({leading(), k}), position, element.results[k], element.parameters);
+    kernels::merge_axes(target(), element);
+    return {element.parameters, kernels::merge_sibling_folds(target(), element.results)};
   }
 
   kernels::Scatter scatter(const Node& node) {

@@ -29,6 +29,7 @@ class Grouper {
       if (division_.is_host_control(value)) {
         for (const Value initial : fields_of(graph_, node).initial) add_scalar(initial);
       }
+      if (node.is<ir::Print>()) add_print(value);
       if (has_several_results(node) && !node.is<ir::Function>()) add_member(value);
       if (division_.is_kept(value)) add_kept(value);
     }
@@ -85,12 +86,12 @@ class Grouper {
   [[nodiscard]] bool is_datum(Value value) const {
     const Node& node = graph_[value];
     if (node.is<ir::Argument, ir::Literal>()) return true;
-    if (!node.is<ir::Project, ir::Variable, ir::Counter>() && !division_.is_kept(value)) return false;
+    if (!node.is<ir::Project, ir::Variable, ir::Counter, ir::Print>() && !division_.is_kept(value)) return false;
     return placement_[placement_.home(datum_of(graph_, value).node)].depth <= placement_[block_].depth;
   }
 
-  /// What some values need from memory or registers. `counters` are those of the element that is being computed.
-  [[nodiscard]] Uses uses_of(const Values& values, Span counters) const {
+  /// What some values need from memory or registers. `is_pointwise` tells the reads of the element's own place.
+  [[nodiscard]] Uses uses_of(const Values& values, const std::function<bool(const Node&)>& is_pointwise) const {
     Uses uses;
     ir::walk(values, [&](Value value, const auto& visit) {
       const auto note = [&](Value datum, bool pointwise) {
@@ -102,7 +103,7 @@ class Grouper {
       if (is_datum(value)) {
         note(value, false);
       } else if (node.is<ir::Read>() && is_datum(as_read(node).array)) {
-        note(as_read(node).array, std::ranges::equal(as_read(node).indices, counters));
+        note(as_read(node).array, is_pointwise && is_pointwise(node));
         std::ranges::for_each(ir::address_of(node), visit);
       } else {
         node.for_each_use(visit);
@@ -133,6 +134,7 @@ class Grouper {
   [[nodiscard]] bool accepts(std::size_t group, const Values& extents, const Makeup& newcomer) const {
     const Makeup& present = makeups_[group];
     if (groups_[group].members.size() >= most_members || groups_[group].extents != extents) return false;
+    if (extents.empty() && !present.is_open) return false;
     if (!present.is_open) return !newcomer.has_fold && !newcomer.has_rows;
     if (present.hinders(newcomer) || newcomer.hinders(present)) return false;
     return !(present.has_fold && newcomer.has_rows) && !(present.has_rows && newcomer.has_fold);
@@ -189,9 +191,33 @@ class Grouper {
         // No map can follow these in their own kernel.
         [](ir::AnyOf<ir::Permute, ir::Filter, ir::Cond, ir::Loop, ir::Call, ir::LibraryCall>) {},
         [](ir::AnyOf<ir::Single, ir::Function, ir::Contraction>) {});
-    const std::size_t group = join(graph_.extents_of(space), makeup_of(value), uses_of({value}, counters));
+    const auto is_pointwise = [&](const Node& read) { return std::ranges::equal(as_read(read).indices, counters); };
+    const std::size_t group = join(graph_.extents_of(space), makeup_of(value), uses_of({value}, is_pointwise));
     groups_[group].members.push_back(value);
     group_of_[value] = group;
+    for (const auto& [datum, use] : uses_while_working(value)) {
+      if (!use.pointwise) groups_[group].held.insert(datum);
+    }
+  }
+
+  [[nodiscard]] Uses uses_while_working(Value value) const {
+    const Node& node = graph_[value];
+    if (node.is<ir::For, ir::While>() && division_.is_host_control(value))
+      return uses_of(joined({node.operands.front()}, as_loop(node).step.results), {});
+    if (!node.is<ir::Permute>()) return {};
+    const auto [element, combine, defaults, position] = as_permute(node);
+    return uses_of(joined(joined(node.operands, element.results), combine.results),
+                   [&](const Node& read) { return analysis::reads_own_place(graph_, node, read); });
+  }
+
+  /// One kernel computes all that the line shows.
+  void add_print(Value value) {
+    Values unfinished;
+    for (const Value operand : graph_[value].operands) {
+      if (!add_scalar(operand)) unfinished.push_back(operand);
+    }
+    const std::size_t group = group_of_[value] = join({}, {}, uses_of(unfinished, {}));
+    groups_[group].members.push_back(value);
   }
 
   /// A kernel computes one that is on the device. The host computes any other when it is first needed, which cannot be

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_set>
 #include <vector>
 
@@ -25,12 +26,18 @@ Datum datum_of(const Graph& graph, Value value);
 /// How an optimised program is divided between host and device, and the scalars that it keeps (see kept.hpp).
 class Division : public analysis::HostSplit {
  public:
-  explicit Division(const ir::Program& program) : analysis::HostSplit(program), kept_(choose_kept(program, *this)) {}
+  explicit Division(const ir::Program& program)
+      : analysis::HostSplit(program),
+        lineage_(program.graph, program.graph.reachable(program.roots())),
+        kept_(choose_kept(program, *this, lineage_)) {}
+
+  [[nodiscard]] const analysis::Lineage& lineage() const { return lineage_; }
 
   [[nodiscard]] bool is_kept(Value scalar) const { return kept_.contains(scalar); }
   [[nodiscard]] bool is_kept_on_host(Value scalar) const { return is_kept(scalar) && !is_on_device(scalar); }
 
  private:
+  analysis::Lineage lineage_;
   std::unordered_set<Value> kept_;
 };
 
@@ -42,13 +49,16 @@ struct Use {
 using Uses = std::map<Datum, Use>;
 
 /// Either any number of `Generate`s and `Fold`s over one index space, and the scalar work that follows the folds; or
-/// one other collective, and the `Generate`s that map its results; or one library call, or loop or branch of the host.
+/// one other collective, and the `Generate`s that map its results; or one library call, print, or loop or branch of the
+/// host.
 struct Group {
   Values members;
   Values scalars;                  ///< Expressions to compute and keep on the device.
   Values extents;                  ///< Of the index space that further members must have.
   Uses uses;                       ///< What it needs from outside itself.
   std::map<Datum, Value> exports;  ///< The members' results that are needed outside it.
+  /// A permute or a loop only: what it goes on reading while it works, and so may not overwrite.
+  std::set<Datum> held = {};
 };
 
 struct Grouping {

@@ -80,11 +80,21 @@ Register Host::evaluate(const Graph& graph, Value value, Registers& registers, c
 
 void Host::allocate(Slot slot, Register count, std::size_t element_bytes, bool zeroed) {
   add(step::Allocate{slot, count, element_bytes, zeroed});
+  lease(slot, count, element_bytes);
+}
+
+void Host::lease(Slot slot, Register count, std::size_t element_bytes) {
   const std::size_t bytes = typical_.contains(count) ? typical_.at(count) * element_bytes : 0;
   if (!typical_.contains(count)) plan_.scratch_varies = true;
   live_bytes_ += bytes;
   leases_[slot] = std::shared_ptr<void>(nullptr, [this, bytes](void* /*nothing*/) { live_bytes_ -= bytes; });
   plan_.scratch_bytes = std::max(plan_.scratch_bytes, live_bytes_);
+}
+
+void Host::reuse(Slot slot, Slot old, Register count, std::size_t element_bytes) {
+  add(step::Reuse{{slot, count, element_bytes}, old});
+  if (leases_[old].use_count() == 0) return lease(slot, count, element_bytes);
+  leases_[slot] = leases_[old];
 }
 
 void Host::share(Slot to, Slot from) {

@@ -58,6 +58,8 @@ class Host {
   runtime::Register evaluate(const Graph& graph, Value value, Registers& registers, const Leaf& leaf);
 
   void allocate(runtime::Slot slot, runtime::Register count, std::size_t element_bytes, bool zeroed = false);
+  /// The same, unless the slot can have the memory of `old`: see `step::Reuse`.
+  void reuse(runtime::Slot slot, runtime::Slot old, runtime::Register count, std::size_t element_bytes);
   void share(runtime::Slot to, runtime::Slot from);
   void release(runtime::Slot slot);
 
@@ -71,6 +73,9 @@ class Host {
   [[nodiscard]] std::optional<ir::Bits> constant_in(runtime::Register place) const;
 
  private:
+  /// Counts memory as in use, for the report.
+  void lease(runtime::Slot slot, runtime::Register count, std::size_t element_bytes);
+
   template <class Jump>
   void land(std::size_t jump) {
     std::get<Jump>(plan_.steps[jump]).target = plan_.steps.size();

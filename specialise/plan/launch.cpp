@@ -105,7 +105,18 @@ std::string_view reason_for_storing(const Node& node) {
                    ir::LibraryCall>) { return ""; });
 }
 
-void allocate_array(State& state, Datum datum) {
+/// Where the old array of an update lies, if one of its fields may have the same memory.
+std::optional<Storage> reusable_storage(const State& state, Datum datum, const Spent& spent) {
+  const Node& node = state.graph[datum.node];
+  const Values copied = node.is<ir::Permute>() ? state.graph.copied_by(as_permute(node).defaults) : Values{};
+  if (copied.empty() || std::ranges::count(copied, copied[datum.result]) > 1) return std::nullopt;
+  const Datum old = datum_of(state.graph, copied[datum.result]);
+  const Storage& storage = state.places.arrays.at(old);
+  const bool is_dense = storage.stride == ir::size_of(state.graph.type_of(copied[datum.result]));
+  return spent.contains(old) && is_dense ? std::optional(storage) : std::nullopt;
+}
+
+void allocate_array(State& state, Datum datum, const Spent& spent) {
   const Node& node = state.graph[datum.node];
   const Values extents = state.graph.extents_of(fields_of(state.graph, node).space->parameters);
   if (const auto result = state.result_ports.find(datum); result != state.result_ports.end()) {
@@ -113,10 +124,22 @@ void allocate_array(State& state, Datum datum) {
     return;
   }
   const std::size_t bytes = ir::size_of(state.graph.type_of(as_collective(node).element.results[datum.result]));
-  if (!state.places.arrays.contains(datum)) state.places.arrays[datum] = temporary(state.host.new_slot(), bytes);
-  const Storage& storage = state.places.arrays.at(datum);
-  if (state.allocated.insert(storage.slot).second)
-    state.host.allocate(storage.slot, state.on_host(state.builder.product(extents)), storage.stride);
+  const auto count = [&] { return state.on_host(state.builder.product(extents)); };
+  if (const auto lent = state.lent_ports.find(datum); lent != state.lent_ports.end()) {
+    state.allocate_result(lent->second, extents, true);
+    state.host.add(runtime::step::Lend{state.places.arrays.at(datum).slot, state.plan.results[lent->second].memory});
+    return;
+  }
+  const bool is_placed = state.places.arrays.contains(datum);
+  Storage& storage =
+      is_placed ? state.places.arrays.at(datum) : state.places.arrays[datum] = temporary(state.host.new_slot(), bytes);
+  if (const auto old = is_placed ? std::nullopt : reusable_storage(state, datum, spent)) {
+    storage.aligned = old->aligned;
+    state.host.reuse(storage.slot, old->slot, count(), bytes);
+    state.reused.insert(datum);
+    return;
+  }
+  if (state.allocated.insert(storage.slot).second) state.host.allocate(storage.slot, count(), storage.stride);
   if (state.explained.insert(datum.node).second) {
     const ir::Location origin = state.graph.location_of(datum.node);
     state.plan.stored.push_back(
@@ -132,9 +155,47 @@ void fetch_extents(State& state, const Node& node) {
   }
 }
 
+/// The register that says whether a permute must write its defaults. An update that is in place has them already.
+Register lacks_defaults(State& state, Value permute) {
+  const Values copied = state.graph.copied_by(as_permute(state.graph[permute]).defaults);
+  const auto may_be_in_place = [&](std::size_t k) {
+    const Storage& fresh = state.places.arrays.at({permute, k});
+    const Storage& old = state.places.arrays.at(datum_of(state.graph, copied[k]));
+    const bool is_result = state.result_ports.contains({permute, k}) || state.lent_ports.contains({permute, k});
+    return state.reused.contains({permute, k}) || (is_result && state.graph[copied[k]].is<ir::Argument>() &&
+                                                   fresh.stride == old.stride && fresh.offset == old.offset);
+  };
+  Register lacks = state.host.constant(copied.empty() ? 1 : 0);
+  for (std::size_t k = 0; k < copied.size(); ++k) {
+    if (!may_be_in_place(k)) return state.host.constant(1);
+    const Register differs = state.host.new_register();
+    state.host.add(runtime::step::Differ{differs, state.places.arrays.at({permute, k}).slot,
+                                         state.places.arrays.at(datum_of(state.graph, copied[k])).slot});
+    lacks = k == 0
+                ? differs
+                : state.host.compute(Op::bit_or, ScalarType::boolean, ScalarType::boolean, std::array{lacks, differs});
+  }
+  return lacks;
+}
+
+void run_permute(State& state, const Group& group, ir::Location origin) {
+  const Value permute = group.members[0];
+  const auto write_defaults = [&] {
+    launch(state, extract_defaults(state.graph, group, state.places, state.plan.workers), origin);
+  };
+  if (const Register lacks = lacks_defaults(state, permute); state.host.constant_in(lacks)) {
+    write_defaults();
+  } else {
+    state.host.branch(lacks, write_defaults);
+  }
+  const auto is_zero = [&](Value extent) { return state.graph.known(extent) == 0; };
+  if (std::ranges::none_of(as_collective(state.graph[permute]).extents, is_zero))
+    launch(state, extract(state.graph, group, state.places, state.plan.workers), origin);
+}
+
 }  // namespace
 
-void run_kernel(State& state, const Group& group) {
+void run_kernel(State& state, const Group& group, const Spent& spent) {
   state.supply_kept(group);
   for (const Value member : group.members) {
     if (state.graph[member].is_collective()) fetch_extents(state, state.graph[member]);
@@ -149,12 +210,11 @@ void run_kernel(State& state, const Group& group) {
     if (state.graph[value].type.rank == 0 && !leader.is<ir::Filter>()) state.allocate_cell(datum);
   }
   for (std::size_t k = 0; leader.is<ir::Permute>() && k < field_count; ++k) outputs.insert({first, k});
-  for (const Datum& output : outputs) allocate_array(state, output);
+  for (const Datum& output : outputs) allocate_array(state, output, spent);
   for (const Value scalar : group.scalars) state.allocate_cell({scalar});
   if (leader.is<ir::Filter>()) state.allocate_cell({first, field_count});
 
-  if (leader.is<ir::Permute>())
-    launch(state, extract_defaults(state.graph, group, state.places, state.plan.workers), origin);
+  if (leader.is<ir::Permute>()) return run_permute(state, group, origin);
   launch(state, extract(state.graph, group, state.places, state.plan.workers), origin);
 
   if (leader.is<ir::Filter>()) {

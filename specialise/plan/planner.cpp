@@ -67,31 +67,48 @@ std::unordered_set<Value> known_at_start(const State& state) {
   return known;
 }
 
-/// An array result is written in place by the kernel that makes it.
-void reserve_result(State& state, std::size_t port) {
+/// An array result is written in place by the kernel that makes it. If that is an update, then by the kernel that
+/// makes its first version. Gives the arrays that are so written; none for a result that is copied at the end.
+Values reserve_result(State& state, std::size_t port, const Grouping& grouping) {
   const auto& [extents, fields] = state.program.results[port];
   const ir::Port& layout = state.program.signature.results[port];
   runtime::ResultBinding& binding = state.plan.results.emplace_back();
   binding.memory = state.host.new_slot();
-  for (std::size_t k = 0; k < fields.size() && !extents.empty(); ++k) {
+  if (extents.empty()) return {};
+  const std::string name = fmt::format("result{}", port);
+  if (is_dense(layout) && state.division.lineage().predecessor(fields[0])) {
+    const std::optional<Value> first = first_version(state.division, grouping, fields[0]);
+    const bool is_free = first && !state.places.arrays.contains(datum_of(state.graph, *first));
+    if (is_free && first != fields[0]) {
+      state.places.arrays[datum_of(state.graph, *first)] = {state.host.new_slot(), name, layout.stride};
+      state.lent_ports[datum_of(state.graph, *first)] = port;
+      return {*first};
+    }
+    if (state.graph.maker_of<ir::Permute>(fields[0]) == nullptr) return {};
+  }
+  for (std::size_t k = 0; k < fields.size(); ++k) {
     const Datum datum = datum_of(state.graph, fields[k]);
-    state.places.arrays[datum] = {binding.memory, fmt::format("result{}", port), layout.stride,
-                                  layout.fields[k].offset};
+    state.places.arrays[datum] = {binding.memory, name, layout.stride, layout.fields[k].offset};
     state.result_ports[datum] = port;
   }
+  return fields;
 }
 
-void bind_result(State& state, std::size_t port, const Grouping& grouping) {
+void bind_result(State& state, std::size_t port, const Grouping& grouping, const Values& written) {
   const auto& [extents, fields] = state.program.results[port];
   runtime::ResultBinding& binding = state.plan.results[port];
   if (extents.empty()) {
     for (const Value field : fields) binding.fields.push_back(state.cell_of(field));
     return;
   }
-  state.allocate_result(port, extents, true);
+  if (written == fields) {
+    state.allocate_result(port, extents, true);
+  } else {
+    state.host.share(binding.memory, state.places.arrays.at(datum_of(state.graph, fields[0])).slot);
+  }
   binding.extents = state.on_host(extents);
   for (const Value extent : extents) binding.sizes.push_back(state.graph.known(extent).value_or(dynamic));
-  binding.may_replace = replaceable_parameters(state.program, state.division, grouping, port);
+  binding.may_replace = replaceable_parameters(state.program, state.division, grouping, port, written);
 }
 
 void write_plan(State& state) {
@@ -107,17 +124,20 @@ void write_plan(State& state) {
       awaited.push_back(requirement);
     }
   }
+  append(awaited, state.program.effects);
   Values results = awaited;
-  for (std::size_t port = 0; port < state.program.results.size(); ++port) {
-    append(results, state.program.results[port].fields);
-    reserve_result(state, port);
-  }
   Values extents;
-  for (const ir::PortValues& result : state.program.results) append(extents, result.extents);
+  for (const ir::PortValues& result : state.program.results) {
+    append(results, result.fields);
+    append(extents, result.extents);
+  }
   const Grouping grouping = group_block(state.division, ir::Placement::outermost, results, extents);
+  std::vector<Values> written;
+  while (written.size() < state.program.results.size())
+    written.push_back(reserve_result(state, written.size(), grouping));
   run_groups(state, grouping, ir::Placement::outermost);
   for (const Value requirement : awaited) state.cell_of(requirement);
-  for (std::size_t port = 0; port < state.program.results.size(); ++port) bind_result(state, port, grouping);
+  for (std::size_t port = 0; port < written.size(); ++port) bind_result(state, port, grouping, written[port]);
 }
 
 }  // namespace

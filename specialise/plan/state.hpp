@@ -47,6 +47,8 @@ class State {
   runtime::Slot nowhere;  ///< Always empty.
   Places places;
   std::map<Datum, std::size_t> result_ports;  ///< The arrays that are written straight to a result.
+  std::map<Datum, std::size_t> lent_ports;    ///< Those that are made in a result's memory, to be updated there.
+  std::set<Datum> reused;                     ///< The results of updates that may have the memory of their old arrays.
   std::set<runtime::Slot> allocated;
   std::set<Value> explained;  ///< The stored arrays that the report has a sentence for.
 
@@ -57,11 +59,14 @@ class State {
   std::vector<Datum> computed_scalars_;
 };
 
+/// The temporaries that nothing needs after some group, which may therefore take their memory.
+using Spent = std::set<Datum>;
+
 /// Runs a block's groups in order, and releases each temporary after the last that needs it.
-void run_groups(State& state, const Grouping& grouping, std::size_t block);
+void run_groups(State& state, const Grouping& grouping, std::size_t block, const Spent& spent_outside = {});
 
 /// Allocates what a group makes, hands its kernel to the back end, and writes the steps that launch it.
-void run_kernel(State& state, const Group& group);
+void run_kernel(State& state, const Group& group, const Spent& spent = {});
 
 /// A library takes compound elements in the host's layout. So before any kernel, their fields are given one buffer.
 void reserve_arguments(State& state, const Node& call);

@@ -79,7 +79,7 @@ void require_count(const char* operation, std::span<const Index> shape, Index co
 }
 
 Index extent_at(std::span<const Index> shape, int axis) {
-  if (axis >= 0 && axis < std::ssize(shape)) return shape[axis];
+  if (axis >= -std::ssize(shape) && axis < std::ssize(shape)) return shape[axis < 0 ? axis + shape.size() : axis];
   throw ShapeError(fmt::format("extent: the shape {} has no axis {}", runtime::shape_text(shape), axis));
 }
 

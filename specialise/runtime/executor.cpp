@@ -40,19 +40,22 @@ class Arena {
 
   Memory allocate(std::size_t bytes) {
     Block block = queue_.device().pool().allocate(bytes, queue_);
-    const std::size_t lease = vacant_.empty() ? leases_.size() : vacant_.back();
-    if (vacant_.empty()) {
-      leases_.emplace_back();
-    } else {
-      vacant_.pop_back();
-    }
+    const std::size_t lease = new_lease();
     leases_[lease].block = std::move(block);
     return {leases_[lease].block.address(), lease};
   }
 
+  /// Someone else's memory. Its slots are counted, but it never becomes idle.
+  Memory borrow(std::byte* address) { return {address, new_lease()}; }
+
+  [[nodiscard]] bool has_one_slot(const Memory& memory) const {
+    return memory.lease != Memory::unleased && leases_[memory.lease].slots == 1;
+  }
+
   void assign(Memory& slot, Memory memory) {
     if (memory.lease != Memory::unleased) ++leases_[memory.lease].slots;
-    if (slot.lease != Memory::unleased && --leases_[slot.lease].slots == 0) idle_.push_back(slot.lease);
+    if (slot.lease != Memory::unleased && --leases_[slot.lease].slots == 0)
+      (leases_[slot.lease].block.address() != nullptr ? idle_ : vacant_).push_back(slot.lease);
     slot = memory;
   }
 
@@ -78,6 +81,16 @@ class Arena {
     Block block;
     std::size_t slots = 0;
   };
+
+  std::size_t new_lease() {
+    if (vacant_.empty()) {
+      leases_.emplace_back();
+      return leases_.size() - 1;
+    }
+    const std::size_t lease = vacant_.back();
+    vacant_.pop_back();
+    return lease;
+  }
 
   [[nodiscard]] std::size_t capacity(std::size_t lease) const { return leases_[lease].block.capacity(); }
 
@@ -237,6 +250,21 @@ class Executor {
     const ResultBinding& binding = plan_.results[step.port];
     arena_.assign(at(binding.memory), {call_.allocate_result(step.port, span_of(values_of(step.extents)), step.exact,
                                                              binding.may_replace)});
+  }
+
+  void perform(const step::Lend& step) { arena_.assign(at(step.to), arena_.borrow(at(step.result).address)); }
+
+  void perform(const step::Reuse& step) {
+    if (!arena_.has_one_slot(at(step.old))) return perform(step.otherwise);
+    arena_.assign(at(step.otherwise.slot), at(step.old));
+  }
+
+  void perform(const step::Differ& step) {
+    at(step.result) = at(step.first).address != at(step.second).address ? 1 : 0;
+  }
+
+  void perform(const step::Print& step) {
+    ir::print_line(plan_.sites[step.site], span_of(values_of(step.details)), static_cast<Index>(at(step.earlier)));
   }
 
   void perform(const step::Share& step) { arena_.assign(at(step.to), at(step.from)); }

@@ -86,6 +86,32 @@ struct AllocateResult {
   bool exact = true;
 };
 
+/// Lets a slot use a result's memory as if it were a temporary, so that updates can work in it.
+struct Lend {
+  Slot to = {};
+  Slot result = {};
+};
+
+/// Lets a slot share the memory of `old` if that is a temporary that no other slot has. Else it is an `Allocate`.
+struct Reuse {
+  Allocate otherwise;
+  Slot old = {};
+};
+
+/// Tells whether two slots have different addresses.
+struct Differ {
+  Register result = {};
+  Slot first = {};
+  Slot second = {};
+};
+
+/// Writes the line of `Plan::sites[site]`, after `earlier` lines.
+struct Print {
+  std::size_t site = 0;
+  Register earlier = {};
+  std::vector<Register> details;
+};
+
 /// Lets `to` share the memory of `from`, or be empty like it.
 struct Share {
   Slot to = {};
@@ -135,7 +161,8 @@ struct JumpUnless {
 }  // namespace step
 
 using Step = std::variant<step::Compute, step::Copy, step::Fetch, step::Raise, step::Allocate, step::AllocateResult,
-                          step::Share, step::Release, step::Launch, step::CallLibrary, step::Jump, step::JumpUnless>;
+                          step::Lend, step::Reuse, step::Differ, step::Print, step::Share, step::Release, step::Launch,
+                          step::CallLibrary, step::Jump, step::JumpUnless>;
 
 /// Where the executor puts an argument before the first step.
 struct ParameterBinding {

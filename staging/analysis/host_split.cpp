@@ -12,7 +12,7 @@ HostSplit::HostSplit(const ir::Program& program) : graph_(program.graph), placem
     const Node& owner = graph_[placement_[block].owner];
     if (placement_[block].in_element || !owner.is<ir::Cond, ir::For, ir::While>()) continue;
     const auto launches = [&](Value x) {
-      return graph_[x].is_collective() || graph_[x].is<ir::LibraryCall>() || is_host_control(x);
+      return graph_[x].is_collective() || graph_[x].is<ir::LibraryCall, ir::Print>() || is_host_control(x);
     };
     if (std::ranges::any_of(placement_[block].nodes, launches) ||
         graph_.has_arrays(placement_[block].region->results)) {

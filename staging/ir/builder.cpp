@@ -166,9 +166,9 @@ Value Builder::segmented_fold(Region element, const Values& initial, Region comb
   return collective(SegmentedFold{}, operands, {std::move(element), std::move(combine), std::move(start)});
 }
 
-Value Builder::permute(Region element, Region combine, Region defaults) const {
+Value Builder::permute(Region element, Region combine, Region defaults, Permute kind) const {
   const Values extents = graph_.extents_of(defaults.parameters);
-  return collective(Permute{}, extents, {std::move(element), std::move(combine), std::move(defaults)});
+  return collective(kind, extents, {std::move(element), std::move(combine), std::move(defaults)});
 }
 
 Value Builder::filter(Region element) const { return collective(Filter{}, {}, {std::move(element)}); }

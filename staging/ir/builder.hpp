@@ -122,7 +122,7 @@ class Builder {
 
   Value scan(const Scan& kind, Region element, const Values& initial, Region combine) const;
   Value segmented_fold(Region element, const Values& initial, Region combine, Region start, Value guard) const;
-  Value permute(Region element, Region combine, Region defaults) const;
+  Value permute(Region element, Region combine, Region defaults, Permute kind = {}) const;
   Value filter(Region element) const;
   Value sort(Region element, Region key) const;
   Value cond(Value condition, Values yes, Values no) const;

@@ -15,9 +15,8 @@ std::size_t distinction(const Node& node) {
       [](const Counter& kind) { return kind.serial; }, [](const Variable& kind) { return kind.serial; },
       [](const Apply& kind) { return static_cast<std::size_t>(kind.op); },
       [](const Project& kind) { return kind.result; }, [](const Load& kind) { return kind.buffer; },
-      [](AnyOf<Read, Check, Collective, Cond, Loop, Function, Call, Contraction, Usable, LibraryCall, Report, Store>) {
-        return 0;
-      });
+      [](AnyOf<Read, Check, Collective, Cond, Loop, Function, Call, Contraction, Usable, LibraryCall, Print, Report,
+               Store>) { return 0; });
 }
 
 std::size_t hash_of(const Node& node) {
@@ -139,6 +138,19 @@ Values Graph::free_variables(Span values) const {
   for (const Value value : values) append(all, free_variables(value));
   sort_uniquely(all);
   return all;
+}
+
+Values Graph::copied_by(const Region& region) const {
+  Values arrays;
+  for (const Value result : region.results) {
+    if (!(*this)[result].is<Read>()) return {};
+    const auto [array, guard, indices] = as_read((*this)[result]);
+    if (known(guard) != 1 || !std::ranges::equal(indices, region.parameters) || depends_on(array, indices) ||
+        !std::ranges::equal((*this)[array].extents(), extents_of(indices)))
+      return {};
+    arrays.push_back(array);
+  }
+  return arrays;
 }
 
 bool Graph::has_arrays(Span values) const {

@@ -52,6 +52,10 @@ class Graph {
                                                                                 : nullptr;
   }
 
+  /// The arrays that a region only copies: each of its results reads one at the region's own counters, all over it.
+  /// Empty if it does anything else.
+  [[nodiscard]] Values copied_by(const Region& region) const;
+
   /// Whether any of the values is an array.
   [[nodiscard]] bool has_arrays(Span values) const;
 

@@ -28,9 +28,14 @@ class Encoder {
   }
 
   void site(const Site& place) {
-    words(place.kind, place.line);
+    words(place.kind, place.line, place.shown.size());
     text(place.message);
     text(place.file);
+    text(place.remedy);
+    for (const Shown& shown : place.shown) {
+      words(shown.rank, shown.fields.size());
+      for (const ScalarType field : shown.fields) word(field);
+    }
   }
 
   void roots(const Values& all) {
@@ -96,6 +101,8 @@ class Encoder {
   void attributes(const Argument& kind) { words(kind.position, kind.is_extent); }
   void attributes(const Apply& kind) { words(kind.op, kind.by_target); }
   void attributes(const Check& kind) { site(kind.site); }
+  void attributes(const Print& kind) { site(kind.site); }
+  void attributes(const Permute& kind) { word(kind.distinct); }
   void attributes(const Project& kind) { word(kind.result); }
   void attributes(const Generate& kind) { text(kind.stored_because); }
   void attributes(const Fold& kind) { words(kind.commutative, kind.repeated); }
@@ -146,6 +153,7 @@ Identity identity_of(const Program& program) {
   encoder.word(program.sites.size());
   for (const Site& site : program.sites) encoder.site(site);
   encoder.word(program.requirements.size());
+  encoder.word(program.effects.size());
   encoder.roots(program.roots());
   return encoder.digest();
 }

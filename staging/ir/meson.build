@@ -7,5 +7,6 @@ staging_sources += files(
   'placement.cpp',
   'printer.cpp',
   'program.cpp',
+  'substitution.cpp',
   'verifier.cpp',
 )

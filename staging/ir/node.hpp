@@ -14,10 +14,11 @@
 // An *extent*, the length of an axis, is an ordinary i64 value, so two arrays with equal shapes have the same values
 // for their extents.
 //
-// No node has a side effect, and each comes after everything that it uses. A node does not belong to a region. It may
-// be computed anywhere that the variables which it uses exist, and placement.hpp chooses where. For that to be safe, no
-// node may crash or run for ever when it is computed needlessly. So a node that could, such as a read, takes the
-// condition under which the user's program reaches it as an operand, its *guard*, and does nothing where that is false.
+// No node but `Print` has a side effect, and each comes after everything that it uses. A node does not belong to a
+// region. It may be computed anywhere that the variables which it uses exist, and placement.hpp chooses where. For that
+// to be safe, no node may crash or run for ever when it is computed needlessly. So a node that could, such as a read,
+// takes the condition under which the user's program reaches it as an operand, its *guard*, and does nothing where that
+// is false.
 //
 // A failed `Check` does not stop the program either. It gives zero, marked as *poison*. The mark passes from operands
 // to results, and can lie in single elements of an array. `select`, `logical_and`, `logical_or` and `Cond` pass on only
@@ -119,7 +120,7 @@ struct Check {
   bool operator==(const Check&) const = default;
 };
 
-/// One result of a node that has several, as all those below but `Usable`, `Report`, `Load` and `Store` do.
+/// One result of a node that has several, as all those below but `Usable`, `Print`, `Report`, `Load` and `Store` do.
 struct Project {
   std::size_t result = 0;
   bool operator==(const Project&) const = default;
@@ -167,7 +168,13 @@ struct SegmentedFold {};
 /// Starts from an array of `defaults`, and combines each element into one place of it, the new element on the left. The
 /// element's last result is that place, as a row-major position, or -1 for none. Poison in a position, or in an extent
 /// of the elements, spoils all results.
-struct Permute {};
+///
+/// An *update*, `xs.at(...) = v`, is a permute whose defaults are the elements of `xs`.
+struct Permute {
+  /// Whether each element has a place of its own, never -1, and just replaces what is there. Its kernel is then a map.
+  bool distinct = false;
+  bool operator==(const Permute&) const = default;
+};
 
 /// The elements whose last result is true, as an array for each field, and then their count. Poison in the extent or in
 /// a decision spoils the count.
@@ -202,7 +209,7 @@ struct Function {
 /// A `Function`'s results for some arguments, or zeros where the guard is false.
 struct Call {};
 
-// ---- Work that a library may do. These never lie inside an element function. ----
+// ---- Work that a library may do. Of these only a `Contraction` can lie inside an element function. ----
 
 /// Sums of the products of two arrays' elements, which are real (one field) or complex (two).
 ///
@@ -239,6 +246,15 @@ struct LibraryCall {
   bool operator==(const LibraryCall&) const = default;
 };
 
+// ---- Printing ----
+
+/// Writes a line, unless an operand is poison. It takes the count of lines so far and then the details, and gives the
+/// next count. That chain orders the lines, and keeps each inside its loops. It never lies in an element function.
+struct Print {
+  Site site;
+  bool operator==(const Print&) const = default;
+};
+
 // ---- Effects, which only the compiler makes.
 //
 // An effect must happen once for each step of the loops around it, even if its value is the same in all steps. So it
@@ -265,7 +281,7 @@ struct Store {
 
 using Kind = std::variant<Constant, Argument, Literal, Counter, Variable, Apply, Read, Check, Project, Generate, Fold,
                           Scan, SegmentedFold, Permute, Filter, Sort, Cond, For, While, Function, Call, Contraction,
-                          Usable, LibraryCall, Report, Load, Store>;
+                          Usable, LibraryCall, Print, Report, Load, Store>;
 
 struct Node {
   Kind kind;
@@ -322,7 +338,7 @@ using Leaf = AnyOf<Constant, Argument, Literal, Counter, Variable>;
 using Collective = AnyOf<Generate, Fold, Scan, SegmentedFold, Permute, Filter, Sort>;
 using Loop = AnyOf<For, While>;
 /// The kinds that have one result, and so a type.
-using Single = AnyOf<Leaf, Apply, Read, Check, Project, Usable, Report, Load, Store>;
+using Single = AnyOf<Leaf, Apply, Read, Check, Project, Usable, Print, Report, Load, Store>;
 
 template <class... Functions>
 struct Cases : Functions... {

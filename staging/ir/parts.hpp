@@ -105,6 +105,9 @@ template <SomeNode N> ContractionParts<N> as_contraction(N& n) {
   return {operands_from(n, 0).first(indices), operands_from(n, indices).first(fields), operands_from(n, indices + fields)};
 }
 
+template <class N> struct PrintParts { const Site& site; One<N> earlier; Many<N> details; };
+template <SomeNode N> PrintParts<N> as_print(N& n) { return {std::get<Print>(n.kind).site, n.operands[0], operands_from(n, 1)}; }
+
 template <class N> struct ReportParts { One<N> failed, value; Many<N> anchors; Inner<N> details; };
 template <SomeNode N> ReportParts<N> as_report(N& n) { return {n.operands[0], n.operands[1], operands_from(n, 2), n.regions[0]}; }
 

@@ -33,7 +33,7 @@ std::string title_of(const Node& node) {
       [](const Fold& x) { return "fold" + flag(x.commutative, "commutative") + flag(x.repeated, "repeated"); },
       [](const Scan& x) { return format("scan.{}{}{}", x.axis, flag(x.exclusive, "exclusive"), flag(x.backward, "backward")); },
       [](const SegmentedFold&) { return "segmented_fold"; },
-      [](const Permute&) { return "permute"; },
+      [](const Permute& x) { return "permute" + flag(x.distinct, "distinct"); },
       [](const Filter&) { return "filter"; },
       [](const Sort&) { return "sort"; },
       [](const Cond&) { return "cond"; },
@@ -44,6 +44,7 @@ std::string title_of(const Node& node) {
       [](const Contraction& x) { return format("contraction.{}.{}", fmt::join(x.left, ""), fmt::join(x.right, "")); },
       [](const Usable& x) { return "usable." + quoted(x.library.name); },
       [](const LibraryCall& x) { return "library_call." + quoted(x.library.name); },
+      [](const Print& x) { return "print." + quoted(x.site.message); },
       [](const Report&) { return "report"; },
       [](const Load& x) { return format("load.{}", x.buffer); },
       [](const Store& x) { return format("store.{}", x.buffer); });
@@ -128,6 +129,7 @@ std::string print(const Program& program) {
   std::string out = fmt::format("program ({}) {{\n", printer.declarations(flattened(program.parameters)));
   printer.block(Placement::outermost, out);
   if (!program.requirements.empty()) out += fmt::format("  require {}\n", printer.names(program.requirements));
+  if (!program.effects.empty()) out += fmt::format("  perform {}\n", printer.names(program.effects));
   return out + fmt::format("  return {}\n}}\n", printer.names(returned(program)));
 }
 

@@ -24,13 +24,15 @@ struct Program {
   /// if no result uses it, and comes before any other error. If one only gets poison from its operands, that counts as
   /// any other poison does: where it reaches a result.
   Values requirements;
+  /// Values that are computed for their effects alone: a `bool` that assertions poison, and the count of printed lines.
+  Values effects;
   /// What the numbers in `Report`s refer to.
   std::vector<Site> sites;
   /// The user's libraries, which `LibraryName`s refer to. The passes only hand them on.
   std::vector<std::shared_ptr<runtime::Library>> libraries;
 
-  /// The requirements, then each result's extents and fields.
-  [[nodiscard]] Values roots() const { return joined(requirements, flattened(results)); }
+  /// The requirements, the effects, and then each result's extents and fields.
+  [[nodiscard]] Values roots() const { return joined(joined(requirements, effects), flattened(results)); }
 };
 
 /// Throws the error of a `Check` whose condition is sure to be false. A detail that is not known shows as "?".

@@ -199,6 +199,11 @@ class NodeVerifier {
 
   Types operator()(const Usable& /*kind*/) const { return gives(boolean, {}); }
 
+  Types operator()(const Print& /*kind*/) const {
+    expect(!operands_.empty(), "a print has the count of earlier lines");
+    return gives(index, indices(operands_.size()));
+  }
+
   Types operator()(const LibraryCall& kind) const {
     const auto fields = [](const Port& port) {
       Types all;

@@ -19,6 +19,7 @@ void copy_interface(const ir::Program& source, ir::Program& target, const std::f
     if (!original.is<ir::Check>() || target.graph[copied].kind == original.kind) target.requirements.push_back(copied);
   }
   std::erase_if(target.requirements, [&](Value requirement) { return !target.graph.can_fail(requirement); });
+  target.effects = each(source.effects, copy);
   target.results = each(source.results, copy_port);
 }
 

@@ -55,6 +55,7 @@ class DemandFinder {
       for (const Value value : port.extents) note(value, wanted);
       for (const Value value : port.fields) note(value, wanted);
     }
+    for (const Value effect : program_.effects) note(effect, wanted);
     bool again = false;
     for (auto value = flow_.values().rbegin(); value != flow_.values().rend(); ++value) {
       if (!graph_[*value].is<ir::Counter, ir::Variable>()) {

@@ -54,6 +54,8 @@ class FaultLowering {
     copy_interface(program_, lowered_, [&](Value value) { return copies_[value]; });
     lowered_.requirements.clear();
     for (const Value requirement : program_.requirements) require(own_poison_.at(requirement));
+    for (auto&& [effect, copy] : ranges::views::zip(program_.effects, lowered_.effects))
+      copy = tags_.reported(copy, poison_of(effect), {});
     for (std::size_t port = 0; port < program_.results.size(); ++port) {
       for (const Value extent : program_.results[port].extents) require(poison_of(extent));
       report_result(program_.results[port], lowered_.results[port].fields);
@@ -82,7 +84,7 @@ class FaultLowering {
   [[nodiscard]] std::unordered_set<Value> tainted_by(bool faults_only) const {
     const auto is_seed = [&](Value value) {
       const auto* check = std::get_if<ir::Check>(&source_[value].kind);
-      return check != nullptr && (!faults_only || check->site.kind == ir::Site::Kind::fault);
+      return check != nullptr && (!faults_only || check->site.kind != ir::Site::Kind::shape);
     };
     return flow_.spread(is_seed, [&](Value value) { return poison_sources(value); });
   }
@@ -91,7 +93,7 @@ class FaultLowering {
   [[nodiscard]] Values poison_sources(Value value) const {
     const Node& node = source_[value];
     return ir::match<Values>(
-        node, [&](ir::AnyOf<ir::Apply, ir::Read>) { return node.operands; },
+        node, [&](ir::AnyOf<ir::Apply, ir::Read, ir::Print>) { return node.operands; },
         [&](const ir::Check&) { return Values{as_check(node).condition, as_check(node).value}; },
         [&](const ir::Variable&) {
           const auto field = flow_.field_of(value);
@@ -136,6 +138,7 @@ class FaultLowering {
     Node node = copies_.translate(original);
     if (node.is<ir::Check>()) return lower_check(value, node);
     if (node.is<ir::Project>()) return lower_projection(value, std::move(node));
+    if (node.is<ir::Print>()) return lower_print(value, std::move(node));
     if (node.is<ir::Variable>()) return lower_variable(value, std::move(node));
 
     if (node.is<ir::Counter>() && source_[placement_[placement_.home(value)].owner].is<ir::For>()) {
@@ -172,13 +175,28 @@ class FaultLowering {
     return poison;
   }
 
+  /// Copies of one check get one number, so that the work around them can still be merged.
+  Index number_of(const ir::Site& site) {
+    std::vector<Index>& on_its_line = site_numbers_[site.line];
+    const auto known = std::ranges::find_if(on_its_line, [&](Index number) { return lowered_.sites[number] == site; });
+    if (known != on_its_line.end()) return *known;
+    lowered_.sites.push_back(site);
+    return on_its_line.emplace_back(std::ssize(lowered_.sites) - 1);
+  }
+
+  Value lower_print(Value value, Node node) {
+    poison_of(value) = poison_of(source_[value].operands);
+    const Values earlier = {as_print(node).earlier};
+    return b_.project(b_.cond(tags_.to_tag(poison_of(value))[0], earlier, {b_.add(std::move(node))}), earlier)
+        .fields[0];
+  }
+
   Value lower_check(Value value, const Node& check) {
     const auto [site, holds, checked, details] = as_check(check);
-    Values tag = {b_.negation(holds), graph_.index(std::ssize(lowered_.sites))};
-    lowered_.sites.push_back(site);
+    Values tag = {b_.negation(holds), graph_.index(number_of(site))};
     append(tag, details);
     const Poison& of_condition = poison_of(as_check(source_[value]).condition);
-    const Poison own = tags_.from_tag(std::move(tag), site.kind == ir::Site::Kind::fault);
+    const Poison own = tags_.from_tag(std::move(tag), site.kind != ir::Site::Kind::shape);
     if (const auto requirement = own_poison_.find(value); requirement != own_poison_.end()) {
       requirement->second = tags_.chosen(tags_.to_tag(of_condition)[0], {}, own);
     }
@@ -431,6 +449,7 @@ class FaultLowering {
   std::unordered_map<Value, Widened> widened_;
   std::unordered_map<Value, Poison> own_poison_;  ///< For each requirement, its failure where its condition is sound.
   Poison required_;
+  std::unordered_map<std::uint32_t, std::vector<Index>> site_numbers_;  ///< By line.
 };
 
 }  // namespace

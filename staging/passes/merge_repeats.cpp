@@ -55,7 +55,9 @@ bool are_alike(const Graph& graph, Value first, Value second) {
     // What uses none of the parameters lies outside both nodes, and had to be the very same value.
     const auto is_inner = [&](Value variable) { return partners.contains(variable); };
     if (x != first && std::ranges::none_of(graph.free_variables(x), is_inner)) return false;
-    const bool same_kind = a.is<ir::Counter, ir::Variable>() ? is_inner(x) && partners.at(x) == y : a.kind == b.kind;
+    const bool same_kind = a.is<ir::Counter, ir::Variable>()
+                               ? is_inner(x) && partners.at(x) == y
+                               : a.kind == b.kind || (a.is<ir::Report>() && b.is<ir::Report>());
     if (!same_kind || a.type != b.type) return false;
     Values others = b.operands;
     if (commutes(a) && (as_binary(a).left == others.back() || as_binary(a).right == others.front()))

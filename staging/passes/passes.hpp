@@ -27,6 +27,9 @@ ir::Program prove_checks(ir::Program&& program, const Request& request);
 /// Replaces poison by ordinary values, and `Check`s by `Report`s where a fault is certain to matter.
 ir::Program lower_faults(ir::Program&& program, const Request& request);
 
+/// Takes scans, sorts, loops over arrays and repeated work out of element functions, to run once for all elements.
+ir::Program batch(ir::Program&& program, const Request& request);
+
 /// Adds copies of the arrays that must lie in memory in a certain way: results, and what loops and libraries take.
 ir::Program isolate_arrays(ir::Program&& program, const Request& request);
 
@@ -38,5 +41,8 @@ ir::Program fuse(ir::Program&& program, const Request& request);
 
 /// Gives a long fold an array of its own if it shares an element with one that walks through memory the other way.
 ir::Program separate_folds(ir::Program&& program, const Request& request);
+
+/// Moves the reads of an array before its update, so that the update can be done in place.
+ir::Program reuse_arrays(ir::Program&& program, const Request& request);
 
 }  // namespace kiln::passes

@@ -23,11 +23,13 @@ constexpr std::array pipeline = {
     Pass{"prune", prune},
     Pass{"prove_checks", prove_checks},
     Pass{"lower_faults", lower_faults},
+    Pass{"batch", batch},
     Pass{"isolate_arrays", isolate_arrays},
     Pass{"settle_rounding", settle_rounding},
     Pass{"fuse", fuse},
     Pass{"separate_folds", separate_folds},
     Pass{"prune", prune},
+    Pass{"reuse_arrays", reuse_arrays},
 };
 // clang-format on
 

@@ -69,12 +69,16 @@ Span Machine::run_region(const Instruction& step, const ir::Region& region) {
 Span Machine::run_element(const Instruction& step, const ir::Region& region, std::span<const Index> extents,
                           Index position) {
   const Values& counters = region.parameters;
-  for (std::size_t axis = extents.size() - 1; axis > 0; --axis) {
-    scalars_[index_of(counters[axis])].bits = ir::to_bits(position % extents[axis]);
-    position /= extents[axis];
+  std::size_t first_changed = counters.size() - 1;
+  for (std::size_t axis = counters.size(); axis-- > 0; position /= extents[axis]) {
+    const ir::Bits bits = ir::to_bits(axis == 0 ? position : position % extents[axis]);
+    if (std::exchange(scalars_[index_of(counters[axis])].bits, bits) != bits) first_changed = axis;
+    if (axis == 0) break;
   }
-  scalars_[index_of(counters[0])].bits = ir::to_bits(position);
-  return run_region(step, region);
+  const std::size_t block = step.first_block + (&region - step.node->regions.data());
+  run_block(block, has_run_[block] && first_changed > 0 ? listing_.blocks[block].first_using[first_changed] : 0);
+  has_run_[block] = true;
+  return region.results;
 }
 
 Machine::Combine Machine::combiner(const Instruction& step, const ir::Region& op) {
@@ -171,26 +175,66 @@ void Machine::fold_segments(const Instruction& step) {
   spoil(columns, poison);
 }
 
+/// The old arrays of an update, if nothing else needs them.
+Values Machine::arrays_to_overwrite(const Instruction& step) const {
+  if (step.dead.empty()) return {};
+  const auto [element, combine, defaults, position] = as_permute(*step.node);
+  const Values copied = program_.graph.copied_by(defaults);
+  // An operator that reads arrays would see the updates so far.
+  const Values in_operator =
+      ir::walk(combine.results, [&, &variables = combine.parameters](Value value, const auto& visit) {
+        if (program_.graph.depends_on(value, variables)) program_.graph[value].for_each_use(visit);
+      });
+  if (std::ranges::any_of(in_operator, [&](Value x) { return program_.graph[x].is<ir::Read, ir::Project>(); }))
+    return {};
+  const auto is_free = [&](Value array) {
+    return std::ranges::count(step.dead, index_of(array)) > 0 && std::ranges::count(copied, array) == 1 &&
+           column(array).is_unshared() && !column(array).is_spoiled();
+  };
+  return std::ranges::all_of(copied, is_free) ? copied : Values{};
+}
+
+void Machine::write_defaults(const Instruction& step, std::span<const Index> extents, const Values& overwritten) {
+  for (std::size_t k = 0; k < overwritten.size(); ++k) columns_[step.first_result + k] = column(overwritten[k]);
+  if (!overwritten.empty()) return;
+  const std::span<Column> columns = make_columns(step, extents);
+  Fields element;
+  for (Index position = 0, count = count_of(extents); position < count; ++position) {
+    copy_fields(run_element(step, as_permute(*step.node).defaults, extents, position), element);
+    store(columns, position, element);
+  }
+}
+
 void Machine::permute(const Instruction& step) {
   const auto permute = as_permute(*step.node);
   const Shape source = shape_of(as_collective(*step.node).extents);
   const Shape target = shape_of(program_.graph.extents_of(permute.defaults.parameters));
-  const std::span<Column> columns = make_columns(step, target.extents);
-  Fields element;
-  for (Index position = 0, count = count_of(target.extents); position < count; ++position) {
-    copy_fields(run_element(step, permute.defaults, target.extents, position), element);
-    store(columns, position, element);
+  const Index count = count_of(source.extents);
+  const Values overwritten = arrays_to_overwrite(step);
+  // The updates may read the arrays that they overwrite, so then all are computed before the first is made.
+  Fields updates;
+  for (Index position = 0; !overwritten.empty() && position < count; ++position) {
+    for (const Value field : run_element(step, permute.element, source.extents, position))
+      updates.push_back(scalar(field));
   }
+  write_defaults(step, target.extents, overwritten);
+  const auto columns = std::span(columns_).subspan(step.first_result, step.field_count);
+  Fields element(columns.size() + 1);
   const Combine combine = combiner(step, permute.combine);
   const Combine op = [&](const Scalar* old, const Scalar* fresh, Scalar* result) { combine(fresh, old, result); };
   // A place takes its first updates directly. If it gets many and they round, it goes on as a running fold.
-  const bool rounds = program_.graph.grouping_matters(permute.combine);
+  const bool rounds =
+      count > std::numeric_limits<std::uint8_t>::max() && program_.graph.grouping_matters(permute.combine);
   std::vector<std::uint8_t> direct_updates(rounds ? count_of(target.extents) : 0);
   std::map<Index, RunningFold> busy;
   Fields slot(columns.size());
   Poison poison = source.poison;
-  for (Index position = 0, count = count_of(source.extents); position < count && poison == 0; ++position) {
-    copy_fields(run_element(step, permute.element, source.extents, position), element);
+  for (Index position = 0; position < count && poison == 0; ++position) {
+    if (overwritten.empty()) {
+      copy_fields(run_element(step, permute.element, source.extents, position), element);
+    } else {
+      std::copy_n(&updates[position * element.size()], element.size(), element.begin());
+    }
     const auto to = static_cast<Index>(element.back().bits);
     poison = element.back().poison;
     if (to < 0 || poison != 0) continue;

@@ -24,13 +24,22 @@ struct Instruction {
   std::size_t first_block = 0;   ///< That of its first region, which the others follow; for a `Call`, the function's.
   std::size_t field_count = 0;
   bool is_requirement = false;
-  std::vector<std::size_t> dead = {};  ///< Registers whose arrays nothing needs afterwards.
+  std::vector<std::size_t> dead = {};   ///< Registers whose arrays nothing needs afterwards.
+  std::vector<std::size_t> taken = {};  ///< A loop only: those of `dead` that it needs just to start.
+};
+
+struct BlockCode {
+  std::vector<Instruction> instructions;
+  /// An element function only. Its instructions are ordered by the last counter that they use, and this has the first
+  /// for each counter. While the earlier counters keep their values, the instructions before that need not run again.
+  std::vector<std::size_t> first_using = {};
+  std::vector<std::size_t> given = {};  ///< Registers whose arrays nothing needs once the block's results are taken.
 };
 
 struct Listing {
   explicit Listing(const ir::Program& program);
 
-  std::vector<std::vector<Instruction>> blocks;  ///< As `ir::Placement` numbers them. Constants are not listed.
+  std::vector<BlockCode> blocks;  ///< As `ir::Placement` numbers them. Constants are not listed.
   std::size_t register_count = 0;
 };
 

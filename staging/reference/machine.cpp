@@ -10,6 +10,7 @@ Machine::Machine(const ir::Program& program, const Listing& listing, std::span<c
       listing_(listing),
       scalars_(listing.register_count),
       columns_(listing.register_count),
+      has_run_(listing.blocks.size()),
       fatal_(fatal) {
   for (std::size_t k = 0; k < program.graph.size(); ++k) {
     const Node& node = program.graph[static_cast<Value>(k)];
@@ -43,9 +44,13 @@ Poison Machine::run() {
   return 0;
 }
 
-void Machine::run_block(std::size_t block) {
+void Machine::free_arrays(std::span<const std::size_t> registers) {
+  for (const std::size_t dead : registers) columns_[dead] = {};
+}
+
+void Machine::run_block(std::size_t block, std::size_t first) {
   Scalar* const registers = scalars_.data();
-  for (const Instruction& step : listing_.blocks[block]) {
+  for (const Instruction& step : std::span(listing_.blocks[block].instructions).subspan(first)) {
     switch (step.code) {
       case Instruction::Code::strict: {
         const Scalar& a = registers[step.operands[0]];
@@ -65,7 +70,7 @@ void Machine::run_block(std::size_t block) {
         execute(step);
         break;
     }
-    for (const std::size_t dead : step.dead) columns_[dead] = {};
+    free_arrays(step.dead);
   }
 }
 
@@ -78,6 +83,7 @@ void Machine::execute(const Instruction& step) {
   const auto refuse_library = [&](const ir::LibraryCall& call) {
     if (!call.has_fallback) ir::raise_unavailable(node, "the interpreter calls no libraries");
   };
+  for (std::size_t k = 0; k < node.regions.size(); ++k) has_run_[step.first_block + k] = false;
   // clang-format off
   ir::match(node, wrap_literal, refuse_library,
       [&](const ir::Check&) { scalars_[step.target] = check(step); },
@@ -93,6 +99,7 @@ void Machine::execute(const Instruction& step) {
       [&](const ir::Cond&) { branch(step); },
       [&](ir::Loop) { loop(step); },
       [&](const ir::Call&) { call(step); },
+      [&](const ir::Print&) { scalars_[step.target] = print(node); },
       [&](const ir::Usable&) { scalars_[step.target] = {}; },
       // These are in their registers already, or are done by `run_block` or by a `Call`.
       [](ir::AnyOf<ir::Constant, ir::Argument, ir::Counter, ir::Variable, ir::Apply, ir::Read, ir::Function>) {},
@@ -139,6 +146,14 @@ Scalar Machine::check(const Instruction& step) {
   return {0, failures_};
 }
 
+Scalar Machine::print(const Node& node) const {
+  const auto [site, earlier, details] = as_print(node);
+  if (const Poison poison = shape_of(node.operands).poison; poison != 0) return {scalar(earlier).bits, poison};
+  if (fatal_ == 0)
+    ir::print_line(site, shape_of(details).extents, index(earlier));  // Else the first run has printed it.
+  return {scalar(earlier).bits + 1};
+}
+
 void Machine::copy(std::size_t to, std::size_t from, bool is_array) {
   if (is_array) {
     columns_[to] = columns_[from];
@@ -157,10 +172,12 @@ void Machine::give_results(const Instruction& step, Span values, Poison spoiled)
 }
 
 /// Goes through the loop's results, since one variable's new value may be another's old one.
-void Machine::assign(Span variables, Span values, const Instruction& through) {
+void Machine::assign(Span variables, Span values, const Instruction& through, std::span<const std::size_t> dead) {
   give_results(through, values, 0);
+  free_arrays(dead);
   for (std::size_t k = 0; k < variables.size(); ++k) {
-    copy(index_of(variables[k]), through.first_result + k, program_.graph[variables[k]].type.rank > 0);
+    scalars_[index_of(variables[k])] = scalars_[through.first_result + k];
+    columns_[index_of(variables[k])] = std::move(columns_[through.first_result + k]);
   }
 }
 
@@ -168,18 +185,20 @@ void Machine::branch(const Instruction& step) {
   const auto cond = as_cond(*step.node);
   const Scalar condition = scalar(cond.condition);
   give_results(step, run_region(step, condition.bits != 0 ? cond.yes : cond.no), condition.poison);
+  free_arrays(listing_.blocks[step.first_block + (condition.bits != 0 ? 0 : 1)].given);
 }
 
 void Machine::loop(const Instruction& step) {
   const bool counts = step.node->is<ir::For>();
   const auto [initial, state, body] = as_loop(*step.node);
-  assign(state, initial, step);
+  assign(state, initial, step, step.taken);
   const Scalar& control = scalar(counts ? as_for(*step.node).count : as_while(*step.node).going);
   for (Index i = 0; control.poison == 0 && (counts ? i < static_cast<Index>(control.bits) : control.bits != 0); ++i) {
     if (counts) scalars_[index_of(as_for(*step.node).counter)] = {ir::to_bits(i)};
-    assign(state, run_region(step, body), step);
+    assign(state, run_region(step, body), step, listing_.blocks[step.first_block].given);
   }
   give_results(step, state, control.poison);
+  for (const Value variable : state) columns_[index_of(variable)] = {};
 }
 
 void Machine::call(const Instruction& step) {

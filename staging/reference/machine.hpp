@@ -34,14 +34,16 @@ class Machine {
   };
 
   // machine.cpp
-  void run_block(std::size_t block);
+  void run_block(std::size_t block, std::size_t first = 0);
+  void free_arrays(std::span<const std::size_t> registers);
   void execute(const Instruction& step);
   [[nodiscard]] Scalar choose(const Instruction& step) const;
   [[nodiscard]] Scalar read(const Node& node) const;
   Scalar check(const Instruction& step);
+  [[nodiscard]] Scalar print(const Node& node) const;
   void copy(std::size_t to, std::size_t from, bool is_array);
   void give_results(const Instruction& step, Span values, Poison spoiled);
-  void assign(Span variables, Span values, const Instruction& through);
+  void assign(Span variables, Span values, const Instruction& through, std::span<const std::size_t> dead);
   void branch(const Instruction& step);
   void loop(const Instruction& step);
   void call(const Instruction& step);
@@ -59,6 +61,8 @@ class Machine {
   void fold(const Instruction& step);
   void scan(const Instruction& step);
   void fold_segments(const Instruction& step);
+  [[nodiscard]] Values arrays_to_overwrite(const Instruction& step) const;
+  void write_defaults(const Instruction& step, std::span<const Index> extents, const Values& overwritten);
   void permute(const Instruction& step);
   void filter(const Instruction& step);
   void sort(const Instruction& step);
@@ -68,6 +72,7 @@ class Machine {
   const Listing& listing_;
   std::vector<Scalar> scalars_;
   std::vector<Column> columns_;
+  std::vector<bool> has_run_;  ///< For each block, whether it has run since its node began.
   Poison failures_ = 0;
   Poison fatal_;
 };

@@ -46,11 +46,16 @@ class Column {
   /// Poisons every element of this copy.
   void spoil(Poison poison) { spoiled_ = first_of(spoiled_, poison); }
 
+  [[nodiscard]] bool is_spoiled() const { return spoiled_ != 0; }
+
   /// Keeps the first elements of a vector.
   void shorten(Index length) const { store_->extents = {length}; }
 
   [[nodiscard]] std::span<const Index> extents() const { return store_->extents; }
   [[nodiscard]] Poison any_poison() const;
+
+  /// Whether nothing else sees these elements, so that they may be changed.
+  [[nodiscard]] bool is_unshared() const { return store_.use_count() == 1 && store_->bytes; }
 
   /// The same elements, in memory that no argument shares.
   [[nodiscard]] Column owned() const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "staging/trace/effects.hpp"
 #include "staging/trace/staged.hpp"
 
 namespace kiln::trace {
@@ -60,13 +61,20 @@ Staged Builder::wrap(const Ports& ports) const {
 Scope Builder::scope() const {
   Scope inner = tracer_.scopes.back();
   inner.location = where_;
+  inner.is_element_function = false;
   return inner;
 }
 
 Scope Builder::element_scope() const {
   Scope inner = scope();
-  inner.in_element = true;
+  inner.in_element = inner.is_element_function = true;
   return inner;
+}
+
+Scope Builder::loop_scope() const {
+  Scope around = scope();
+  around.reached = around.reached_outside;
+  return around;
 }
 
 Scope Builder::guarded(Scope inner, Value condition) const {
@@ -76,9 +84,22 @@ Scope Builder::guarded(Scope inner, Value condition) const {
 }
 
 Ports Builder::run(const Scope& scope, Body f, const std::vector<Ports>& arguments) const {
-  const Entered entered(tracer_, scope);
-  const List staged = each(arguments, [&](const Ports& argument) { return wrap(argument); });
-  return open_all(f(staged));
+  const auto call = [&] {
+    const Entered entered(tracer_, scope);
+    const List staged = each(arguments, [&](const Ports& argument) { return wrap(argument); });
+    return open_all(f(staged));
+  };
+  if (!scope.is_element_function) return call();
+  const auto [results, effects] = recorded(*this, call);
+  if (!asserts(*this, effects) && !effects.lines) return results;
+
+  // The parameters of the region that is being built are those that the arguments use, and that are new in this scope.
+  Values given;
+  for (const Ports& argument : arguments) append(given, flattened(argument));
+  Values parameters = graph().free_variables(given);
+  std::erase_if(parameters, [&](Value variable) { return index_of(variable) < tracer_.scopes.back().earlier_nodes; });
+  repeat_effects(*this, effects, parameters);
+  return results;
 }
 
 Values Builder::run(Body f, const std::vector<Values>& arguments) const {

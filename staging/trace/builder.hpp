@@ -47,6 +47,9 @@ class Builder final : public ir::Builder {
   [[nodiscard]] Scope scope() const;
   [[nodiscard]] Scope element_scope() const;
 
+  /// The scope around a loop over arrays. That may leave its element function, so it cannot use the conditions there.
+  [[nodiscard]] Scope loop_scope() const;
+
   /// The same scope, reached only where `condition` holds too.
   [[nodiscard]] Scope guarded(Scope inner, Value condition) const;
 

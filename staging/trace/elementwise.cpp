@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "staging/trace/broadcast.hpp"
 #include "staging/trace/scalars.hpp"
 #include "staging/trace/shapes.hpp"
 #include "staging/trace/staged.hpp"
@@ -22,17 +23,9 @@ std::unique_ptr<Tracer> scratch_trace(const List& operands, Location where) {
 Staged elementwise(std::string_view name, const List& operands, Location where, const Meaning& meaning) {
   const auto scratch = scratch_trace(operands, where);
   const Builder b(name, where);
-  Ports ports;
-  Values extents;
-  for (const Staged& operand : operands) {
-    const Values& own = ports.emplace_back(b.open(operand)).extents;
-    if (own.empty()) continue;
-    extents = extents.empty() ? own : equate(b, extents, own, "shapes {} and {} differ", {extents, own});
-  }
-  return b.wrap(b.generate(extents, [&](const Values& at) {
-    Elements elements;
-    for (const PortValues& port : ports) elements.push_back(port.extents.empty() ? port.fields : b.read(port, at));
-    return meaning(b, elements);
+  const Ports ports = each(operands, [&](const Staged& operand) { return b.open(operand); });
+  return b.wrap(b.generate(broadcast_shape(b, ports), [&](const Values& at) {
+    return meaning(b, each(ports, [&](const PortValues& port) { return read_stretched(b, port, at); }));
   }));
 }
 
@@ -75,7 +68,8 @@ Staged to_indices(const Staged& x, Location where) {
 }
 
 Staged select(const Staged& condition, const Staged& a, const Staged& b, Location where) {
-  const bool picks_whole_arrays = condition.rank() == 0 && (a.port_count() > 1 || (a.rank() > 0 && b.rank() > 0));
+  const bool picks_whole_arrays =
+      condition.rank() == 0 && (a.port_count() > 1 || (a.rank() > 0 && a.rank() == b.rank()));
   if (!picks_whole_arrays) {
     return elementwise("select", {condition, a, b}, where,
                        [](const Builder& each, const Elements& xs) { return each.select(xs[0][0], xs[1], xs[2]); });

@@ -36,7 +36,7 @@ Staged fold_array(const Builder& b, const PortValues& xs, std::optional<int> axi
   return b.wrap(b.generate(without(xs.extents, k), [&](const Values& outer) {
     return fold_over(b, {xs.extents[k]}, folder, [&](const Values& inner) {
       Values at = outer;
-      at.insert(at.begin() + *axis, inner.front());
+      at.insert(at.begin() + static_cast<std::ptrdiff_t>(k), inner.front());
       return b.read(xs, at);
     });
   }));

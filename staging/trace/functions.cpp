@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "staging/trace/builder.hpp"
+#include "staging/trace/effects.hpp"
 
 namespace kiln::trace {
 namespace {
@@ -15,7 +15,9 @@ bool is_identifier(std::string_view name) {
   return !name.empty() && is_letter(name.front()) && std::ranges::all_of(name, is_letter_or_digit);
 }
 
-Value trace_function(const Builder& b, ir::Function function, Body f, const std::vector<Values>& arguments) {
+/// Nothing if it prints or requires, which a `Function` cannot do.
+std::optional<Value> trace_function(const Builder& b, ir::Function function, Body f,
+                                    const std::vector<Values>& arguments) {
   ir::Region body;
   std::vector<Ports> parameters;
   for (const Values& argument : arguments) {
@@ -26,7 +28,10 @@ Value trace_function(const Builder& b, ir::Function function, Body f, const std:
   // Each call has its own guard, so the body must not keep the conditions of the first.
   Scope scope = b.element_scope();
   scope.reached = scope.reached_outside = b.boolean(true);
-  body.results = b.run(scope, f, parameters).front().fields;
+  scope.is_element_function = false;
+  const auto [results, effects] = recorded(b, [&] { return b.run(scope, f, parameters); });
+  if (asserts(b, effects) || effects.lines) return std::nullopt;
+  body.results = results.front().fields;
   return b.add({std::move(function), {}, {}, {body}});
 }
 
@@ -39,9 +44,12 @@ Staged call_function(const Builder& b, const FunctionKey& key, ir::Function func
                                    fmt::format("{} {} {}", function.foreign_name, function.foreign_source, key.state));
   const auto known = tracer.functions.find(full_key);
   if (known == tracer.functions.end() || !tracer.is_open(known->second.scope)) {
-    const Value traced = trace_function(b, std::move(function), f, elements);
-    const Scope& owner = b.graph().free_variables(traced).empty() ? tracer.scopes.front() : tracer.scopes.back();
-    tracer.functions[full_key] = {traced, owner.serial};
+    const bool is_foreign = !function.foreign_name.empty();
+    const std::optional<Value> traced = trace_function(b, std::move(function), f, elements);
+    if (!traced && is_foreign) b.reject("the fallback cannot print or require, since the CUDA source would not");
+    if (!traced) return f(arguments);
+    const Scope& owner = b.graph().free_variables(*traced).empty() ? tracer.scopes.front() : tracer.scopes.back();
+    tracer.functions[full_key] = {*traced, owner.serial};
   }
 
   const Value callee = tracer.functions[full_key].function;

@@ -5,6 +5,9 @@
 #include <unordered_set>
 
 #include "staging/ir/copier.hpp"
+#include "staging/trace/broadcast.hpp"
+#include "staging/trace/effects.hpp"
+#include "staging/trace/loops.hpp"
 #include "staging/trace/scalars.hpp"
 
 namespace kiln::trace {
@@ -26,6 +29,7 @@ class Inliner {
     for (const Value value : used) {
       const Node& node = callee_.graph[value];
       if (node.is<ir::Function>()) append(function_parameters_, as_function(node).body.parameters);
+      if (node.is<ir::For>()) loop_counters_.insert(as_for(node).counter);
     }
     for (const Value value : used) {
       if (callee_.graph[value].is<ir::Argument>()) continue;
@@ -34,6 +38,7 @@ class Inliner {
           requirements_.contains(value) && b_.graph().known(copies_[as_check(callee_.graph[value]).condition]) != 1;
       if (still_checks && !b_.tracer().require(result)) unrequired_.push_back(result);
     }
+    for (const Value effect : callee_.effects) perform(copies_[effect]);
     return each(callee_.results,
                 [&](const PortValues& port) { return guard({copies_(port.extents), copies_(port.fields)}); });
   }
@@ -45,13 +50,18 @@ class Inliner {
     const Node& original = callee_.graph[value];
     Node node = copies_.translate(original);
     const Scope scope = b_.scope();
+    if (is_no_lines(callee_.graph, value)) return lines_before();
+    if (original.applies(Op::max) && callee_.graph.free_variables(value).empty() &&
+        as_binary(original).left == as_binary(original).right)
+      return unstretchable(b_, as_binary(node).left);
+    if (loop_counters_.contains(value)) return loop_counter(b_, as_unary(node).operand);
     if (node.is<ir::Usable>() && scope.in_element) return b_.boolean(false);
     if (auto* usable = std::get_if<ir::Usable>(&node.kind)) renumber(usable->library);
     if (auto* call = std::get_if<ir::LibraryCall>(&node.kind)) renumber(call->library);
-    if (node.is<ir::Contraction>()) return (contracted_[value] = b_.contract(node).fields).front();
+    if (node.is<ir::Contraction>()) return (results_[value] = b_.contract(node).fields).front();
     if (node.is<ir::Project>()) {
       const auto [whole, result] = as_project(original);
-      if (contracted_.contains(whole)) return contracted_.at(whole)[result];
+      if (results_.contains(whole)) return results_.at(whole)[result];
       const Node& maker = b_.graph()[copies_[whole]];
       if (scope.in_element && maker.is<ir::Cond>() && b_.graph().has_arrays(as_cond(maker).yes.results))
         return as_selection(node);
@@ -60,7 +70,27 @@ class Inliner {
       Value& runs = node.is<ir::Call>() ? as_call(node).guard : as_while(node).starts;
       runs = b_.both(b_.graph().has_arrays(node.operands) ? scope.reached_outside : scope.reached, runs);
     }
-    return b_.add_copy(std::move(node));
+    if (!node.is<ir::For, ir::While>() || !scope.in_element) return b_.add_copy(std::move(node));
+    const auto [initial, state, step] = as_loop(node);
+    const auto counter = node.is<ir::For>() ? std::optional(as_for(node).counter) : std::nullopt;
+    const Effects none = {b_.boolean(true), b_.boolean(false)};
+    results_[value] = add_loop(b_, {counter, to_values(initial), to_values(state), step.results}, none);
+    return {};
+  }
+
+  [[nodiscard]] Value lines_before() const {
+    if (b_.scope().in_element)
+      b_.reject("a Program that prints cannot be called inside an element function; call the function itself");
+    return lines_so_far(b_);
+  }
+
+  void perform(Value effect) const {
+    Effects& effects = b_.tracer().effects.back();
+    if (b_.type_of(effect) == ScalarType::boolean) {
+      effects.sound = both_sound(b_, effects.sound, b_.either(b_.negation(b_.scope().reached), effect));
+    } else {
+      effects.lines = effect;
+    }
   }
 
   void renumber(ir::LibraryName& library) const {
@@ -99,8 +129,9 @@ class Inliner {
   const ir::Program& callee_;
   ir::Copier copies_;
   std::unordered_set<Value> requirements_;
-  std::unordered_map<Value, Values> contracted_;  ///< The arrays of each `Contraction`.
-  Values function_parameters_;                    ///< What uses these is guarded by the `Call`s of their functions.
+  std::unordered_map<Value, Values> results_;  ///< Those of the nodes that tracing would have made otherwise.
+  std::unordered_set<Value> loop_counters_;
+  Values function_parameters_;  ///< What uses these is guarded by the `Call`s of their functions.
   Values unrequired_;
 };
 

@@ -1,12 +1,10 @@
 // Traces a whole function into a program.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ostream>
 
-#include "staging/ir/placement.hpp"
+#include "staging/analysis/inner_arrays.hpp"
 #include "staging/ir/printer.hpp"
-#include "staging/trace/builder.hpp"
+#include "staging/trace/effects.hpp"
 
 namespace kiln::trace {
 namespace {
@@ -41,30 +39,12 @@ ir::Port struct_layout(const Graph& graph, const PortValues& values) {
   return port;
 }
 
-/// What the user calls a node that needs a whole array in memory; empty for any other.
-std::string_view stored_kind(const Graph& graph, const Node& node) {
-  return ir::match<std::string_view>(
-      node, [](const ir::Scan&) { return "a scan or segmented operation"; },
-      [](const ir::SegmentedFold&) { return "a segmented fold"; }, [](const ir::Permute&) { return "a permute"; },
-      [](const ir::Filter&) { return "a filter"; }, [](const ir::Sort&) { return "a sort"; },
-      [&](ir::Loop) { return graph.has_arrays(node.operands) ? "an array loop" : ""; },
-      [](ir::AnyOf<ir::Single, ir::Generate, ir::Fold, ir::Cond, ir::Function, ir::Call, ir::Contraction,
-                   ir::LibraryCall>) { return ""; });
-}
-
 /// Only placement tells what really stays inside an element function: whatever is the same for all elements leaves.
-void reject_stored_inner_arrays(const ir::Program& program) {
+void check_inner_arrays(const ir::Program& program) {
   const ir::Placement placement(program.graph, program.roots());
-  for (std::size_t block = 0; block < placement.size(); ++block) {
-    if (!placement[block].in_element) continue;
-    for (const Value value : placement[block].nodes) {
-      const std::string_view kind = stored_kind(program.graph, program.graph[value]);
-      if (kind.empty()) continue;
-      reject(fmt::format("{} inside an element function depends on the element, where an inner array can only be "
-                         "indexed or folded; apply it to the whole array outside, along an axis or by segments",
-                         kind),
-             program.graph[value].location);
-    }
+  for (const Value value : analysis::nodes_to_lift(program.graph, placement)) {
+    if (const auto obstacle = analysis::obstacle_to_lifting(program.graph, placement, value))
+      reject(*obstacle, program.graph[value].location);
   }
 }
 
@@ -77,12 +57,15 @@ std::shared_ptr<const ir::Program> reify(ir::Signature signature, Body f, Locati
   program.parameters = add_arguments(program.graph, signature.parameters, where);
   const List arguments = each(program.parameters, [&](const PortValues& parameter) { return b.wrap(parameter); });
   program.results = b.open_all(f(arguments));
+  const Effects& effects = tracer.effects.front();
+  if (effects.lines) program.effects.push_back(*effects.lines);
+  if (asserts(b, effects)) program.effects.push_back(effects.sound);
 
   if (signature.results.empty()) {
     for (const PortValues& result : program.results) signature.results.push_back(struct_layout(program.graph, result));
   }
   program.signature = std::move(signature);
-  if (tracer.has_nested_regions) reject_stored_inner_arrays(program);
+  if (tracer.has_nested_regions) check_inner_arrays(program);
   return std::make_shared<const ir::Program>(std::move(program));
 }
 

@@ -15,7 +15,7 @@ std::string placeholders(std::size_t rank) {
 
 /// Checks each of `extents`, and notes that it then equals its entry in `equals` too.
 Values add_checks(const Builder& b, Value condition, Values extents, const Values& equals, std::string_view problem,
-                  const std::vector<Values>& shapes) {
+                  const std::vector<Values>& shapes, std::string_view remedy = {}) {
   if (b.graph().known(condition) == 1) return extents;
   fmt::dynamic_format_arg_store<fmt::format_context> shown;
   Values details;
@@ -23,9 +23,10 @@ Values add_checks(const Builder& b, Value condition, Values extents, const Value
     shown.push_back(placeholders(shape.size()));
     details = joined(std::move(details), shape);
   }
-  const std::string message = fmt::format("{}: {}", b.name(), fmt::vformat(problem, shown));
+  ir::Site site = b.site(ir::Site::Kind::shape, fmt::format("{}: {}", b.name(), fmt::vformat(problem, shown)));
+  site.remedy = remedy;
   for (std::size_t k = 0; k < extents.size(); ++k) {
-    const Value checked = b.check(b.site(ir::Site::Kind::shape, message), condition, extents[k], details);
+    const Value checked = b.check(site, condition, extents[k], details);
     const bool required = b.tracer().require(checked);
     b.tracer().extents.note_checked(checked, extents[k], required);
     b.tracer().extents.note_checked(checked, equals[k], required);
@@ -48,7 +49,7 @@ Values constrain(const Builder& b, Value condition, Values extents, std::string_
 }
 
 Values equate(const Builder& b, const Values& left, const Values& right, std::string_view problem,
-              const std::vector<Values>& shapes) {
+              const std::vector<Values>& shapes, std::string_view remedy) {
   Values result = left;
   std::vector<std::size_t> open_axes;
   Values kept;
@@ -65,9 +66,23 @@ Values equate(const Builder& b, const Values& left, const Values& right, std::st
     dropped.push_back(keep_right ? left[k] : right[k]);
     condition = b.both(condition, b.equal(left[k], right[k]));
   }
-  const Values checked = add_checks(b, condition, kept, dropped, problem, shapes);
+  const Values checked = add_checks(b, condition, kept, dropped, problem, shapes, remedy);
   for (std::size_t k = 0; k < checked.size(); ++k) result[open_axes[k]] = checked[k];
   return result;
+}
+
+Value unchecked(const Builder& b, Value extent) {
+  while (b.graph()[extent].is<ir::Check>()) extent = as_check(b.graph()[extent]).value;
+  return extent;
+}
+
+Value is_within(const Builder& b, const Values& at, const Values& extents) {
+  Value within = b.boolean(true);
+  for (std::size_t axis = 0; axis < at.size(); ++axis) {
+    const bool is_its_counter = b.graph()[at[axis]].is<ir::Counter>() && b.graph().extent_of(at[axis]) == extents[axis];
+    if (!is_its_counter) within = b.both(within, b.less(at[axis], extents[axis]));
+  }
+  return within;
 }
 
 Values validate(const Builder& b, const Values& extents) {
@@ -95,10 +110,10 @@ Value checked_size(const Builder& b, const Values& extents) {
 }
 
 std::size_t axis_of(const Builder& b, const PortValues& xs, int axis) {
-  if (axis < 0 || axis >= std::ssize(xs.extents)) {
+  if (axis < -std::ssize(xs.extents) || axis >= std::ssize(xs.extents)) {
     b.reject(fmt::format("there is no axis {} in an array of rank {}", axis, xs.extents.size()));
   }
-  return static_cast<std::size_t>(axis);
+  return static_cast<std::size_t>(axis < 0 ? axis + std::ssize(xs.extents) : axis);
 }
 
 Value IndexCheck::add(Value index, const Values& extents, std::size_t axis) {

@@ -14,9 +14,15 @@ namespace kiln::trace {
 Values constrain(const Builder& b, Value condition, Values extents, std::string_view problem,
                  const std::vector<Values>& shapes);
 
-/// The common extents of `left` and `right`, which must be equal.
+/// The common extents of `left` and `right`, which must be equal. For `remedy`, see `ir::Site`.
 Values equate(const Builder& b, const Values& left, const Values& right, std::string_view problem,
-              const std::vector<Values>& shapes);
+              const std::vector<Values>& shapes, std::string_view remedy = {});
+
+/// What an extent is if its checks pass.
+Value unchecked(const Builder& b, Value extent);
+
+/// Whether indices that are not negative lie within these extents.
+Value is_within(const Builder& b, const Values& at, const Values& extents);
 
 /// Extents that must not be negative, and whose product must not overflow.
 Values validate(const Builder& b, const Values& extents);
@@ -27,7 +33,7 @@ Values intersect(const Builder& b, const Ports& arrays);
 /// The count of elements, or -1 if the extents are not valid.
 Value checked_size(const Builder& b, const Values& extents);
 
-/// Rejects an axis that the array lacks.
+/// A negative axis counts from the last. Rejects one that the array lacks.
 std::size_t axis_of(const Builder& b, const PortValues& xs, int axis);
 
 /// The fault checks for an index of the user's.

@@ -26,6 +26,7 @@ bool is_users(Location where) {
 Tracer::Tracer(Location where) : hidden_(innermost) {
   const Value always = program.graph.boolean(true);
   scopes.push_back({fresh_serial(), resolve(where), false, always, always});
+  effects.push_back({always, program.graph.boolean(false)});
   innermost = this;
 }
 
@@ -56,7 +57,7 @@ bool Tracer::may_fault(Value value) {
   while (may_fault_.size() <= index_of(value)) {
     const auto next = static_cast<Value>(may_fault_.size());
     const Node& node = program.graph[next];
-    bool faults = node.is<ir::Check>() && node.as<ir::Check>().site.kind == ir::Site::Kind::fault;
+    bool faults = node.is<ir::Check>() && node.as<ir::Check>().site.kind != ir::Site::Kind::shape;
     node.for_each_use([&](Value used) { faults = faults || may_fault_[index_of(used)]; });
     may_fault_.push_back(faults);
   }
@@ -69,6 +70,8 @@ Entered::Entered(Tracer& tracer, Scope scope) : tracer_(tracer) {
            scope.location);
   }
   scope.serial = fresh_serial();
+  scope.earlier_nodes = tracer.program.graph.size();
+  if (!scope.in_element) scope.outside_nodes = scope.earlier_nodes;
   tracer.scopes.push_back(scope);
 }
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <unordered_set>
@@ -20,8 +22,19 @@ struct Scope {
   std::uint64_t serial = 0;  ///< Greater than those of the scopes around it.
   Location location = {};
   bool in_element = false;
-  Value reached = {};          ///< Whether the branches and loops around it run it.
-  Value reached_outside = {};  ///< The same, of those that lie outside all element functions.
+  Value reached = {};                ///< Whether the branches and loops around it run it.
+  Value reached_outside = {};        ///< The same, of those that lie outside all element functions.
+  bool is_element_function = false;  ///< Whether it is one itself, and not a branch or a loop within one.
+  std::size_t earlier_nodes = 0;     ///< The size of the graph when it began.
+  std::size_t outside_nodes = 0;     ///< The same, of the innermost scope that lies outside all element functions.
+};
+
+/// What the staged function, a loop's step or an element function has done so far besides computing. See effects.hpp.
+struct Effects {
+  Value sound = {};                      ///< True, or poison if an assertion has failed.
+  Value prints = {};                     ///< Whether it has printed a line.
+  std::optional<Value> first_line = {};  ///< Stands for the count of lines before it began. Made when first needed.
+  std::optional<Value> lines = {};       ///< The count now; nothing if it has no `Print`.
 };
 
 struct TracedFunction {
@@ -52,6 +65,8 @@ class Tracer {
 
   ir::Program program;
   std::vector<Scope> scopes;
+  std::deque<Effects> effects;
+  std::unordered_set<Value> loop_counters;
   ExtentFacts extents;
   std::map<std::tuple<const void*, std::uint64_t, std::string>, TracedFunction> functions;
   bool has_nested_regions = false;  ///< Whether an element function holds collectives or control.

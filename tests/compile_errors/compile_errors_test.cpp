@@ -17,6 +17,7 @@ std::vector<std::string> errors(std::string_view body) {
   const std::string source = fmt::format(R"(
     #include <iostream>
     #include <kiln/language.hpp>
+    #include <kiln/slices.hpp>
     using namespace kiln;
     #pragma pack(push, 1)
     struct Packed {{ BOOST_HANA_DEFINE_STRUCT(Packed, (char, tag), (float, value)); }};
@@ -103,8 +104,8 @@ BOOST_AUTO_TEST_CASE(an_axis_that_is_no_integer) {
 }
 
 BOOST_AUTO_TEST_CASE(wrong_rank) {
-  refuses("xs + a;", "kiln: wrong rank; make the ranks agree with slice, replicate or reshape");
-  refuses("a[k];", "kiln: wrong rank; give one index for each axis, as in xs(i, j)");
+  refuses("zip(xs, a);", "kiln: wrong rank; make the ranks agree with slice, replicate or reshape");
+  refuses("a[std::tuple{k, k, k}];", "kiln: wrong rank; give one index for each axis, as in xs(i, j)");
   refuses("sort(a);", "kiln: wrong rank; this takes a vector, so flatten or slice it");
   refuses("slice(a, 0);", "kiln: wrong rank; give one entry for each axis of the larger array");
   refuses("stencil<3>(a, boundary::clamp, [](auto w) { return w(0); });", "give the stencil one extent for each axis");
@@ -120,7 +121,21 @@ BOOST_AUTO_TEST_CASE(wrong_arity) {
 }
 
 BOOST_AUTO_TEST_CASE(assigning_to_an_element) {
-  refuses("xs[k] = x;", "kiln: an element or a part cannot be assigned to; make a new value with generate, select");
+  refuses("xs[k] = x;", "kiln: an element or a part cannot be assigned to; write xs.at(i) = x");
+}
+
+BOOST_AUTO_TEST_CASE(parts_updates_and_batches) {
+  refuses_each({{"xs(k, k);", "kiln: wrong rank; give at most one entry for each axis"},
+                {"a(iota(2), iota(2));", "kiln: only one entry may be an array; to pair positions, write gather"},
+                {"a(xs);", "kiln: an array in an index holds integers, or bools as a mask"},
+                {"xs(nullptr);", "kiln: an entry is a position, all, range(a, b), newaxis"},
+                {"slices::range(0, 4, k);", "kiln: a range's step is a plain integer"},
+                {"xs += a;", "kiln: wrong rank; the result has more axes"},
+                {"xs.at(k) = xs;", "kiln: wrong rank; this value has more axes than the part"},
+                {"a.at(k) += k;", "as float meets int"},
+                {"std::as_const(xs).at(k) = x;", "kiln: at updates a variable, and this array is const"},
+                {"scan_loop(xs, x, [](auto s, auto y) { return s + y; });", "return std::pair{state, output}"}});
+  refuses("vmap(x, [](auto y) { return y; });", "kiln: wrong rank; this goes along an array");
 }
 
 BOOST_AUTO_TEST_CASE(an_array_of_structs_of_arrays) {

@@ -158,13 +158,14 @@ BOOST_AUTO_TEST_CASE(a_code_may_not_leave_its_function) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(an_inner_array_that_must_be_stored_may_not_depend_on_the_element) {
+BOOST_AUTO_TEST_CASE(the_shape_of_an_inner_array_that_must_be_stored_may_not_depend_on_the_element) {
   const auto refused = [](auto inner) {
-    return tracing_error<StagingError>([&](Ints xs) { return map(xs, [&](auto x) { return sum(inner(xs + x)); }); });
+    return tracing_error<StagingError>(
+        [&](Ints xs) { return map(xs, [&](auto x) { return sum(inner(take(xs, x))); }); });
   };
   const std::string where = place(1);
   const std::string message = refused([](auto xs) { return sort(xs); });
-  BOOST_TEST(mentions(message, where + "a sort inside an element function depends on the element"));
+  BOOST_TEST(mentions(message, where + "a sort inside an element function has a shape that depends on the element"));
   BOOST_TEST(mentions(refused([](auto xs) { return inclusive_scan(xs, std::plus{}); }), "a scan"));
   BOOST_TEST(mentions(refused([](auto xs) { return filter(xs, [](auto x) { return x > 0; }); }), "a filter"));
   BOOST_TEST(
@@ -176,7 +177,7 @@ BOOST_AUTO_TEST_CASE(an_inner_array_that_must_be_stored_may_not_depend_on_the_el
 
 BOOST_AUTO_TEST_CASE(bad_axes_and_offsets_are_refused) {
   BOOST_TEST(mentions(tracing_error<StagingError>([](Ints xs) { return sum(xs, 1); }), "sum: there is no axis 1"));
-  BOOST_TEST(mentions(tracing_error<StagingError>([](Ints xs) { return xs.extent(-1); }), "no axis -1"));
+  BOOST_TEST(mentions(tracing_error<StagingError>([](Ints xs) { return xs.extent(-2); }), "no axis -2"));
   BOOST_TEST(mentions(tracing_error<StagingError>([](Ints xs) { return sum(xs, Index{1} << 32); }), "no axis"));
   const std::string where = place(1);
   const auto too_far = [](auto w) { return w(2); };

@@ -40,6 +40,12 @@ auto tabulate(Index rows, Index columns, F f) {
       {rows, columns}, tabulate(rows * columns, [&](Index k) { return f(k / columns, k % columns); }));
 }
 
+/// The matrix of these rows.
+inline Matrix<int> mat(std::initializer_list<std::initializer_list<int>> rows) {
+  return tabulate(std::ssize(rows), std::ssize(*rows.begin()),
+                  [&](Index i, Index j) { return rows.begin()[i].begin()[j]; });
+}
+
 /// A map x -> x * first + second. Composing them is associative, and not commutative.
 using Affine = std::pair<unsigned, unsigned>;
 

@@ -1,5 +1,9 @@
 reference_examples = custom_target(
   input: ['extract_examples.py', meson.project_source_root() / 'docs/reference.md'],
+  'batches_test.cpp',
+  'debug_test.cpp',
+  'parts_test.cpp',
+  'updates_test.cpp',
   output: 'reference_examples.cpp',
   command: [python, '@INPUT@', '@OUTPUT@'],
 )

@@ -35,7 +35,8 @@ class BasicAxis {
     } else if constexpr (OfExtreme) {
       require_fold_of_extreme<WholeNumber<X>>();
     } else {
-      static_assert(WholeNumber<X>, "kiln: this argument is an axis; give a plain integer, counted from 0");
+      static_assert(WholeNumber<X>,
+                    "kiln: this argument is an axis; give a plain integer, counted from 0, or from -1 for the last");
     }
   }
 

@@ -26,16 +26,12 @@ constexpr void require_domain() {
                 "kiln: a condition must be a Code<bool>; compare the value, as in x != 0");
 }
 
+/// The rank to which operands broadcast.
 template <class... Xs>
 constexpr int common_rank() {
-  constexpr int rank = [] {
-    int highest = 0;
-    ((highest = highest < lifted_rank<Xs> ? lifted_rank<Xs> : highest), ...);
-    return highest;
-  }();
-  static_assert(((lifted_rank<Xs> == 0 || lifted_rank<Xs> == rank) && ...),
-                "kiln: wrong rank; make the ranks agree with slice, replicate or reshape, or change the type");
-  return rank;
+  int highest = 0;
+  ((highest = highest < lifted_rank<Xs> ? lifted_rank<Xs> : highest), ...);
+  return highest;
 }
 
 /// The result of an operation on `Xs` that gives an `E` for each element.
@@ -94,9 +90,9 @@ struct Own {
   Location where;
 };
 
-/// An array's type goes before an element's, and then a complex number's before a real one's.
+/// The type with more axes goes first, and then a complex number's before a real one's.
 template <class T>
-inline constexpr int standing = (rank_of<T> > 0 ? 2 : 0) + (is_complex<ElementOf<T>> ? 1 : 0);
+inline constexpr int standing = 2 * rank_of<T> + (is_complex<ElementOf<T>> ? 1 : 0);
 
 /// Whether an operator between an `A` and a `B` has the type of `A`.
 template <class A, class B>
@@ -112,7 +108,7 @@ struct Other {
   template <class X>
   static Staged convert(const X& x, Location at) {
     using E = ElementOf<T>;
-    constexpr int rank = lifted_rank<X> == 0 ? 0 : rank_of<T>;
+    constexpr int rank = lifted_rank<X>;
     if constexpr (is_complex<E> && Scalar<LiftedElement<X>>) {
       return stage<ArrayOrElement<typename E::value_type, rank>>(x, at);
     } else {

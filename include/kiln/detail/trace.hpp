@@ -93,7 +93,7 @@ Staged join_ports(const List& parts, Location where);
 /// One element with the fields of all `parts`, which are elements.
 Staged join_fields(const List& parts, Location where);
 
-// ---- Scalar operations. Any operand may be an array; arrays must have equal shapes. ----
+// ---- Scalar operations. Any operand may be an array, and arrays broadcast. ----
 
 /// Not for conversions or `select`. Integer division is checked, and counts are of any integer type. Two fields are a
 /// complex number to arithmetic, `abs` and `exp`; `equal` and `not_equal` take any elements.
@@ -156,6 +156,36 @@ Staged take(const Staged& xs, const Staged& count, int axis, Location where);
 Staged drop(const Staged& xs, const Staged& count, int axis, Location where);
 Staged concat(const Staged& xs, const Staged& ys, int axis, Location where);
 
+/// A position, or one end of a range.
+struct Bound {
+  enum class From : std::uint8_t {
+    start,    ///< `offset`. In a range, a negative one counts from the end.
+    end,      ///< The extent less `offset`.
+    omitted,  ///< The extent; but as the stop of a falling range, the place before 0.
+  };
+
+  From from = From::start;
+  Staged offset = {};
+};
+
+/// One of the things between the parentheses of `xs(...)`.
+struct Entry {
+  enum class Kind : std::uint8_t { all, new_axis, position, range, array };
+
+  Kind kind = Kind::all;
+  Bound first = {};  ///< The position or the range's start. For `array`, its offset is the positions or the mask.
+  Bound stop = {};
+  Index step = 1;
+};
+
+/// At most one is an array. Missing last entries are `all`.
+using Entries = std::vector<Entry>;
+
+Staged subscript(const Staged& xs, const Entries& entries, Location where);
+
+/// `xs` with that part replaced by `value`, or else combined with it by `add`, `subtract`, `multiply` or `divide`.
+Staged update(const Staged& xs, const Entries& entries, std::optional<ir::Op> op, const Staged& value, Location where);
+
 enum class Boundary : std::uint8_t { clamp, mirror, wrap, constant };
 
 struct Window {
@@ -201,6 +231,17 @@ Staged while_loop(const Staged& state, Body keep_going, Body step, Location wher
 
 /// `step` takes the counter and the state.
 Staged for_loop(const Staged& count, const Staged& state, Body step, Location where);
+
+/// `f` takes one slice of each value, whose ports are all arrays. Each port that it gives is stacked.
+Staged vmap(const List& arrays, Body f, Location where);
+
+/// `step` takes the state and a slice of each port of `xs`. It gives the ports of the next state and then those of its
+/// outputs, and so does the loop, with the outputs stacked.
+Staged scan_loop(const Staged& xs, const Staged& state, Body step, Location where);
+
+/// `debug::print` and `debug::require`. Each value has one port.
+void print_line(std::string_view text, const List& values, Location where);
+void require(const Staged& condition, std::string_view text, const List& values, Location where);
 
 /// Tells scalar functions apart: within one trace, those with equal keys are traced once.
 struct FunctionKey {

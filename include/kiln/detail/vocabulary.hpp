@@ -21,6 +21,10 @@ enum class ScalarType : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32,
 /// A scalar of any type: integers extended to 64 bits by their signedness, floats as their zero-extended bits.
 using Bits = std::uint64_t;
 
+/// See <kiln/debug.hpp>.
+inline constexpr Index max_printed_lines = 1000;
+inline constexpr Index max_printed_elements = 24;
+
 /// A node of a graph, and the value that it computes.
 enum class Value : std::uint32_t {};
 
