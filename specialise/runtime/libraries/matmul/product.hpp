@@ -18,7 +18,7 @@ namespace kiln::runtime::matmul {
 struct Spacing {
   Index pitch = 1;             ///< From one row to the next. It is at least a row's length, and at least 1.
   bool is_transposed = false;  ///< Whether it is the columns that are contiguous, and lie `pitch` apart.
-  Index step = 0;              ///< From one matrix to the next. It is 0 for one that the whole batch shares.
+  Index step = 0;              ///< From one matrix to the next. It is 0 if the batch shares one, and never less.
 };
 
 /// C = A B for each of `count` matrices, where A is m by k and B is k by n. Only k may be 0. C is not transposed.

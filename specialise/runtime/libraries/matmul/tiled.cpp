@@ -55,7 +55,7 @@ template <class R>
 struct Rectangle {
   const R* a;         ///< The first of its rows.
   const R* b;         ///< The first of its columns.
-  const R* end_of_b;  ///< Where the last row of the whole B ends, unless B is transposed.
+  const R* end_of_b;  ///< Where the batch's last row of B ends, unless B is transposed.
   R* c;
   Index rows;
   Index columns;
@@ -64,6 +64,9 @@ struct Rectangle {
   Spacing in_b;
   Spacing in_c;
   Index parts;  ///< The real numbers in an element: 1 or 2.
+
+  /// The elements that so many real numbers make. A division would take as long as a tiny product does.
+  [[nodiscard]] Index elements_in(Index numbers) const { return parts == 2 ? numbers / 2 : numbers; }
 };
 
 /// A task's own memory.
@@ -167,7 +170,7 @@ class Tiler {
 
   [[gnu::always_inline]] void pack_block() {
     for (Index step = 0; step < depth_; step += part_.parts) {
-      const R* const row = part_.b + (first_ + step) / part_.parts * part_.in_b.pitch;
+      const R* const row = part_.b + part_.elements_in(first_ + step) * part_.in_b.pitch;
       for (Index column = 0; column < part_.columns; column += tile_width) {
         R* const to = packed_at(step, column);
         if (part_.end_of_b - row >= column + tile_width) {
@@ -186,8 +189,8 @@ class Tiler {
       const Index width = std::min(tile_width, part_.columns - column);
       R* const strip = packed_at(0, column);
       if (width < tile_width) std::fill_n(strip, depth_ * tile_width, R{0});
-      turn(part_.b + column / part_.parts * part_.in_b.pitch + first_, part_.in_b.pitch, strip,
-           part_.parts * tile_width, depth_ / part_.parts, width / part_.parts);
+      turn(part_.b + part_.elements_in(column) * part_.in_b.pitch + first_, part_.in_b.pitch, strip,
+           part_.parts * tile_width, part_.elements_in(depth_), part_.elements_in(width));
       for (Index step = 0; part_.parts == 2 && step < depth_; step += 2)
         multiply_by_i(packed_at(step, column), packed_at(step + 1, column));
     }
@@ -197,8 +200,8 @@ class Tiler {
   [[gnu::always_inline]] void fetch_band(Index top, Index height) {
     c_ = part_.c + top * part_.in_c.pitch;
     if (part_.in_a.is_transposed) {
-      turn(part_.a + first_ / part_.parts * part_.in_a.pitch + top * part_.parts, part_.in_a.pitch, scratch_.band,
-           band_pitch, height, depth_ / part_.parts);
+      turn(part_.a + part_.elements_in(first_) * part_.in_a.pitch + top * part_.parts, part_.in_a.pitch, scratch_.band,
+           band_pitch, height, part_.elements_in(depth_));
       a_ = scratch_.band;
       a_pitch_ = band_pitch;
     } else {
@@ -328,8 +331,14 @@ class Grid {
     const Scratch<R> scratch = {static_cast<R*>(memory.data()), static_cast<R*>(memory.data()) + block_size};
     constexpr std::array versions = {run_with_sse2<R>, run_with_avx2<R>, run_with_avx512<R>};
     const Index start = task / rectangles() * run_length_;
-    for (Index item = start; item < std::min(start + run_length_, count_); ++item)
-      versions[static_cast<std::size_t>(vectors_)](part_of(item, task % rectangles()), scratch);
+    const Rectangle<R> first = part_of(task % rectangles());
+    for (Index item = start; item < std::min(start + run_length_, count_); ++item) {
+      Rectangle<R> part = first;
+      part.a += item * part.in_a.step;
+      part.b += item * part.in_b.step;
+      part.c += item * part.in_c.step;
+      versions[static_cast<std::size_t>(vectors_)](part, scratch);
+    }
   } catch (...) {
     if (!failed_.test_and_set()) failure_ = std::current_exception();
   }
@@ -344,14 +353,13 @@ class Grid {
 
   [[nodiscard]] Index rectangles() const { return divide_up(whole_.rows, task_rows_) * across_; }
 
-  [[nodiscard]] Rectangle<R> part_of(Index item, Index rectangle) const {
+  [[nodiscard]] Rectangle<R> part_of(Index rectangle) const {
     const Index row = rectangle / across_ * task_rows_;
     const Index column = rectangle % across_ * block_width;
     Rectangle<R> part = whole_;
-    part.a += item * part.in_a.step + row * (part.in_a.is_transposed ? part.parts : part.in_a.pitch);
-    part.b += item * part.in_b.step + (part.in_b.is_transposed ? column / part.parts * part.in_b.pitch : column);
-    part.end_of_b += item * part.in_b.step;
-    part.c += item * part.in_c.step + row * part.in_c.pitch + column;
+    part.a += row * (part.in_a.is_transposed ? part.parts : part.in_a.pitch);
+    part.b += part.in_b.is_transposed ? part.elements_in(column) * part.in_b.pitch : column;
+    part.c += row * part.in_c.pitch + column;
     part.rows = std::min(task_rows_, whole_.rows - row);
     part.columns = std::min(block_width, whole_.columns - column);
     return part;
@@ -385,7 +393,7 @@ void multiply_in_tiles(const Product<T>& product, Vectors vectors, Threads threa
   using R = decltype(std::real(T{}));
   constexpr Index parts = std::is_same_v<T, R> ? 1 : 2;
   const auto in_reals = [](const Spacing& x) { return Spacing{x.pitch * parts, x.is_transposed, x.step * parts}; };
-  const T* const end_of_b = b.is_transposed ? product.b : product.b + (k - 1) * b.pitch + n;
+  const T* const end_of_b = b.is_transposed ? product.b : product.b + (count - 1) * b.step + (k - 1) * b.pitch + n;
   const Rectangle<R> first = {.a = reinterpret_cast<const R*>(product.a),
                               .b = reinterpret_cast<const R*>(product.b),
                               .end_of_b = reinterpret_cast<const R*>(end_of_b),
