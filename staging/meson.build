@@ -13,6 +13,7 @@ subdir('simplify')
 subdir('analysis')
 subdir('passes')
 subdir('trace')
+subdir('numpy')
 subdir('reference')
 
 staging_library = shared_library(

@@ -1,7 +1,7 @@
 // `filter` and the sorts.
 #include <limits>
 
-#include "staging/trace/builder.hpp"
+#include "staging/trace/scalars.hpp"
 
 namespace kiln::trace {
 namespace {
@@ -13,7 +13,15 @@ ScalarType unsigned_type(std::size_t bytes) {
   return bytes == 1 ? ScalarType::u8 : bytes == 2 ? ScalarType::u16 : bytes == 4 ? ScalarType::u32 : ScalarType::u64;
 }
 
-/// An unsigned integer with the order of `x`, in which NaNs come last and the two zeros are equal.
+/// Records in the order of their first fields.
+PortValues sorted(const Builder& b, const Values& extents, const ir::Region& records) {
+  const Values record = b.variables_like(records.results);
+  const ir::Region key = {record, {ordered_bits(b, record.front())}};
+  return b.project(b.sort(records, key), record, extents);
+}
+
+}  // namespace
+
 Value ordered_bits(const Builder& b, Value x) {
   const ScalarType type = b.type_of(x);
   const ScalarType key = unsigned_type(ir::size_of(type));
@@ -29,15 +37,6 @@ Value ordered_bits(const Builder& b, Value x) {
   const Value number = b.select(b.less(bits, sign), above, below);
   return b.select(b.less(infinity, magnitude), b.graph().constant(key, top | (top - 1)), number);
 }
-
-/// Records in the order of their first fields.
-PortValues sorted(const Builder& b, const Values& extents, const ir::Region& records) {
-  const Values record = b.variables_like(records.results);
-  const ir::Region key = {record, {ordered_bits(b, record.front())}};
-  return b.project(b.sort(records, key), record, extents);
-}
-
-}  // namespace
 
 Staged filter(const Staged& xs, Body keep, Location where) {
   const Builder b("filter", where);

@@ -15,6 +15,9 @@ inline Value is_nan(const Builder& b, Value x) { return b.apply(Op::not_equal, {
 inline Value is_infinite(const Builder& b, Value x) { return b.equal(magnitude(b, x), b.number(x, infinity)); }
 inline Value is_finite(const Builder& b, Value x) { return b.less(magnitude(b, x), b.number(x, infinity)); }
 
+/// An unsigned integer with the order of `x`, in which NaNs come last and the two zeros are equal.
+Value ordered_bits(const Builder& b, Value x);
+
 /// `trace::apply`, on elements.
 Values apply_to_elements(const Builder& b, Op op, const Elements& operands);
 

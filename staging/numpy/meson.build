@@ -1,0 +1,17 @@
+staging_sources += files(
+  'bins.cpp',
+  'einsum.cpp',
+  'elementwise.cpp',
+  'joining.cpp',
+  'making.cpp',
+  'neighbours.cpp',
+  'ordering.cpp',
+  'products.cpp',
+  'quantiles.cpp',
+  'rearranging.cpp',
+  'reducer.cpp',
+  'reducing.cpp',
+  'sets.cpp',
+  'statistics.cpp',
+  'support.cpp',
+)
