@@ -77,14 +77,15 @@ Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernel
                   rows ? std::optional(choose_fold(graph, graph[rows->folds.front()], schedule)) : std::nullopt}};
   }
   if (map.results.empty()) return {};
-  return each(
-      join_rows(graph, unroll_short_axes(graph, map, schedule), schedule), [&](const kernels::Map& part) -> Shape {
-        const std::optional<kernels::Rows> rows = kernels::find_rows(graph, part);
-        if (!rows || rows->columns.empty())
-          return PlainMap{part, choose_space(graph, schedule, part.axes, part.results)};
-        return FoldedRows{part, *rows, choose_space(graph, schedule, rows->columns, part.results),
-                          find_shared(graph, *rows, part.results), may_be_few(known_size(graph, rows->axes), schedule)};
-      });
+  return each(join_neighbours(graph, unroll_short_axes(graph, map, schedule), schedule),
+              [&](const kernels::Map& part) -> Shape {
+                const std::optional<kernels::Rows> rows = kernels::find_rows(graph, part);
+                if (!rows || rows->columns.empty())
+                  return PlainMap{part, choose_space(graph, schedule, part.axes, part.results)};
+                return FoldedRows{part, *rows, choose_space(graph, schedule, rows->columns, part.results),
+                                  find_shared(graph, *rows, part.results),
+                                  may_be_few(known_size(graph, rows->axes), schedule)};
+              });
 }
 
 }  // namespace kiln::cpu

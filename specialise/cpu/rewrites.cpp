@@ -12,6 +12,13 @@ namespace {
 /// The most nodes that unrolling may make.
 constexpr Index unrolled_size = 768;
 
+/// Maps that together do the same: one for cells of `count` points along an axis, and one for any that are left over.
+std::vector<kernels::Map> in_cells(Graph& graph, const kernels::Map& map, Index count, std::size_t axis) {
+  std::vector<kernels::Map> parts = {kernels::unroll(graph, map, count, axis)};
+  if (auto rest = kernels::left_over(graph, map, count, axis)) parts.push_back(std::move(*rest));
+  return parts;
+}
+
 }  // namespace
 
 kernels::Map unroll_short_axes(Graph& graph, const kernels::Map& map, const CpuSchedule& schedule) {
@@ -34,9 +41,12 @@ std::vector<kernels::Map> join_rows(Graph& graph, const kernels::Map& map, const
   }
   const auto [alone, together] = kernels::count_shared_loads(graph, map, axis, rows, {axis + 1});
   if (alone < many_loads || 3 * together > 2 * rows * alone) return {map};
-  std::vector<kernels::Map> parts = {kernels::unroll(graph, map, rows, axis)};
-  if (auto rest = kernels::left_over(graph, map, rows, axis)) parts.push_back(std::move(*rest));
-  return parts;
+  return in_cells(graph, map, rows, axis);
+}
+
+std::vector<kernels::Map> join_neighbours(Graph& graph, const kernels::Map& map, const CpuSchedule& schedule) {
+  const Index count = kernels::neighbours_sharing_work(graph, map);
+  return count > 1 ? in_cells(graph, map, count, map.axes.size() - 1) : join_rows(graph, map, schedule);
 }
 
 std::vector<ir::Region> group_elements(Graph& graph, const Node& fold) {
@@ -50,7 +60,8 @@ std::vector<ir::Region> group_elements(Graph& graph, const Node& fold) {
   const ir::Interval& extent = graph.bounds(extents.front());
   Index count = widest_group;
   while (count > 1 && (count * std::ssize(body) > group_size || count > extent.high)) count /= 2;
-  if (count == 1 || extent.low < 0) return {element};
+  count = std::max(extent.low < 0 ? 1 : count, kernels::neighbours_sharing_work(graph, kernels::elements_of(element)));
+  if (count == 1) return {element};
 
   const kernels::Elements groups = kernels::unroll(graph, kernels::elements_of(element), count);
   const std::size_t fields = element.results.size();

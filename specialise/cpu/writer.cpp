@@ -5,6 +5,7 @@
 
 #include "specialise/cpu/rewrites.hpp"
 #include "specialise/cpu/span.hpp"
+#include "specialise/kernels/unrolling.hpp"
 #include "staging/analysis/cost.hpp"
 #include "staging/ir/placement.hpp"
 
@@ -113,7 +114,9 @@ void Writer::write_fold(Value value) {
   const bool in_order = choose_fold(graph(), node, schedule_).in_order;
   const std::string operation = combine(fold.combine);
   std::string result = record(fold.initial);
-  for (const ir::Region& element : in_order && !repeated ? group_elements(graph(), node) : std::vector{fold.element}) {
+  const bool groups =
+      !repeated && (in_order || kernels::neighbours_sharing_work(graph(), kernels::elements_of(fold.element)) > 1);
+  for (const ir::Region& element : groups ? group_elements(graph(), node) : std::vector{fold.element}) {
     const Index width = choose_fold(graph(), node, schedule_, &element).width;
     const std::string accumulators = call(instance("accumulators", {record_type(fold.initial)}), {width});
     const std::string order =

@@ -71,10 +71,12 @@ Packing choose_width(const Sizing& sizing, const Elements& elements, Index wides
   Graph& graph = sizing.graph();
   const std::optional<Index> length = sizing.extent(elements.axes.back()).known();
   const Index affordable = std::min(widest, sizing.most_copies(elements));
-  Index width = std::min(natural_width(graph, elements), power_below(affordable));
+  const Index sharing = std::min(kernels::neighbours_sharing_work(graph, elements), power_below(widest));
+  Index width = std::max(std::min(natural_width(graph, elements), power_below(affordable)), sharing);
   // A pack does not straddle rows.
   while (width > 1 && length && (*length < width || (elements.axes.size() > 1 && *length % width != 0))) width /= 2;
-  if (width > 1 && has_joins(sizing.kernel(), kernels::unroll(graph, elements, width))) return {width, 1, true};
+  if (width > 1 && (sharing > 1 || has_joins(sizing.kernel(), kernels::unroll(graph, elements, width))))
+    return {width, 1, true};
   return {1, 1, has_joins(sizing.kernel(), elements)};
 }
 

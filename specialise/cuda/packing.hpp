@@ -15,7 +15,7 @@ using kernels::elements_of;
 struct Packing {
   Index width = 1;     ///< The elements in a pack.
   Index depth = 1;     ///< The packs at a time.
-  bool joins = false;  ///< Whether a pack has accesses to join.
+  bool joins = false;  ///< Whether a pack has accesses to join, or work to share.
 
   [[nodiscard]] Index per_thread() const { return width * depth; }
   [[nodiscard]] std::string text() const;
@@ -27,7 +27,7 @@ Values body_of(const Graph& graph, const Elements& elements);
 /// The loads of the body that come after no loop, branch or report, and so can start first.
 Values leading_loads(const Graph& graph, const Elements& elements);
 
-/// The width, up to `widest`, at which neighbouring elements fill 16-byte accesses. The depth is 1.
+/// The width, up to `widest`, at which neighbouring elements fill 16-byte accesses or share their work. The depth is 1.
 Packing choose_width(const Sizing& sizing, const Elements& elements, Index widest = 16);
 
 /// That width, and a depth at which a thread has about `bytes` of loads under way.

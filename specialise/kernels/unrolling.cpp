@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "specialise/kernels/accesses.hpp"
+#include "staging/analysis/cost.hpp"
 #include "staging/simplify/rewriter.hpp"
 
 namespace kiln::kernels {
@@ -65,6 +66,34 @@ Elements unroll_short_axes(Graph& graph, Elements elements, const std::function<
     elements.axes.pop_back();
   }
   return elements;
+}
+
+Index neighbours_sharing_work(Graph& graph, const Elements& elements) {
+  constexpr Index least_cost = 64;
+  constexpr Index most_cost = 1024;  // Of all the neighbours together. Longer code takes too long to compile.
+  if (elements.axes.empty()) return 1;
+  const auto cost_of = [&](const Elements& some) {
+    return analysis::cost_of(graph, some.results, Span(some.axes).last(1));
+  };
+  const auto is_plain = [&](Value value) { return graph[value].is<ir::Apply, ir::Load, ir::Store, ir::Counter>(); };
+  const auto repeats = [&](Value value) {
+    const Index divisor = graph[value].applies(Op::divide) ? graph.known(as_binary(graph[value]).right).value_or(0) : 0;
+    return divisor == 2 || divisor == 4;
+  };
+  const Values body = varying_with(graph, elements.results, Span(elements.axes).last(1));
+  if (!std::ranges::any_of(body, repeats) || !std::ranges::all_of(body, is_plain)) return 1;
+  Index best = 1;
+  Index cost_of_each = cost_of(elements);
+  if (cost_of_each < least_cost || cost_of_each > most_cost) return 1;
+  for (const Index count : {2, 4}) {
+    if (graph.bounds(graph.extent_of(elements.axes.back())).high < count) break;
+    const Index together = cost_of(unroll(graph, elements, count));
+    const bool saves_a_quarter = 4 * together <= 3 * count * cost_of_each;
+    if (!saves_a_quarter || together > most_cost) continue;
+    best = count;
+    cost_of_each = together / count;
+  }
+  return best;
 }
 
 std::pair<Index, Index> count_shared_loads(Graph& graph, const Elements& elements, std::size_t axis, Index count,

@@ -28,6 +28,10 @@ std::optional<Elements> left_over(Graph& graph, const Elements& elements, Index 
 /// `longest` is given the last axis alone, and says how long it may be.
 Elements unroll_short_axes(Graph& graph, Elements elements, const std::function<Index(const Elements&)>& longest);
 
+/// How many neighbours along the last axis, 4 or 2, share much of their work. That is so where a costly value depends
+/// only on `i / 4`, as a block of random bits does. It is 1 if they do not.
+Index neighbours_sharing_work(Graph& graph, const Elements& elements);
+
 /// The loads of one element, and those of several neighbours along an axis together. For a stencil the second number is
 /// much less than several times the first. Only the loads that move with all of `moving`, which are axes, count.
 std::pair<Index, Index> count_shared_loads(Graph& graph, const Elements& elements, std::size_t axis, Index count,
