@@ -14,6 +14,7 @@ subdir('analysis')
 subdir('passes')
 subdir('trace')
 subdir('numpy')
+subdir('random')
 subdir('reference')
 
 staging_library = shared_library(

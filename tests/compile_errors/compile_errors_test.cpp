@@ -188,6 +188,19 @@ BOOST_AUTO_TEST_CASE(lawful_neighbours_of_mistakes) {
   BOOST_TEST(error == "");
 }
 
+// This ends the function, to include more headers after it. Until then, `random` is POSIX's function.
+BOOST_AUTO_TEST_CASE(random_numbers) {
+  refuses_each({{R"(random(); }
+                    #include <kiln/random.hpp>
+                    void g(Code<random::Key> key, Code<Vector<float>> xs) { random::uniform(42, 3);)",
+                 "kiln: this takes one key first; make it with random::key(seed)"},
+                {"random::uniform<int>(key, 3);", "for whole numbers, use random::integers"},
+                {"random::integers<float>(key, {2, 3}, 0, 9);", "give integers; use random::uniform"},
+                {"random::fold_in(key, 0.5);", "must be one integer"},
+                {"random::bernoulli(key, xs);", "as in bernoulli(key, ps.shape(), ps)"},
+                {"random::permutation(key, xs);", "write gather(xs, permutation(key, xs.size()))"}});
+}
+
 BOOST_AUTO_TEST_CASE(if_on_a_staged_condition) {
   refuses("if (x > 0) x = 0;", "so if, while and ?: cannot test it; use kiln::select, kiln::cond or kiln::while_loop");
 }

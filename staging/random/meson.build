@@ -1,0 +1,1 @@
+staging_sources += files('draws.cpp', 'philox.cpp')
