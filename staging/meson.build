@@ -15,6 +15,7 @@ subdir('passes')
 subdir('trace')
 subdir('numpy')
 subdir('random')
+subdir('fft')
 subdir('reference')
 
 staging_library = shared_library(

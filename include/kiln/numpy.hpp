@@ -5,6 +5,7 @@
 #include <kiln/kiln.hpp>
 #include <kiln/numpy/along.hpp>
 #include <kiln/numpy/elementwise.hpp>
+#include <kiln/numpy/fft.hpp>
 #include <kiln/numpy/for_in.hpp>
 #include <kiln/numpy/joining.hpp>
 #include <kiln/numpy/making.hpp>

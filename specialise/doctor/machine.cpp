@@ -81,9 +81,9 @@ std::string describe_settings() {
   // These are named one by one, since a report is meant to be shared and other variables may hold secrets.
   std::vector<std::string> settings;
   for (const char* name :
-       {"KILN_TARGET", "KILN_CXX", "CXX", "KILN_NVRTC", "KILN_OPENBLAS", "KILN_CUBLAS", "KILN_CACHE_DIR",
-        "KILN_CACHE_MIB", "KILN_PROFILE", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS", "OPENBLAS_CORETYPE", "LD_LIBRARY_PATH", "TMPDIR"}) {
+       {"KILN_TARGET", "KILN_CXX", "CXX", "KILN_NVRTC", "KILN_OPENBLAS", "KILN_CUBLAS", "KILN_FFTW", "KILN_FFTWF",
+        "KILN_CUFFT", "KILN_CACHE_DIR", "KILN_CACHE_MIB", "KILN_PROFILE", "CUDA_HOME", "CUDA_VISIBLE_DEVICES",
+        "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENBLAS_CORETYPE", "LD_LIBRARY_PATH", "TMPDIR"}) {
     if (const char* value = std::getenv(name)) settings.push_back(fmt::format("{}={}", name, value));
   }
   return settings.empty() ? "none" : fmt::to_string(fmt::join(settings, "\n"));

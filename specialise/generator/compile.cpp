@@ -12,12 +12,16 @@
 #include "specialise/cuda/backend.hpp"
 #include "specialise/jit/compilers.hpp"
 #include "specialise/jit/planning.hpp"
+#include "specialise/runtime/libraries/library.hpp"
+#include "staging/ir/fourier.hpp"
 
 namespace kiln::generator {
 namespace {
 
 using runtime::PackedBuild;
 using runtime::PackedImage;
+
+bool is_fourier(std::string_view library) { return ir::fourier_routine_called(library).has_value(); }
 
 std::vector<PackedBuild> plan_variants(const ir::Program& program, const Request& request, Target target) {
   Options options = request.options;
@@ -28,9 +32,13 @@ std::vector<PackedBuild> plan_variants(const ir::Program& program, const Request
       builds.push_back({variant, std::move(planned.plan), std::move(planned.source), {}});
     };
     add(jit::plan_with_blas(program, request.variants[variant], options));
-    // The user's machine may have no cuBLAS. For the CPU, the runtime has a product of its own.
-    if (target == Target::cuda && !libraries_of(builds.back().plan).empty())
+    // The user's machine may have no cuBLAS, cuFFT or FFTW. For the CPU, the runtime has a product of its own.
+    const std::vector<runtime::Library*> called = libraries_of(builds.back().plan);
+    if (target == Target::cuda && !called.empty()) {
       add(jit::plan_for(program, request.variants[variant], options));
+    } else if (std::ranges::any_of(called, is_fourier, &runtime::Library::name)) {
+      add(jit::plan_with_blas(program, request.variants[variant], options, /*has_fft=*/false));
+    }
   }
   return builds;
 }

@@ -16,6 +16,7 @@
 #include "specialise/runtime/libraries/library.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/float_mode.hpp"
+#include "staging/ir/fourier.hpp"
 #include "staging/ir/identity.hpp"
 #include "staging/ir/printer.hpp"
 #include "staging/ir/verifier.hpp"
@@ -121,9 +122,10 @@ Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const O
   });
 }
 
-Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options) {
-  return plan_given(program, sizes, options, [](const ir::LibraryName& library) {
-    return library.users ? std::optional<std::string>("a build-time kernel calls no library but BLAS") : std::nullopt;
+Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options, bool has_fft) {
+  return plan_given(program, sizes, options, [&](const ir::LibraryName& library) -> std::optional<std::string> {
+    if (!library.users && (has_fft || !ir::fourier_routine_called(library.name))) return std::nullopt;
+    return "a build-time kernel calls no libraries but those of matmul and np::fft";
   });
 }
 

@@ -26,8 +26,9 @@ passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, 
 Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
                  runtime::Device* device = nullptr);
 
-/// Like `plan_for` without a device, but for one that has BLAS.
-Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options);
+/// Like `plan_for` without a device, but for one that has BLAS, and a library of Fourier transforms if `has_fft`.
+Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
+                       bool has_fft = true);
 
 /// For tests: has `plan_for` verify the program after each pass.
 void verify_passes(bool on);

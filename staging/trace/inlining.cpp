@@ -94,7 +94,7 @@ class Inliner {
   }
 
   void renumber(ir::LibraryName& library) const {
-    library.users = b_.tracer().number_of(callee_.libraries.at(library.users.value()));
+    if (library.users) library.users = b_.tracer().number_of(callee_.libraries.at(*library.users));
   }
 
   /// A result of a `Cond` that gives arrays, which it may not do inside an element function.

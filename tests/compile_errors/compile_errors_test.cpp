@@ -201,6 +201,15 @@ BOOST_AUTO_TEST_CASE(random_numbers) {
                 {"random::permutation(key, xs);", "write gather(xs, permutation(key, xs.size()))"}});
 }
 
+BOOST_AUTO_TEST_CASE(fourier_transforms) {
+  refuses_each({{R"(}
+                    #include <kiln/numpy/fft.hpp>
+                    void g(Code<Vector<float>> xs) { np::fft::fft(iota(3));)",
+                 "kiln: this function takes float or double"},
+                {"np::fft::rfft(np::fft::fft(xs));", "kiln: rfft takes real numbers; use np::fft::fft"},
+                {"np::fft::fft2(xs);", "fft2 and ifft2 need two axes"}});
+}
+
 BOOST_AUTO_TEST_CASE(if_on_a_staged_condition) {
   refuses("if (x > 0) x = 0;", "so if, while and ?: cannot test it; use kiln::select, kiln::cond or kiln::while_loop");
 }

@@ -179,7 +179,8 @@ void Embedded::call(const Invocation& invocation) const {
   std::vector<std::string> built;
   for (const Build& build : candidates)
     built.push_back(shapes_text(build.code->plan().parameters, &ParameterBinding::sizes));
-  built.erase(std::unique(built.begin(), built.end()), built.end());  // A variant may be built with and without BLAS.
+  built.erase(std::unique(built.begin(), built.end()),
+              built.end());  // A variant may be built with and without libraries.
   throw ShapeError(fmt::format("{}: called with the shapes {}, but built for {}", package_.name,
                                shapes_text(invocation.arguments, &Operand::shape), fmt::join(built, " or ")));
 }

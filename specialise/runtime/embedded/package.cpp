@@ -89,7 +89,7 @@ void transfer(T& value, const Move& move) {
       for (auto& item : value) transfer(item, move);
     }
   } else if constexpr (std::is_same_v<T, std::shared_ptr<Library>>) {
-    std::string routine = value ? value->name() : "";  // A package calls none but those of BLAS.
+    std::string routine = value ? value->name() : "";  // A package calls none but kiln's own.
     transfer(routine, move);
     value = built_in_library(routine);
   } else if constexpr (!std::is_empty_v<T>) {

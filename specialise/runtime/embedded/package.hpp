@@ -33,10 +33,10 @@ struct PackedBuild {
 
 struct Package {
   std::string name;
-  std::vector<PackedBuild> cpu;  ///< By variant.
-  /// The same, or none. Where a build calls cuBLAS, one that does not comes after it.
-  std::vector<PackedBuild> cuda;
-  int nvrtc_version = 0;  ///< Of the compiler that built them, as 12040 for 12.4.
+  /// By variant. Where a build calls a library that a machine may lack, one that does not comes after it.
+  std::vector<PackedBuild> cpu;
+  std::vector<PackedBuild> cuda;  ///< The same, or none.
+  int nvrtc_version = 0;          ///< Of the compiler that built them, as 12040 for 12.4.
 };
 
 /// The libraries that a plan calls.

@@ -6,6 +6,7 @@
 #include <kiln/detail/elements.hpp>
 #include <kiln/error.hpp>
 
+#include "specialise/runtime/libraries/fft/transform.hpp"
 #include "specialise/runtime/libraries/library.hpp"
 #include "specialise/runtime/libraries/matmul/nest.hpp"
 
@@ -40,6 +41,7 @@ std::shared_ptr<Library> gemm() {
 }  // namespace
 
 std::shared_ptr<Library> built_in_library(std::string_view name) {
+  if (const auto routine = ir::fourier_routine_called(name)) return fft::library_for(*routine);
   for (const auto& library :
        {gemm<float>(), gemm<double>(), gemm<std::complex<float>>(), gemm<std::complex<double>>()}) {
     if (library->name() == name) return library;

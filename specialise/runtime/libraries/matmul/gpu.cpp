@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <cctype>
-#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -10,6 +9,7 @@
 
 #include "specialise/runtime/device.hpp"
 #include "specialise/runtime/libraries/matmul/product.hpp"
+#include "specialise/runtime/libraries/toolkit.hpp"
 #include "specialise/runtime/out_of_memory.hpp"
 #include "specialise/runtime/shared_object.hpp"
 
@@ -21,26 +21,6 @@ enum class Status : int { success = 0, not_initialised = 1, allocation_failed = 
 
 /// The first version whose extents have 64 bits.
 constexpr int oldest_major = 12;
-
-/// The files that may hold a cuBLAS for this GPU, the best first. One from a newer major version of CUDA than the
-/// driver's would load, and then fail.
-std::vector<std::string> candidates(const Device::Properties& gpu) {
-  if (const char* named = std::getenv("KILN_CUBLAS"); named != nullptr && *named != '\0') return {named};
-  std::vector<std::string> folders;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    const char* const root = std::getenv(variable);
-    if (root == nullptr || *root == '\0') continue;
-    folders.insert(folders.end(), {fmt::format("{}/lib64/", root), fmt::format("{}/lib/", root)});
-  }
-  folders.insert(folders.end(), {"", "/usr/local/cuda/lib64/"});  // Given no folder, the loader searches its own.
-  std::vector<std::string> files;
-  for (const std::string& folder : folders) {
-    for (int major = gpu.driver_version / 1000; major >= oldest_major; --major) {
-      files.push_back(fmt::format("{}libcublas.so.{}", folder, major));
-    }
-  }
-  return files;
-}
 
 /// The size that NVIDIA recommends for cuBLAS's scratch memory.
 std::size_t workspace_bytes(const Device::Properties& gpu) {
@@ -123,7 +103,8 @@ class CuBlas final : public Multiplier<T> {
 template <class T>
 std::unique_ptr<Multiplier<T>> gpu_multiplier(Device& gpu) {
   std::vector<std::string> refusals;
-  for (const std::string& file : candidates(gpu.properties())) {
+  for (const std::string& file :
+       toolkit_files("KILN_CUBLAS", "libcublas", oldest_major, gpu.properties().driver_version / 1000)) {
     try {
       return std::make_unique<CuBlas<T>>(file, gpu);
     } catch (const LibraryUnavailable& refusal) {

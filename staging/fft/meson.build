@@ -1,0 +1,1 @@
+staging_sources += files('fallback.cpp', 'transforms.cpp')
