@@ -217,7 +217,7 @@ PortValues sum_of_products(const Builder& b, std::vector<Labelled> factors, cons
 }
 
 Staged einsum(const List& operands, const detail::Labels* labels, const detail::Labels& result, Location where) {
-  const Builder b("einsum", where);
+  const Builder b("np::einsum", where);
   const std::vector<Labelled> factors =
       each(operands, [&](const Staged& operand) { return Labelled{b.open(operand), text_of(*labels++)}; });
   return b.wrap(sum_of_products(b, factors, agreed_extents(b, factors), text_of(result)));

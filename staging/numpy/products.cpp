@@ -55,7 +55,7 @@ Staged side_by_side(const Builder& b, const Labelled& left, const Labelled& righ
 }  // namespace
 
 Staged dot(const Staged& left, const Staged& right, Location where) {
-  const Builder b("dot", where);
+  const Builder b("np::dot", where);
   const PortValues x = b.open(left);
   const PortValues y = b.open(right);
   if (x.extents.empty() || y.extents.empty()) {
@@ -66,7 +66,7 @@ Staged dot(const Staged& left, const Staged& right, Location where) {
 }
 
 Staged outer(const Staged& left, const Staged& right, Location where) {
-  const Builder b("outer", where);
+  const Builder b("np::outer", where);
   const auto flat = [&](const Staged& xs, const char* label) {
     return xs.rank() == 0 ? Labelled{b.generate({b.index(1)}, [&](const Values&) { return b.open(xs).fields; }), label}
                           : Labelled{b.open(flatten(xs, where)), label};
@@ -76,7 +76,7 @@ Staged outer(const Staged& left, const Staged& right, Location where) {
 }
 
 Staged matmul(const Staged& left, const Staged& right, Location where) {
-  const Builder b("matmul", where);
+  const Builder b("np::matmul", where);
   const PortValues x = b.open(left);
   const PortValues y = b.open(right);
   // Labels are taken from the ends of these, so the batches line up from their last axes.

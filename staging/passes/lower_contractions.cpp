@@ -35,9 +35,6 @@ using simplify::Polynomial;
 /// Some of a contraction's indices, by their numbers.
 using IndexList = std::vector<std::size_t>;
 
-/// The longest side of a matrix that is too small to fill a tile of BLAS.
-constexpr Index tiny_side = 4;
-
 bool has_index(const IndexList& indices, std::size_t index) { return std::ranges::count(indices, index) > 0; }
 
 /// Those of the indices that pass a test, in their order and each once.
@@ -55,6 +52,15 @@ struct Factor {
   Values fields;
   IndexList axes;  ///< The index that runs along each.
   IndexList own;   ///< The result's indices that the other factor lacks.
+
+  /// The axes along which any of these indices runs.
+  [[nodiscard]] std::vector<std::size_t> axes_of(const IndexList& indices) const {
+    std::vector<std::size_t> found;
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+      if (has_index(indices, axes[axis])) found.push_back(axis);
+    }
+    return found;
+  }
 };
 
 /// Where BLAS finds a factor.
@@ -85,7 +91,7 @@ class ContractionLowering {
   }
 
   ir::PortValues run(const Request& request) const {
-    if (!suits_blas() || !request.can_use(routine())) return b_.spell_out(node_);
+    if (!suits_blas(request.schedule) || !request.can_use(routine())) return b_.spell_out(node_);
     const std::vector<View> left_views = views_of(graph_, left_.fields);
     const std::vector<View> right_views = views_of(graph_, right_.fields);
     const auto locate = [&](const IndexList& summed) {
@@ -116,12 +122,15 @@ class ContractionLowering {
     return indices_where(factor.axes, [&](std::size_t index) { return has_index(summed_, index); });
   }
 
-  [[nodiscard]] bool suits_blas() const {
+  [[nodiscard]] bool suits_blas(const Schedule& schedule) const {
     if (!ir::is_floating(type()) || left_.own.empty() || right_.own.empty() || summed_.empty()) return false;
     if (summed_in(left_).size() != summed_.size() || summed_in(right_).size() != summed_.size()) return false;
     if (kept_.size() > max_rank) return false;
     if (std::ranges::any_of(extents_, [&](Value extent) { return graph_.known(extent) == 0; })) return false;
-    const auto is_tiny = [&](Value side) { return graph_.known(side).value_or(tiny_side + 1) <= tiny_side; };
+    // A tiny matrix cannot fill a tile of BLAS, while its folds are unrolled into plain arithmetic.
+    const auto is_tiny = [&](Value side) {
+      return graph_.known(side) && graph_.known(side) <= schedule.unrolled_steps;
+    };
     const Values sides = {extents_[left_.own.back()], extents_[right_.own.back()], b_.product(extents_of(summed_))};
     return kept_.size() == 2 || !std::ranges::all_of(sides, is_tiny);
   }
@@ -135,20 +144,17 @@ class ContractionLowering {
   /// The best of the views in which one of the `lines` makes a matrix for BLAS with the summed indices.
   [[nodiscard]] std::optional<Located> find(const Factor& factor, const std::vector<View>& views,
                                             const IndexList& lines, const IndexList& summed) const {
-    const auto axis_of = [&](std::size_t index) -> std::size_t {
-      return std::ranges::find(factor.axes, index) - factor.axes.begin();
-    };
     for (const View& view : views) {
       // An index that runs along several axes, as that of a diagonal does, moves along all of them at once.
       std::vector<Polynomial> strides(extents_.size());
       for (std::size_t axis = 0; axis < factor.axes.size(); ++axis)
         strides[factor.axes[axis]] = strides[factor.axes[axis]] + view.strides[axis];
       const auto has_gap = [&](std::size_t outer, std::size_t inner) {
-        return strides[outer] != strides[inner] * Polynomial::of(graph_, view.extents[axis_of(inner)]);
+        return strides[outer] != strides[inner] * Polynomial::of(graph_, view.extents[factor.axes_of({inner}).front()]);
       };
       const auto are_rows = [&](const IndexList& along, std::size_t between) {
         return strides[along.back()] == Polynomial(1) &&
-               view.run_fits_in(graph_, each(along, axis_of), strides[between]);
+               view.run_fits_in(graph_, factor.axes_of(along), strides[between]);
       };
       const auto line = std::find_if(lines.rbegin(), lines.rend(), [&](std::size_t index) {
         return are_rows(summed, index) || are_rows({index}, summed.back());

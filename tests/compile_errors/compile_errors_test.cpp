@@ -17,6 +17,7 @@ std::vector<std::string> errors(std::string_view body) {
   const std::string source = fmt::format(R"(
     #include <iostream>
     #include <kiln/language.hpp>
+    #include <kiln/numpy/products.hpp>
     #include <kiln/slices.hpp>
     using namespace kiln;
     #pragma pack(push, 1)
@@ -141,6 +142,17 @@ BOOST_AUTO_TEST_CASE(parts_updates_and_batches) {
 BOOST_AUTO_TEST_CASE(an_array_of_structs_of_arrays) {
   refuses("struct S { BOOST_HANA_DEFINE_STRUCT(S, (Vector<int>, a)); }; sizeof(Code<Vector<S>>);",
           "kiln: an array's elements cannot hold arrays; give each member one more axis instead");
+}
+
+BOOST_AUTO_TEST_CASE(products_that_cannot_be) {
+  refuses_each({{R"(np::einsum<"i+j">(a);)", "kiln: einsum cannot read these subscripts"},
+                {R"(np::einsum<"i,i">(xs);)", "kiln: wrong number of operands; give einsum one for each"},
+                {R"(np::einsum<"ij">(xs);)", "kiln: wrong rank; give einsum one letter for each axis"},
+                {R"(np::einsum<"i->ii">(xs);)", "kiln: einsum cannot make this result"},
+                {R"(np::einsum<"...i->i">(a);)", "kiln: einsum does not sum over the axes of ..."},
+                {R"(np::einsum<"ab,cd,ef,gh,i">(a, a, a, a, xs);)", "kiln: this result has more than 8 axes"},
+                {"np::matmul(a, x);", "kiln: wrong rank; matmul takes two arrays"},
+                {"np::dot(xs, cast<int>(xs));", "as float meets int"}});
 }
 
 BOOST_AUTO_TEST_CASE(a_packed_struct) {

@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(batches_are_one_call_each) {
                       np::einsum<"bid,cid->bc">(q, q),
                       np::dot(k, transpose(w))};
   };
-  check_launches({.calls = 9}, f, numbered<float>(3, 5, 6), numbered<float>(3, 7, 6), numbered<float>(6, 6));
+  check_launches({.calls = 9}, f, numbered<float>(3, 5, 9), numbered<float>(3, 7, 9), numbered<float>(9, 9));
 }
 
 BOOST_AUTO_TEST_CASE(attention_splits_its_heads_without_a_copy) {
@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(attention_splits_its_heads_without_a_copy) {
     const Heads scores = np::einsum<"bihd,bjhd->bhij">(split, split);
     return np::einsum<"bhij,bjhd->bihd">(scores, split);
   };
-  check_launches({.calls = 2}, f, numbered<float>(2, 5, 18));
+  check_launches({.calls = 2}, f, numbered<float>(2, 5, 27));
 }
 
 BOOST_AUTO_TEST_CASE(complex_products_chain_without_a_copy) {
@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(complex_products_chain_without_a_copy) {
   const auto f = [](Code<Array<Complex, 3>> a, Code<Matrix<Complex>> b) {
     return np::einsum<"bki,kj,lj->bil">(a, b(all, range(1, end)), b(range(1, end), range(0, -1)));
   };
-  check_launches({.calls = 2}, f, numbered<Complex>(2, 6, 5), numbered<Complex>(6, 7));
+  check_launches({.calls = 2}, f, numbered<Complex>(2, 9, 5), numbered<Complex>(9, 10));
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_passes_parts_of_its_state) {
@@ -254,7 +254,7 @@ BOOST_AUTO_TEST_CASE(random_contractions_of_random_views_agree_with_the_interpre
       const auto four = [&] { return std::tuple{random.next(), random.next(), random.next(), random.next()}; };
       return std::tuple{four(), four(), four()};
     });
-    const Options options = {.target = compiled_targets[seed % 2]};
+    const Options options = {.target = compiled_targets[seed % 2], .schedule = {.unrolled_steps = 2}};
     const auto kernel = seed % 4 < 2 ? compile(program, options) : specialise(program, sizes_of(source), options);
     BOOST_TEST_INFO("seed " << seed);
     BOOST_TEST(agrees(kernel(source), evaluate(program, source), 1e-9));

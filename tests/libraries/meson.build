@@ -3,7 +3,7 @@ mock_openblas = shared_module('mock-openblas', 'mock_openblas.cpp', override_opt
 
 suites += {
   'libraries': {
-    'sources': files('library_test.cpp', 'tiled_test.cpp'),
+    'sources': files('blas_test.cpp', 'library_test.cpp', 'products_test.cpp', 'tiled_test.cpp'),
     'depends': [mock_cublas, mock_openblas],
   },
 }
