@@ -242,6 +242,21 @@ BOOST_AUTO_TEST_CASE(four_neighbours_share_one_block) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(draws_feed_scans_rows_scatters_and_vmap) {
+  const auto program = reify([](Code<Key> key, Code<Index> n) {
+    const auto keys = random::split<4>(key);
+    const auto counts =
+        permute(fill(4, 0U), random::bits(keys[0], n), [](Code<Index> i) { return i % 4; }, std::plus{});
+    const auto shuffles = vmap(iota(3), [&](auto i) { return random::permutation(random::fold_in(keys[1], i), 5); });
+    return std::tuple{inclusive_scan(random::bits(keys[2], n), std::plus{}), sum(random::bits(keys[3], {3, n}), 1),
+                      counts, shuffles};
+  });
+  for_each(compiled_targets, [&](const Options& options) {
+    const auto kernel = compile(program, options);
+    for (const Index n : {3, 1000, 1001}) BOOST_TEST(agrees(kernel(Key{}, n), evaluate(program, Key{}, n)));
+  });
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
