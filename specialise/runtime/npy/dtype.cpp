@@ -133,9 +133,11 @@ void ElementLayout::write(const std::byte* from_memory, std::byte* to_file) cons
 }
 
 const TypeInfo& innermost(const TypeInfo& type, std::vector<Index>& extents) {
-  if (type.kind != TypeInfo::Kind::std_array || type.members.empty()) return type;
-  extents.push_back(std::ssize(type.members));
-  return innermost(*type.members.front().type, extents);
+  const TypeInfo* inner = &type;
+  for (; inner->kind == TypeInfo::Kind::std_array && !inner->members.empty(); inner = inner->members.front().type) {
+    extents.push_back(std::ssize(inner->members));
+  }
+  return *inner;
 }
 
 std::string dtype_of(const TypeInfo& type) {
