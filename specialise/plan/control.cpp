@@ -135,8 +135,13 @@ void run_control(State& state, const Group& group, const Spent& spent) {
 
 void run_print(State& state, const Group& group) {
   const auto [site, earlier, details] = as_print(state.graph[group.members[0]]);
-  const Register count = state.on_host(earlier);
-  state.host.add(step::Print{state.plan.sites.size(), count, state.on_host(details)});
+  const auto fetched = [&](Value value) {
+    const Cell cell = state.cell_of(value);
+    if (cell.memory != state.nowhere) state.host.add(step::Fetch{cell, ScalarType::i64});
+    return cell.value;
+  };
+  const Register count = fetched(earlier);
+  state.host.add(step::Print{state.plan.sites.size(), count, each(details, fetched)});
   state.plan.sites.push_back(site);
   const Register next =
       state.host.compute(Op::add, ScalarType::i64, ScalarType::i64, std::array{count, state.host.constant(1)});

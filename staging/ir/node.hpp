@@ -169,7 +169,8 @@ struct SegmentedFold {};
 /// element's last result is that place, as a row-major position, or -1 for none. Poison in a position, or in an extent
 /// of the elements, spoils all results.
 ///
-/// An *update*, `xs.at(...) = v`, is a permute whose defaults are the elements of `xs`.
+/// An *update*, `xs.at(...) = v`, is a permute whose defaults are the elements of `xs`. Poison that spoils all
+/// of `xs` spoils all of the result.
 struct Permute {
   /// Whether each element has a place of its own, never -1, and just replaces what is there. Its kernel is then a map.
   bool distinct = false;

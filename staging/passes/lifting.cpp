@@ -28,6 +28,24 @@ ScalarType narrowest_unsigned(ir::Wide most) {
   return ScalarType::u64;
 }
 
+/// The read in the element of an inner array that is just a row of a larger one; else null.
+const Node* read_of_row(const Graph& graph, Value array) {
+  const Node* const generate = graph.maker_of<ir::Generate>(array);
+  if (generate == nullptr) return nullptr;
+  const auto& [counters, fields] = as_collective(*generate).element;
+  const Node& read = graph[fields[as_project(graph[array]).result]];
+  if (!read.is<ir::Read>()) return nullptr;
+  const auto [whole, guard, indices] = as_read(read);
+  if (graph.known(guard) != 1 || indices.size() < counters.size() || graph.depends_on(whole, counters)) return nullptr;
+  const auto is_outer = [&, &own = counters](Value i) {
+    return graph[i].is<ir::Counter>() && !graph.depends_on(i, own);
+  };
+  const bool is_row = std::ranges::equal(indices.last(counters.size()), counters) &&
+                      std::ranges::all_of(indices.first(indices.size() - counters.size()), is_outer) &&
+                      std::ranges::equal(graph[whole].extents().last(counters.size()), graph[array].extents());
+  return is_row ? &read : nullptr;
+}
+
 class Lifter {
  public:
   Lifter(const ir::Builder& b, const Values& batch, ir::Location where)
@@ -321,6 +339,18 @@ class Lifter {
 };
 
 }  // namespace
+
+Value add_without_rows(const ir::Builder& b, Node node) {
+  const Graph& graph = b.graph();
+  if (const Node* const row = node.is<ir::Read>() ? read_of_row(graph, as_read(node).array) : nullptr) {
+    const auto [whole, always, all] = as_read(*row);
+    const Span own = as_read(node).indices;
+    return b.read(whole, joined(to_values(all.first(all.size() - own.size())), to_values(own)), as_read(node).guard);
+  }
+  const Value value = b.add_copy(std::move(node));
+  const Node* const row = read_of_row(graph, value);
+  return row != nullptr && graph[as_read(*row).array].type == graph[value].type ? as_read(*row).array : value;
+}
 
 Values lift(const ir::Builder& b, const Node& node, const Values& counters) {
   return Lifter(b, counters, node.location).run(node);

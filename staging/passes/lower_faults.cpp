@@ -68,7 +68,7 @@ class FaultLowering {
     std::size_t added = 0;                              ///< The count of new fields.
     std::vector<std::optional<std::size_t>> tags = {};  ///< For each old field, where its tag starts.
     Poison spoils_all = {};
-    std::vector<Poison> spoils_field = {};  ///< A `Generate` only: for each field, what all its elements share.
+    std::vector<Poison> spoils_field = {};  ///< A `Generate` or an update: for each field, what all its elements share.
   };
 
   Poison& poison_of(Value value) { return poison_[index_of(value)]; }
@@ -109,8 +109,11 @@ class FaultLowering {
 
   [[nodiscard]] Values result_sources(Value result, Value whole) const {
     const Node& node = source_[whole];
-    if (demand_.eager.contains(whole))
-      return source_[result].type.rank > 0 && !node.is<ir::Permute>() ? Values{} : unreported(whole);
+    if (demand_.eager.contains(whole)) {
+      if (!node.is<ir::Permute>()) return source_[result].type.rank > 0 ? Values{} : unreported(whole);
+      const Values old = source_.copied_by(as_permute(node).defaults);
+      return joined(unreported(whole), old.empty() ? old : Values{old[as_project(source_[result]).result]});
+    }
     Values sources = node.is<ir::Sort>() ? as_sort(node).element.results : flow_.origins(result);
     if (!node.is<ir::Generate>()) append(sources, analysis::control_sources(source_, whole));
     return sources;
@@ -150,11 +153,15 @@ class FaultLowering {
           tags_.of_element(poison_of(as_read(original).array), as_read(node).guard, as_read(node).indices);
       poison_of(value) = tags_.either(poison_of(ir::address_of(original)), element);
     }
+    const std::vector<Poison> inherited =
+        node.is<ir::Permute>() ? set_aside_inherited(original) : std::vector<Poison>{};
     if (demand_.eager.contains(value)) {
       report_in_place(value, node);
     } else if (has_several_results(node)) {
       widen(value, node);
     }
+    for (const Poison& old : inherited)
+      widened_[value].spoils_field.push_back(tags_.either(old, widened_[value].spoils_all));
     return b_.add_copy(std::move(node));
   }
 
@@ -309,6 +316,20 @@ class FaultLowering {
     }
     widened.spoils_field.push_back(std::move(shared));
     return !varying.causes.empty();
+  }
+
+  /// What spoils the whole of an update's old array spoils the new one. Its defaults thus stay a plain copy, which can
+  /// be left out. Gives that poison for each field.
+  std::vector<Poison> set_aside_inherited(const Node& permute) {
+    const ir::Region& defaults = as_permute(permute).defaults;
+    const Values old = source_.copied_by(defaults);
+    std::vector<Poison> inherited;
+    for (const auto& [array, read] : ranges::views::zip(old, defaults.results)) {
+      inherited.push_back({poison_of(array).causes});
+      poison_of(read) =
+          tags_.of_element({{}, poison_of(array).elements}, graph_.boolean(true), copies_(defaults.parameters));
+    }
+    return inherited;
   }
 
   /// The parameters, followed by their tags.

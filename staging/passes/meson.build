@@ -1,5 +1,6 @@
 staging_sources += files(
   'batch.cpp',
+  'batch_contractions.cpp',
   'bind_sizes.cpp',
   'copy.cpp',
   'demand.cpp',

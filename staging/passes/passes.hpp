@@ -12,6 +12,9 @@ ir::Program bind_sizes(const ir::Program& program, const Request& request);
 /// Makes one of the collectives, loops and branches that the program has twice.
 ir::Program merge_repeats(ir::Program&& program, const Request& request);
 
+/// Makes one batched `Contraction` of those that the elements of an element function would each compute.
+ir::Program batch_contractions(ir::Program&& program, const Request& request);
+
 /// Replaces each `Contraction` by a call of BLAS, or by folds.
 ir::Program lower_contractions(ir::Program&& program, const Request& request);
 

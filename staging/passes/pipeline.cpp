@@ -18,6 +18,7 @@ struct Pass {
 // clang-format off
 constexpr std::array pipeline = {
     Pass{"merge_repeats", merge_repeats},
+    Pass{"batch_contractions", batch_contractions},
     Pass{"lower_contractions", lower_contractions},
     Pass{"narrow_folds", narrow_folds},
     Pass{"prune", prune},

@@ -189,20 +189,23 @@ Values Machine::arrays_to_overwrite(const Instruction& step) const {
     return {};
   const auto is_free = [&](Value array) {
     return std::ranges::count(step.dead, index_of(array)) > 0 && std::ranges::count(copied, array) == 1 &&
-           column(array).is_unshared() && !column(array).is_spoiled();
+           column(array).is_unshared();
   };
   return std::ranges::all_of(copied, is_free) ? copied : Values{};
 }
 
 void Machine::write_defaults(const Instruction& step, std::span<const Index> extents, const Values& overwritten) {
+  const ir::Region& defaults = as_permute(*step.node).defaults;
   for (std::size_t k = 0; k < overwritten.size(); ++k) columns_[step.first_result + k] = column(overwritten[k]);
   if (!overwritten.empty()) return;
   const std::span<Column> columns = make_columns(step, extents);
   Fields element;
   for (Index position = 0, count = count_of(extents); position < count; ++position) {
-    copy_fields(run_element(step, as_permute(*step.node).defaults, extents, position), element);
+    copy_fields(run_element(step, defaults, extents, position), element);
     store(columns, position, element);
   }
+  const Values old = program_.graph.copied_by(defaults);
+  for (std::size_t k = 0; k < old.size(); ++k) columns[k].spoil(column(old[k]).spoiled());
 }
 
 void Machine::permute(const Instruction& step) {

@@ -46,7 +46,7 @@ class Column {
   /// Poisons every element of this copy.
   void spoil(Poison poison) { spoiled_ = first_of(spoiled_, poison); }
 
-  [[nodiscard]] bool is_spoiled() const { return spoiled_ != 0; }
+  [[nodiscard]] Poison spoiled() const { return spoiled_; }
 
   /// Keeps the first elements of a vector.
   void shorten(Index length) const { store_->extents = {length}; }

@@ -37,12 +37,15 @@ Ports slices_at(const Builder& b, const Ports& arrays, Value i, Value guard) {
 Values stacked_extents(const Builder& b, Value length, const PortValues& output, Span varying) {
   Values extents = {length};
   for (const Value checked : output.extents) {
-    extents.push_back(b.graph().depends_on(checked, varying) ? unchecked(b, checked) : checked);
-    if (b.graph().depends_on(extents.back(), varying)) {
+    const Values equals = joined(b.tracer().extents.equals_of(checked), {unchecked(b, checked)});
+    const auto even =
+        std::ranges::find_if(equals, [&](Value extent) { return !b.graph().depends_on(extent, varying); });
+    if (even == equals.end()) {
       b.reject(
           "the shape of the result depends on the slice, so the results cannot be stacked; fold or index it, or pad it "
           "to one shape");
     }
+    extents.push_back(*even);
   }
   if (extents.size() > 1) extents = validate(b, extents);
   extents.front() = length;  // If the size is too large, it is enough that the other extents are poison.

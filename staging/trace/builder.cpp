@@ -126,7 +126,6 @@ ir::Site Builder::site(ir::Site::Kind kind, std::string message) const {
 }
 
 PortValues Builder::contract(const Node& contraction) const {
-  if (scope().in_element) return spell_out(contraction);
   const auto [extents, left, right] = as_contraction(contraction);
   return project(add(contraction), left, to_values(extents.first(contraction.as<ir::Contraction>().rank)));
 }

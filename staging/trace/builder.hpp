@@ -72,7 +72,7 @@ class Builder final : public ir::Builder {
   /// The site of a check that this operation makes.
   [[nodiscard]] ir::Site site(ir::Site::Kind kind, std::string message) const;
 
-  /// The arrays of a `Contraction`. Inside an element function no library could compute it, so it is spelled out.
+  /// The arrays of a `Contraction`.
   PortValues contract(const Node& contraction) const;
 
   /// An integer of any type as an `Index`, saturated.

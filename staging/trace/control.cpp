@@ -93,8 +93,12 @@ Staged cond(const Staged& condition, Body then, Body otherwise, Location where) 
   return b.wrap(ports_like(b, results, [&](ScalarType type, const Values& own_extents) {
     // An extent that both sides share stays the value that it was, so that later shapes are known to agree with it.
     const std::size_t k = next++;
-    const bool is_shared = yes[k] == no[k] && std::ranges::count(extents, yes[k]) > 0 && !b.graph().can_fail(choice);
-    return is_shared ? yes[k] : b.graph().project(node, k, type, own_extents);
+    const auto shared =
+        std::ranges::count(extents, yes[k]) > 0 ? b.tracer().extents.shared(yes[k], no[k]) : std::nullopt;
+    if (shared && yes[k] == no[k] && !b.graph().can_fail(choice)) return yes[k];
+    const Value result = b.graph().project(node, k, type, own_extents);
+    if (shared) b.tracer().extents.note_checked(result, *shared, false);
+    return result;
   }));
 }
 

@@ -33,6 +33,24 @@ std::optional<Value> ExtentFacts::common(Value a, Value b) {
   return latest == representative(b) ? std::optional(latest) : std::nullopt;
 }
 
+Values ExtentFacts::equals_of(Value extent) const {
+  const auto covered = covered_.find(extent);
+  return covered == covered_.end() ? Values{extent} : joined({extent}, covered->second);
+}
+
+std::optional<Value> ExtentFacts::shared(Value a, Value b) {
+  if (a == b) return a;
+  Values candidates = equals_of(a);
+  std::ranges::sort(candidates);
+  const Values others = equals_of(b);
+  for (const Value candidate : candidates) {
+    if (std::ranges::count(others, candidate) > 0) return candidate;
+    const auto is_required_equal = [&](Value other) { return representative(other) == representative(candidate); };
+    if (std::ranges::any_of(others, is_required_equal)) return representative(candidate);
+  }
+  return std::nullopt;
+}
+
 void ExtentFacts::note_valid(Values extents) {
   for (const Value extent : extents) valid_.insert({extent});
   std::ranges::sort(extents);

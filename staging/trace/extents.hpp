@@ -17,6 +17,12 @@ class ExtentFacts {
   /// An extent that is safe for arrays of extent `a` and of extent `b`, if a check has already equated them.
   std::optional<Value> common(Value a, Value b);
 
+  /// The extent, and those to which it is equal unless it is poison.
+  [[nodiscard]] Values equals_of(Value extent) const;
+
+  /// The oldest extent to which each of these is equal unless it is poison, if there is one.
+  std::optional<Value> shared(Value a, Value b);
+
   /// Notes that an array has these extents.
   void note_valid(Values extents);
   [[nodiscard]] bool is_valid(Values extents) const;

@@ -58,7 +58,6 @@ class Inliner {
     if (node.is<ir::Usable>() && scope.in_element) return b_.boolean(false);
     if (auto* usable = std::get_if<ir::Usable>(&node.kind)) renumber(usable->library);
     if (auto* call = std::get_if<ir::LibraryCall>(&node.kind)) renumber(call->library);
-    if (node.is<ir::Contraction>()) return (results_[value] = b_.contract(node).fields).front();
     if (node.is<ir::Project>()) {
       const auto [whole, result] = as_project(original);
       if (results_.contains(whole)) return results_.at(whole)[result];
@@ -129,7 +128,7 @@ class Inliner {
   const ir::Program& callee_;
   ir::Copier copies_;
   std::unordered_set<Value> requirements_;
-  std::unordered_map<Value, Values> results_;  ///< Those of the nodes that tracing would have made otherwise.
+  std::unordered_map<Value, Values> results_;  ///< Those of each loop inside an element function.
   std::unordered_set<Value> loop_counters_;
   Values function_parameters_;  ///< What uses these is guarded by the `Call`s of their functions.
   Values unrequired_;

@@ -112,6 +112,11 @@ Values add_node(const Builder& b, const TracedLoop& traced) {
                          ? loop.initial[k]
                          : graph.project(node, k, graph.type_of(variable), each(graph[variable].extents(), at_the_end));
   }
+  // One that is only checked in the loop is the same too, unless it is poison.
+  for (const std::size_t k : extents) {
+    if (b.tracer().extents.shared(traced.state[k], traced.next[k]) == traced.state[k])
+      b.tracer().extents.note_checked(at_the_end(loop.state[added + k]), traced.initial[k], false);
+  }
   return each(Span(loop.state).subspan(added), at_the_end);
 }
 

@@ -21,8 +21,12 @@ Value compare_fields(const Builder& b, Op op, Values x, Values y) {
 /// share the work that both sides have in common.
 Values read_side(const Builder& b, const PortValues& side, const Values& at, const Values& extents, Value taken) {
   const auto is_computed = [&](Value array) { return b.graph().maker_of<ir::Generate>(array) != nullptr; };
-  return side.extents == extents && std::ranges::all_of(side.fields, is_computed) ? b.read(side, at)
-                                                                                  : b.read(side, at, taken);
+  if (side.extents == extents && std::ranges::all_of(side.fields, is_computed)) return b.read(side, at);
+  for (std::size_t k = 0; k < side.extents.size(); ++k) {
+    const bool is_checked_more = side.extents[k] != extents[k] && b.graph().can_fail(side.extents[k]);
+    if (is_checked_more && b.scope().in_element) taken = b.both(taken, b.less(at[k], side.extents[k]));
+  }
+  return b.read(side, at, taken);
 }
 
 }  // namespace
@@ -63,8 +67,10 @@ PortValues select_over(const Builder& b, const Values& extents, Value condition,
 PortValues select_port(const Builder& b, Value condition, const PortValues& first, const PortValues& second) {
   Values extents;
   for (std::size_t k = 0; k < first.extents.size(); ++k) {
-    const bool same = first.extents[k] == second.extents[k];
-    extents.push_back(same ? first.extents[k] : b.select(condition, first.extents[k], second.extents[k]));
+    // Within an element function, two extents that differ only in their checks must not come to depend on the element.
+    const auto [yes, no] = std::pair(first.extents[k], second.extents[k]);
+    const auto shared = yes == no || b.scope().in_element ? b.tracer().extents.shared(yes, no) : std::nullopt;
+    extents.push_back(shared ? *shared : b.select(condition, yes, no));
   }
   return select_over(b, extents, condition, first, second);
 }

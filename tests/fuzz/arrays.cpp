@@ -307,7 +307,7 @@ Array outside_elements(Dice dice, const Context& context) {
   return Make(dice, context.outside == nullptr ? context : *context.outside);
 }
 
-constexpr std::array<Rule<Array>, 19> rules = {{
+constexpr std::array<Rule<Array>, 21> rules = {{
     {12, any_known},
     {7, any_generate},
     {2, any_simple},
@@ -325,6 +325,8 @@ constexpr std::array<Rule<Array>, 19> rules = {{
     {8, any_axis_fold},
     {1, any_matmul},
     {3, any_branch},
+    {4, any_part},
+    {16, outside_elements<any_steps>},
     {3, outside_elements<any_array_loop>},
     {20, outside_elements<any_stored_array>},
 }};

@@ -142,6 +142,14 @@ Array any_matmul(Dice dice, const Context& context);
 /// A scan, permute, filter or sort, none of which may depend on an element.
 Array any_stored_array(Dice dice, const Context& context);
 
+// ---- Parts and slices: parts.cpp ----
+
+Array any_part(Dice dice, const Context& context);
+
+/// An array after some steps that keep its shape: updates, loops and branches, also of each slice in a `vmap`. That is
+/// how scans, sorts and loops over arrays come to depend on an element.
+Array any_steps(Dice dice, const Context& context);
+
 // ---- Laws: rounding.cpp ----
 
 /// A zero or an array of zeros, as the difference of two readings of something that was rounded.

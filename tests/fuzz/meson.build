@@ -1,6 +1,6 @@
 grammar = static_library(
   'grammar',
-  files('arrays.cpp', 'collectives.cpp', 'math.cpp', 'rounding.cpp', 'sample.cpp', 'scalars.cpp', 'values.cpp'),
+  files('arrays.cpp', 'collectives.cpp', 'math.cpp', 'parts.cpp', 'rounding.cpp', 'sample.cpp', 'scalars.cpp', 'values.cpp'),
   dependencies: test_support,
   override_options: suite_options,
 )

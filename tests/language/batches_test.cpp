@@ -154,6 +154,23 @@ BOOST_AUTO_TEST_CASE(scan_loop_stacks_its_outputs) {
   program.at_any_size_gives({vec({1, 1}), {Matrix<int>({0, 2}), {}}, 0, {}}, Matrix<int>({0, 2}), {});
 }
 
+BOOST_AUTO_TEST_CASE(a_shape_that_is_only_checked_does_not_depend_on_the_slice) {
+  auto program = everywhere([](Grid m, Row bias) {
+    const auto f = [&](auto row) {
+      return cond(
+          row[0] > 1, [&] { return for_loop(2, row, [&](auto, auto x) { return bias + x; }); }, [&] { return row; });
+    };
+    const auto step = [&](auto state, auto row) { return std::pair{state, f(row)}; };
+    return std::pair{vmap(m, [&](auto row) { return inclusive_scan(f(row), std::plus{}); }),
+                     scan_loop(m, 0, step).second};
+  });
+  program.gives({mat({{1, 3}, {5, 13}}), mat({{1, 2}, {5, 8}})}, mat({{1, 2}, {3, 4}}), vec({1, 2}));
+  program.at_any_size_gives({mat({{1, 3}}), mat({{1, 2}})}, mat({{1, 2}}), vec({1, 2, 3}));
+  BOOST_CHECK_THROW(
+      evaluate([](Grid m, Row bias) { return vmap(m, [&](auto row) { return bias + row; }); }, mat({{1, 2}}), vec({1})),
+      ShapeError);
+}
+
 BOOST_AUTO_TEST_CASE(scan_loop_within_vmap) {
   everywhere([](Grid m) {
     return vmap(m, [](auto row) {

@@ -21,7 +21,7 @@ std::string output_of(Call call) {
   std::streambuf* const terminal = std::cout.rdbuf(output.rdbuf());
   try {
     call();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     const std::string_view message = error.what();
     output << message.substr(message.find(": ") + 2);
   }

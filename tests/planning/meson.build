@@ -2,6 +2,7 @@ suites += {
   'planning': {
     'sources': files(
       'simplify_test.cpp',
+      'batches_test.cpp',
       'faults_test.cpp',
       'fusion_test.cpp',
       'growth_test.cpp',
