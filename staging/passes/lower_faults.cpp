@@ -119,9 +119,18 @@ class FaultLowering {
     return sources;
   }
 
+  /// An update checks its positions in its extents (see trace/updates.cpp). If the host is sure to need it, it raises a
+  /// fault there at once, and a loop of updates then has no tags to carry.
+  [[nodiscard]] bool reports_extents(Value collective) const {
+    const auto* permute = std::get_if<ir::Permute>(&source_[collective].kind);
+    return permute != nullptr && permute->distinct && demand_.eager.contains(collective) &&
+           !placement_[placement_.home(collective)].in_element;
+  }
+
   /// The operands of an eager collective whose poison its scalars, or a permute's arrays, still inherit.
   [[nodiscard]] Values unreported(Value collective) const {
     const Node& node = source_[collective];
+    if (reports_extents(collective)) return {};
     return node.is<ir::Fold>() ? node.operands : to_values(as_collective(node).extents);
   }
 
@@ -144,9 +153,7 @@ class FaultLowering {
     if (node.is<ir::Print>()) return lower_print(value, std::move(node));
     if (node.is<ir::Variable>()) return lower_variable(value, std::move(node));
 
-    if (node.is<ir::Counter>() && source_[placement_[placement_.home(value)].owner].is<ir::For>()) {
-      as_unary(node).operand = zero_if_poison(source_.extent_of(value));
-    }
+    if (node.is<ir::Counter>()) as_unary(node).operand = lowered_extent(value);
     if (node.is<ir::Apply>()) poison_of(value) = poison_of_application(original);
     if (node.is<ir::Read>()) {
       const Poison element =
@@ -163,6 +170,15 @@ class FaultLowering {
     for (const Poison& old : inherited)
       widened_[value].spoils_field.push_back(tags_.either(old, widened_[value].spoils_all));
     return b_.add_copy(std::move(node));
+  }
+
+  Value lowered_extent(Value counter) {
+    const Value extent = source_.extent_of(counter);
+    const ir::Block& block = placement_[placement_.home(counter)];
+    if (source_[block.owner].is<ir::For>()) return zero_if_poison(extent);
+    if (!reports_extents(block.owner) || block.region != &as_permute(source_[block.owner]).element)
+      return copies_[extent];
+    return tags_.reported(copies_[extent], poison_of(extent), anchors_of_host_loops(block.owner));
   }
 
   Poison poison_of_application(const Node& node) {
@@ -259,8 +275,10 @@ class FaultLowering {
   // ---- Nodes with regions ----
 
   /// Reports stay inside the loops around their node, because these may run no step.
-  Values loop_anchors(Value node) {
-    Values anchors = copies_(source_.free_variables(node));
+  Values loop_anchors(Value node) { return joined(copies_(source_.free_variables(node)), anchors_of_host_loops(node)); }
+
+  Values anchors_of_host_loops(Value node) {
+    Values anchors;
     for (std::size_t block = placement_.home(node); block != ir::Placement::outermost;
          block = placement_[block].parent) {
       if (placement_[block].is_outer_loop()) anchors.push_back(copies_[placement_[block].region->parameters.front()]);
@@ -275,6 +293,7 @@ class FaultLowering {
         copy = tags_.reported(copy, poison_of(from), anchors);
     };
     widened_[value].spoils_all = poison_of(unreported(value));
+    if (reports_extents(value)) std::ranges::copy(graph_.extents_of(counters_of(node)), node.operands.begin());
     if (node.is<ir::SegmentedFold>()) {
       const auto fold = as_segmented_fold(node);
       fold.guard = tags_.reported(fold.guard, poison_of(as_segmented_fold(original).guard), loop_anchors(value));

@@ -95,7 +95,7 @@ Staged cond(const Staged& condition, Body then, Body otherwise, Location where) 
     const std::size_t k = next++;
     const auto shared =
         std::ranges::count(extents, yes[k]) > 0 ? b.tracer().extents.shared(yes[k], no[k]) : std::nullopt;
-    if (shared && yes[k] == no[k] && !b.graph().can_fail(choice)) return yes[k];
+    if (shared && yes[k] == no[k]) return yes[k];
     const Value result = b.graph().project(node, k, type, own_extents);
     if (shared) b.tracer().extents.note_checked(result, *shared, false);
     return result;

@@ -124,6 +124,8 @@ def latency_rows(device: Json) -> list[tuple[str, str, str]]:
                 (f"Scratch memory of `{name}`", f"{workloads[name]['scratch_bytes']} bytes", "Under 1% of the input")
             )
     rows.append(("Memory gained over 10^5 calls", f"{figures['grown_bytes']} bytes", "None"))
+    large, small = figures["updates_1e7"], figures["updates_1e3"]
+    rows.append(("10^5 updates of one element of 10^7", f"{duration(large)}, {large / small:.2f} times of 10^3", "1"))
     for length in (3, 32):
         rows.append((f"Sizes gain for sums of rows of {length}", f"{figures[f'rows_of_{length}']:.2f}", "At least 1.3"))
     embedded = figures["embedded"]

@@ -87,12 +87,30 @@ double gain_from_sizes(Index columns, const Options& options) {
   return seconds[1] / seconds[0];
 }
 
+/// The time for 10^5 updates of single elements, in an array of this length that is its own output.
+double update_seconds(Index size, const Options& options) {
+  const auto bump = [](Floats first) {
+    return for_loop(100000, first, [](auto i, auto xs) {
+      xs.at(i % 1000) += 1.0F;
+      return xs;
+    });
+  };
+  const auto xs = to_device(std::vector<float>(size), options.target);
+  const auto kernel = specialise(bump, {size}, options);
+  return median_seconds(5, [&] {
+    kernel.into(xs, xs);
+    xs.wait();
+  });
+}
+
 Json growth(const Options& options) {
   const double own = seconds_of([&] { trace_and_plan(dot, {{length}, {length}}, options.target); });
   return {{"own_work", own},
           {"planning_1e4", planning_seconds(10000, options.target)},
           {"planning_1e5", planning_seconds(100000, options.target)},
           {"grown_bytes", growth_over_calls(options)},
+          {"updates_1e3", update_seconds(1000, options)},
+          {"updates_1e7", update_seconds(10000000, options)},
           {"rows_of_3", gain_from_sizes(3, options)},
           {"rows_of_32", gain_from_sizes(32, options)}};
 }

@@ -205,7 +205,7 @@ class [[nodiscard]] Update {
 
  private:
   template <Liftable X>
-  static const X& value(const X& x) {
+  static X value(const X& x) {
     static_assert(lifted_rank<X> <= Rank || Rank < 0,
                   "kiln: wrong rank; this value has more axes than the part that it goes to, so index or fold it");
     return x;
