@@ -196,6 +196,11 @@ class Code {
         detail::entries_of<rank>(where, a, b, c, d, f, g, h, i), where);
   }
 
+  /// For an index in braces, as in `xs({i})`.
+  Code<E> operator()(const detail::Subscript<rank>& at) const {
+    return Code<E>(trace::element_at(array(), at.staged, at.where));
+  }
+
   /// `xs.at(entries...) = v`, or `+=`, `-=`, `*=` or `/=`, rebinds `xs` to an array that differs in that part.
   template <KILN_ENTRY_TYPES>
   auto at(KILN_ENTRIES) & {

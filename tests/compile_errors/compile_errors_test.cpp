@@ -191,6 +191,7 @@ BOOST_AUTO_TEST_CASE(lawful_neighbours_of_mistakes) {
     enum { rows };
     sum(a, rows) + sum(a, 1UL) + sum(a, {1}) + maximum(a, std::integral_constant<int, 1>{});
     fold(a, 0, {}, std::plus{});
+    xs({k}) + xs[{1}] + a(std::pair{k, 0}) + a[shape(0, 1)];
     (k << 2) + (2 << k) + (k << k);
   }
   namespace own {

@@ -46,6 +46,11 @@ BOOST_AUTO_TEST_CASE(every_kind_of_operation_agrees_with_the_interpreter) {
   check_on_both(covered::control, functions::control, xs, 4);
   check_on_both(covered::control, functions::control, xs, 3);
   check_on_both(covered::remaining, functions::remaining, xs);
+  check_on_both(covered::updates, functions::updates, m);
+  const auto shows_values = [](const Error& error) {
+    return std::string_view(error.what()).ends_with("1 row is too few for 1.5");
+  };
+  BOOST_CHECK_EXCEPTION(covered::updates(Matrix<int>({1, 2})), EvaluationError, shows_values);
 }
 
 BOOST_AUTO_TEST_CASE(matmul_goes_to_blas_where_the_users_machine_has_it) {

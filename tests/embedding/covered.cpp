@@ -13,7 +13,7 @@ constexpr auto kernels = kiln::manifest(
     entry("scans", functions::scans), entry("reorderings", functions::reorderings),
     entry("control", functions::control), entry("remaining", functions::remaining), entry("square", functions::square),
     entry("drift", functions::drift), entry("turn", functions::turn), entry("pick", functions::pick),
-    entry("row_sums", functions::row_sums, {{2, 3}}).also({{kiln::dynamic, 4}}));
+    entry("updates", functions::updates), entry("row_sums", functions::row_sums, {{2, 3}}).also({{kiln::dynamic, 4}}));
 
 }  // namespace
 

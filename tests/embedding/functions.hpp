@@ -1,7 +1,9 @@
 // Staged functions that between them use every kind of operation.
 #pragma once
 
+#include <kiln/debug.hpp>
 #include <kiln/kiln.hpp>
+#include <kiln/slices.hpp>
 
 #include "tests/embedding/particle.hpp"
 
@@ -76,6 +78,15 @@ constexpr auto remaining = [](Ints xs) {
   return std::tuple(flatten(inclusive_scan(pairs, 0, std::plus{})), scanl(negated, 0, std::plus{}),
                     stencil2<3>(xs, boundary::wrap, bits, boundary::constant(5), less),
                     library_call(doubling, xs.size(), xs));
+};
+
+constexpr auto updates = [](Grid m) {
+  debug::require(m.extent(0) > 1, "{} row is too few for {:.1f}", m.extent(0), 1.5F);
+  const auto add_above = [](Code<Index> i, Grid now) {
+    now.at(i + 1, slices::range(1, slices::end)) += now(i, slices::range(0, -1));
+    return now;
+  };
+  return for_loop(m.extent(0) - 1, vmap(m, [](Ints row) { return inclusive_scan(row, ops::max); }), add_above);
 };
 
 constexpr auto square = [](Code<Matrix<float>> m) { return matmul(m, m); };
