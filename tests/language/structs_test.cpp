@@ -59,6 +59,13 @@ BOOST_AUTO_TEST_CASE(they_are_the_state_of_loops_and_the_results_of_choices) {
   program.gives({some_layer(), {some_layer().weights, vec({10, 20, 0, 0, 0, 0})}}, some_layer(), false);
 }
 
+BOOST_AUTO_TEST_CASE(they_are_the_state_of_a_scan_loop) {
+  everywhere([](Code<Vector<int>> xs, Code<Layer> start) {
+    return scan_loop(
+        xs, start, [](Code<Layer> now, Code<int> x) { return std::pair{add_to_bias(now, x), sum(now[&Layer::bias])}; });
+  }).gives({{some_layer().weights, vec({13, 23})}, vec({30, 32})}, vec({1, 2}), some_layer());
+}
+
 BOOST_AUTO_TEST_CASE(their_sizes_are_those_of_their_arrays) {
   BOOST_TEST(sizes_of(some_network(), 1).arrays == (std::vector<std::vector<Index>>{{2, 2}, {2}, {1}, {3}}));
   const auto kernel = specialise(add_to_bias, {{2, 2}, 3}, {.target = Target::reference});

@@ -167,6 +167,21 @@ BOOST_AUTO_TEST_CASE(any_extent_may_turn_out_to_be_one_or_none) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(shapes_that_do_not_fit_are_an_error_only_in_a_branch_that_is_taken) {
+  const auto f = [](Stack a, Stack b, Code<bool> wanted) {
+    return cond(wanted, [&] { return np::einsum<"bki,bkj->bij">(a, b); }, [&] { return b; });
+  };
+  const Array<float, 3> a = numbered<float>(3, 4, 5);
+  for_each(compiled_targets, [&](const Options& options) {
+    const auto kernel = compile(f, options);
+    BOOST_TEST(kernel(a, a, true) == evaluate(f, a, a, true));
+    for (const Array<float, 3>& b : {numbered<float>(2, 4, 5), numbered<float>(3, 2, 5)}) {
+      BOOST_TEST(kernel(a, b, false) == b);
+      BOOST_CHECK_EXCEPTION(kernel(a, b, true), ShapeError, says({"np::einsum: shapes [3, 4, 5] and"}));
+    }
+  });
+}
+
 BOOST_AUTO_TEST_CASE(loops_that_follow_on_make_one_product) {
   // Counts the calls for 7 by 3 products of 4 by 5 by 6, and gives the last one's rows and batch too.
   const auto calls_for = [](ir::GemmLoop<Index> inner, ir::GemmLoop<Index> outer) {
