@@ -18,6 +18,13 @@ Value whole_steps(const Builder& b, Value start, Value stop, Value step) {
   return b.select(b.less(low, high), count, b.index(0));
 }
 
+/// `start + i * step` in `double`, rounded twice as in NumPy, so that five steps of 0.2 from -1 come to 0. A target
+/// would add the product unrounded if the sum were its only reader.
+Value after_steps(const Builder& b, Value start, Value step, Value i) {
+  const Value way = b.times(in_double(b, i), step);
+  return b.select(b.equal(way, b.number(way, 0)), start, b.plus(way, start));
+}
+
 /// `tril`, or else `triu`.
 Staged triangle(const Builder& b, const Staged& xs, const Staged& offset, bool lower) {
   const PortValues source = b.open(xs);
@@ -32,9 +39,9 @@ Staged triangle(const Builder& b, const Staged& xs, const Staged& offset, bool l
 }  // namespace
 
 Value spaced_evenly(const Builder& b, Value start, Value stop, Value intervals, Value i) {
-  const Value step = quotient(b, b.minus(stop, start), in_double(b, intervals));
-  const Value between = b.plus(b.times(in_double(b, i), step), start);
-  return b.select(b.equal(i, b.index(0)), start, b.select(b.equal(i, intervals), stop, between));
+  const Value last = b.max(intervals, b.index(1));
+  const Value step = quotient(b, b.minus(stop, start), in_double(b, last));
+  return b.select(b.equal(i, last), stop, after_steps(b, start, step, i));
 }
 
 Staged full(std::string_view name, const Staged& shape, const Staged& element, Location where) {
@@ -64,7 +71,7 @@ Staged arange(const Staged& start, const Staged& stop, const Staged& step, Scala
   }
   const Values extents = validate(b, constrain(b, sound, {count}, "the step is 0, or a bound is NaN", {}));
   return b.wrap(b.generate(extents, [&](const Values& at) {
-    return Values{b.cast(type, b.plus(b.times(b.cast(b.type_of(first), at[0]), stride), first))};
+    return Values{b.cast(type, exact ? b.plus(b.times(at[0], stride), first) : after_steps(b, first, stride, at[0]))};
   }));
 }
 

@@ -10,32 +10,46 @@ namespace kiln::trace::numpy {
 namespace {
 
 /// One more bit makes the passes fewer, and doubles the counters that each keeps.
-constexpr Index digit_bits = 4;
+constexpr Index digit_bits = 3;
 
-/// For each group, the key that has this rank.
-PortValues keys_of_rank(const Builder& b, const Reducer& reducer, Value rank) {
+/// For each group, the key that has this rank. The counters are of type `counter`.
+Staged search_keys(const Builder& b, const Reducer& reducer, Value rank, ScalarType counter) {
   const ScalarType type =
       b.type_of(reducer.array().fields.front()) == ScalarType::f32 ? ScalarType::u32 : ScalarType::u64;
-  const Index digits = static_cast<Index>(8 * ir::size_of(type)) / digit_bits;
+  const auto width = static_cast<Index>(8 * ir::size_of(type));
+  const Index digits = (width + digit_bits - 1) / digit_bits;
   const auto add_digit = [&](const List& arguments) {
-    const Value shift = b.times(b.minus(b.index(digits - 1), b.open_scalar(arguments[0])), b.index(digit_bits));
+    // The last digit may overlap the one before it. Its choices that are too great then fail the count.
+    const Value done = b.times(b.open_scalar(arguments[0]), b.index(digit_bits));
+    const Value shift = b.max(b.minus(b.index(width - digit_bits), done), b.index(0));
+    const Value unit = b.apply(Op::shift_left, {b.graph().constant(type, 1), shift});
     const PortValues prefixes = b.open(arguments[1]);
     return b.wrap(reducer.each_group([&](const Values& group) {
       Value found = element_of(b, prefixes, group).front();
       Values choices;
       for (ir::Bits digit = 1; digit < ir::Bits{1} << digit_bits; ++digit) {
-        choices.push_back(b.plus(found, b.apply(Op::shift_left, {b.graph().constant(type, digit), shift})));
+        choices.push_back(b.plus(found, b.times(b.graph().constant(type, digit), unit)));
       }
       const Values below = reducer.sum(group, [&](const Values& x) {
         const Value key = ordered_bits(b, x[0]);
-        return each(choices, [&](Value choice) { return b.cast(ScalarType::i64, b.less(key, choice)); });
+        return each(choices, [&](Value choice) { return b.cast(counter, b.less(key, choice)); });
       });
-      for (std::size_t k = 0; k < choices.size(); ++k) found = b.select(b.at_most(below[k], rank), choices[k], found);
+      for (const Value count : below)
+        found = b.plus(found, b.times(b.cast(type, b.at_most(count, b.cast(counter, rank))), unit));
       return Values{found};
     }));
   };
   const PortValues zeros = reducer.each_group([&](const Values& /*group*/) { return Values{b.zero(type)}; });
-  return b.open(trace::for_loop(b.wrap_element({b.index(digits)}), b.wrap(zeros), add_digit, b.scope().location));
+  return trace::for_loop(b.wrap_element({b.index(digits)}), b.wrap(zeros), add_digit, b.scope().location);
+}
+
+/// Counters that are no wider than the keys keep the vector registers full, but hold only so many elements.
+PortValues keys_of_rank(const Builder& b, const Reducer& reducer, Value rank) {
+  const auto narrow = [&](const List& /*none*/) { return search_keys(b, reducer, rank, ScalarType::i32); };
+  const auto wide = [&](const List& /*none*/) { return search_keys(b, reducer, rank, ScalarType::i64); };
+  if (b.type_of(reducer.array().fields.front()) == ScalarType::f64) return b.open(wide({}));
+  const Value fits = b.at_most(reducer.count(), b.index(std::numeric_limits<std::int32_t>::max()));
+  return b.open(trace::cond(b.wrap_element({fits}), narrow, wide, b.scope().location));
 }
 
 /// From the element of some rank and the next one, to a result.
@@ -68,24 +82,31 @@ PortValues blended_at_rank(const Builder& b, const Reducer& reducer, Value rank,
 struct QuantilePlace {
   Value rank;
   Value fraction;
+  Value
+      is_sound;  ///< Whether `q` was between 0 and 1. Only the result carries that fault, which keeps it out of loops.
 };
 
 QuantilePlace place_of_quantile(const Builder& b, Value given, Value count) {
   const Value q = in_double(b, given);
   const Value is_share = b.both(b.at_most(b.number(q, 0), q), b.at_most(q, b.number(q, 1)));
   const Value last = b.max(b.minus(count, b.index(1)), b.index(0));
-  const Value place = b.times(or_fault(b, is_share, q, "q must lie between 0 and 1", {}), in_double(b, last));
+  const Value place = b.times(b.zero_unless(is_share, q), in_double(b, last));
   const Value whole = b.apply(Op::floor, {place});
-  return {b.cast(ScalarType::i64, whole), b.minus(place, whole)};
+  return {b.cast(ScalarType::i64, whole), b.minus(place, whole), is_share};
 }
 
 /// Goes from the nearer end, so that the result cannot pass the other.
-Value interpolated(const Builder& b, Value low, Value high, Value fraction) {
-  const Value t = b.cast(b.type_of(low), fraction);
+Value interpolated(const Builder& b, Value low, Value high, const QuantilePlace& place) {
+  const Value t = b.cast(b.type_of(low), place.fraction);
   const Value gap = b.minus(high, low);
   const Value from_low = b.plus(low, b.times(gap, t));
   const Value from_high = b.minus(high, b.times(gap, b.minus(b.number(t, 1), t)));
-  return b.select(b.equal(t, b.number(t, 0)), low, b.select(b.less(t, b.number(t, 0.5)), from_low, from_high));
+  const Value between = b.select(b.less(t, b.number(t, 0.5)), from_low, from_high);
+  return b.select(b.equal(t, b.number(t, 0)), low, between);
+}
+
+Values checked_quantile(const Builder& b, Value result, const QuantilePlace& place) {
+  return {or_fault(b, place.is_sound, result, "q must lie between 0 and 1", {})};
 }
 
 /// A few selections cost as much as a sort, so a vector of quantiles shares one.
@@ -100,8 +121,8 @@ PortValues several_quantiles(const Builder& b, const Reducer& reducer, const Por
     };
     const Value high = of_rank(b.min(b.plus(place.rank, b.index(1)), last));
     const Value undefined = b.either(is_nan(b, of_rank(last)), b.less(last, b.index(0)));
-    return Values{
-        b.select(undefined, not_a_number(b, high), interpolated(b, of_rank(place.rank), high, place.fraction))};
+    const Value result = interpolated(b, of_rank(place.rank), high, place);
+    return checked_quantile(b, b.select(undefined, not_a_number(b, high), result), place);
   });
 }
 
@@ -122,8 +143,10 @@ Staged quantile(const Staged& xs, const Staged& q, const Over& over, Location wh
   const Reducer reducer(b, b.open(xs), over);
   if (q.rank() > 0) return reducer.finish(several_quantiles(b, reducer, b.open(q)));
   const QuantilePlace place = place_of_quantile(b, b.open_scalar(q), reducer.count());
-  return reducer.finish(blended_at_rank(
-      b, reducer, place.rank, [&](Value low, Value high) { return interpolated(b, low, high, place.fraction); }));
+  const PortValues results =
+      blended_at_rank(b, reducer, place.rank, [&](Value low, Value high) { return interpolated(b, low, high, place); });
+  return reducer.finish(
+      mapped(b, results, [&](const Values& result) { return checked_quantile(b, result[0], place); }));
 }
 
 }  // namespace kiln::trace::numpy

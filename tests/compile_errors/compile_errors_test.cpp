@@ -13,11 +13,10 @@
 namespace {
 
 /// The lines with an error, for a function with this body.
-std::vector<std::string> errors(std::string_view body) {
+std::vector<std::string> errors(std::string_view body, std::string_view header = "language.hpp") {
   const std::string source = fmt::format(R"(
     #include <iostream>
-    #include <kiln/language.hpp>
-    #include <kiln/numpy/products.hpp>
+    #include <kiln/{}>
     #include <kiln/slices.hpp>
     using namespace kiln;
     #pragma pack(push, 1)
@@ -25,7 +24,7 @@ std::vector<std::string> errors(std::string_view body) {
     #pragma pack(pop)
     void f(Code<float> x, Code<int> k, Code<Vector<float>> xs, Code<Matrix<float>> a) {{ {} }}
   )",
-                                         body);
+                                         header, body);
   const std::vector<std::string> flags = {"-std=c++20", "-O0", "-c", "-w", "-I", KILN_HEADERS};
   try {
     std::ignore = kiln::jit::HostCompiler().compile(source, flags);
@@ -52,10 +51,11 @@ void refuses(std::string_view body, std::string_view sentence) {
 }
 
 /// Several mistakes share a compilation. Each must give one error with its sentence, and there must be no other.
-void refuses_each(const std::vector<std::pair<std::string_view, std::string_view>>& mistakes) {
+void refuses_each(const std::vector<std::pair<std::string_view, std::string_view>>& mistakes,
+                  std::string_view header = "language.hpp") {
   std::string body;
   for (const auto& [statement, sentence] : mistakes) body += statement;
-  std::vector<std::string> left = errors(body);
+  std::vector<std::string> left = errors(body, header);
   for (const auto& [statement, sentence] : mistakes) {
     const auto found = std::ranges::find_if(
         left, [wanted = sentence](const std::string& error) { return error.find(wanted) != std::string::npos; });
@@ -152,7 +152,42 @@ BOOST_AUTO_TEST_CASE(products_that_cannot_be) {
                 {R"(np::einsum<"...i->i">(a);)", "kiln: einsum does not sum over the axes of ..."},
                 {R"(np::einsum<"ab,cd,ef,gh,i">(a, a, a, a, xs);)", "kiln: this result has more than 8 axes"},
                 {"np::matmul(a, x);", "kiln: wrong rank; matmul takes two arrays"},
-                {"np::dot(xs, cast<int>(xs));", "as float meets int"}});
+                {"np::dot(xs, cast<int>(xs));", "as float meets int"}},
+               "numpy.hpp");
+}
+
+BOOST_AUTO_TEST_CASE(numpy_functions) {
+  refuses_each({{"np::max(xs, 0.0f);", "to compare two values element by element, use np::minimum or np::maximum"},
+                {"np::min(xs, xs);", "kiln: np::min and np::max reduce one array"},
+                {"np::maximum(xs);", "kiln: np::minimum and np::maximum compare two values; to reduce one array"},
+                {"np::sum(a, {0, 1});", "kiln: braces do not list axes; write np::axes(0, 1)"},
+                {"np::sum(a, 0, true);", "kiln: a reduction takes an axis or np::axes(0, 1), and then np::keepdims"},
+                {"np::mean(a, np::ddof(1));", "np::var and np::std also take np::ddof(1)"},
+                {"np::sum(a, k);", "kiln: this argument is an axis; give a plain integer"},
+                {"np::sum(xs, np::axes(0, 1));", "kiln: wrong rank; the array has fewer axes than this takes away"},
+                {"np::mean(iota(3));", "kiln: this function takes float or double; convert with kiln::cast<float>(x)"},
+                {"np::where(xs, x, 0);", "kiln: a condition must be a Code<bool>"},
+                {"np::maximum(xs, k);", "as float meets int"},
+                {"np::isclose(xs, xs, 1e-3);", "kiln: a tolerance is named; write np::rtol(1e-5)"},
+                {"np::zeros({2, x});", "kiln: an index, a count or an extent must be an integer"},
+                {"np::arange(xs);", "kiln: a bound or a step is one integer or floating number"},
+                {"np::squeeze(a);", "kiln: np::squeeze needs its axis"},
+                {"np::transpose(a, 1);", "kiln: np::transpose takes each axis once"},
+                {"np::moveaxis(a, np::axes(0, 1), 0);", "kiln: np::moveaxis takes one new place for each axis"},
+                {"np::broadcast_to(a, 3);", "kiln: wrong rank; np::broadcast_to takes no axis away"},
+                {"np::take_along_axis(a, iota(2), 1);", "np::take_along_axis takes positions with the array's rank"},
+                {"np::tril(xs);", "kiln: wrong rank; this takes an array with two axes or more"},
+                {"np::stack(x, 1, x);", "kiln: a plain number here is the axis, which comes last"},
+                {"np::concatenate(x, x);", "kiln: wrong rank; np::concatenate takes arrays"},
+                {"np::split(xs, 2);", "kiln: the count of parts is part of the result's type; write np::split<2>(xs)"},
+                {"np::pad(xs, 1, 7);", "kiln: np::pad takes np::constant_values(v), np::edge"},
+                {"np::repeat(xs, x);", "kiln: np::repeat takes one integer, or a vector"},
+                {"np::bincount(iota(3), 10);", "name a least length, as in np::minlength(10)"},
+                {"for_in(3, [&](auto) {});", "kiln: for_in takes the variables that its body assigns to"},
+                {"for_in(3, std::as_const(x), [&](auto) {});", "kiln: for_in assigns to its variables"},
+                {"for_in(3, x, [&](auto) { return x; });", "kiln: the body of for_in takes the counter and returns"},
+                {"for_in(slices::range(0, slices::end), x, [&](auto) {});", "kiln: a loop's range has no array"}},
+               "numpy.hpp");
 }
 
 BOOST_AUTO_TEST_CASE(a_packed_struct) {

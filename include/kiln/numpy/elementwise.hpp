@@ -99,6 +99,19 @@ KILN_BINARY(pow, power, real)
 #undef KILN_SYNONYM
 #undef KILN_BINARY
 
+/// Never compile: they are here to explain why the core's `maximum(xs)` and `minimum(xs)` have no like.
+template <class T>
+auto maximum(const Code<T>& xs) {
+  static_assert(detail::never<T>,
+                "kiln: np::minimum and np::maximum compare two values; to reduce one array, use np::min or np::max");
+  return xs;
+}
+
+template <class T>
+auto minimum(const Code<T>& xs) {
+  return np::maximum(xs);
+}
+
 template <class Y, class X>
   requires detail::AnyStaged<Y, X>
 auto arctan2(const Y& y, const X& x, trace::Location where = trace::here()) {

@@ -117,6 +117,13 @@ auto split(const X& xs, detail::Axis axis = 0, trace::Location where = trace::he
       trace::numpy::split(detail::array(xs, where), N, axis.number(), where));
 }
 
+/// Never compiles: it is here to explain why NumPy's `split(xs, 2)` does not.
+template <class T>
+auto split(const Code<T>& xs, detail::Anything /*parts*/, detail::Anything /*axis*/ = {}) {
+  static_assert(detail::never<T>, "kiln: the count of parts is part of the result's type; write np::split<2>(xs)");
+  return xs;
+}
+
 /// Copies of the whole array, side by side. The counts are written as a shape, and belong to the last axes.
 template <detail::Liftable X, detail::Liftable Counts>
 auto tile(const X& xs, const Counts& counts, trace::Location where = trace::here()) {
