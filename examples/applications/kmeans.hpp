@@ -5,25 +5,25 @@
 #include <limits>
 #include <random>
 
-#include <kiln/kiln.hpp>
+#include <kiln/numpy.hpp>
 
 #include "support/files.hpp"
 #include "support/progress.hpp"
 
 namespace examples::kmeans {
 
-using kiln::all, kiln::Code, kiln::Index, kiln::Vector;
+namespace np = kiln::np;
+using kiln::Code, kiln::Index, kiln::Vector;
 using Points = kiln::Matrix<double>;
 
-inline Code<double> squared_distance(Code<Points> a, Code<Index> i, Code<Points> b, Code<Index> j) {
-  const auto way = slice(a, i, all) - slice(b, j, all);
-  return sum(way * way);
+/// From one point to each row.
+inline Code<Vector<double>> squared_distances(Code<Vector<double>> point, Code<Points> rows) {
+  return np::sum(np::square(rows - point), 1);
 }
 
 /// Takes one more centre into the squared distances, and draws the next with a chance in proportion to them.
 inline auto draw_centre(Code<Points> points, Code<Vector<double>> distances, Code<Index> centre, Code<double> chance) {
-  const auto nearer = kiln::generate(
-      distances.size(), [&](Code<Index> i) { return min(distances[i], squared_distance(points, i, points, centre)); });
+  const auto nearer = np::minimum(distances, squared_distances(points(centre), points));
   const auto [before, total] = scanl(nearer, 0, std::plus{});
   const auto next = maximum(select(nearer > 0 && before <= chance * total, iota(nearer.size()), 0));
   return std::tuple(nearer, next, total);
@@ -31,20 +31,14 @@ inline auto draw_centre(Code<Points> points, Code<Vector<double>> distances, Cod
 
 /// Gives each point to its nearest centre, and moves each centre to the mean of its points.
 inline auto step(Code<Points> points, Code<Points> centres, Code<Vector<int>> old_labels) {
-  const auto labels = kiln::generate(points.extent(0), [&](Code<Index> i) {
-    const auto distance = [&](Code<Index> centre) { return squared_distance(points, i, centres, centre); };
-    return kiln::cast<int>(argmin(kiln::generate(centres.extent(0), distance)));
-  });
-  const auto counts = permute(
-      kiln::fill(centres.extent(0), 0), kiln::fill(labels.size(), 1), [&](Code<Index> i) { return labels[i]; },
-      std::plus{});
-  const auto sums = permute(
-      kiln::fill(centres.shape(), 0.0), points,
-      [&](Code<Index> i, Code<Index> axis) { return std::tuple(labels[i], axis); }, std::plus{});
-  const auto means = kiln::generate(centres.shape(), [&](Code<Index> k, Code<Index> axis) {
-    return select(counts[k] > 0, sums(k, axis) / kiln::cast<double>(counts[k]), centres(k, axis));
-  });
-  return std::tuple(means, labels, sum(kiln::cast<Index>(labels != old_labels)));
+  const auto labels =
+      kiln::cast<int>(vmap(points, [&](auto point) { return argmin(squared_distances(point, centres)); }));
+  auto counts = np::zeros<int>({centres.extent(0), 1});
+  counts.at(labels, 0) += 1;
+  auto sums = np::zeros_like(centres);
+  sums.at(labels) += points;
+  const auto means = np::where(counts > 0, sums / kiln::cast<double>(counts), centres);
+  return std::tuple(means, labels, np::count_nonzero(labels != old_labels));
 }
 
 inline Points first_centres(const Points& points, int count, unsigned seed, const kiln::Options& options) {

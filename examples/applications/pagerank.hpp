@@ -12,8 +12,9 @@ using kiln::Code, kiln::Index, kiln::Vector;
 
 /// For each page, the links that leave it.
 inline Code<Vector<int>> count_links(Code<Vector<int>> sources, Code<Index> pages) {
-  const auto ones = kiln::fill(sources.size(), 1);
-  return permute(kiln::fill(pages, 0), ones, [&](Code<Index> link) { return sources[link]; }, std::plus{});
+  auto counts = kiln::fill(pages, 0);
+  counts.at(sources) += 1;
+  return counts;
 }
 
 /// The next ranks, and how far they have moved. `sources` has a run of `arriving[j]` links for each page j.

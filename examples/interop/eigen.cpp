@@ -3,19 +3,17 @@
 #include <cassert>
 #include <iostream>
 
-#include <kiln/kiln.hpp>
+#include <kiln/numpy.hpp>
 
-using kiln::all, kiln::Code, kiln::Matrix;
+namespace np = kiln::np;
+using kiln::Code, kiln::Matrix;
 
 /// Eigen stores a column at a time and kiln a row, so kiln sees the transpose. An `Eigen::RowMajor` matrix would be
 /// `kiln::view(m.data(), m.rows(), m.cols())`.
 auto transposed_view(Eigen::MatrixXd& m) { return kiln::view(m.data(), m.cols(), m.rows()); }
 
 /// Takes each row's mean away from it.
-Code<Matrix<double>> centre_rows(Code<Matrix<double>> m) {
-  const auto means = sum(m, 1) / kiln::cast<double>(m.extent(1));
-  return m - replicate(means, all, m.extent(1));
-}
+Code<Matrix<double>> centre_rows(Code<Matrix<double>> m) { return m - np::mean(m, 1, np::keepdims); }
 
 int main() {
   Eigen::MatrixXd samples{{1, 10}, {2, 30}, {6, 20}};

@@ -1,19 +1,21 @@
-// Lesson 3: matrices, folds along an axis, and arrays inside an element.
+// Lesson 3: matrices, folds along an axis, and functions of rows.
 #include <cassert>
 #include <iostream>
 #include <vector>
 
 #include <kiln/kiln.hpp>
+#include <kiln/slices.hpp>
 
-using kiln::all, kiln::Code, kiln::Index, kiln::Matrix, kiln::Vector;
+using kiln::Code, kiln::Matrix, kiln::Vector;
+using kiln::slices::all, kiln::slices::newaxis;
 
-// Folding axis 1 leaves a number for each row. Nothing is broadcast unasked: `replicate` says which axis is new. Like
-// `slice`, `transpose` and `reshape`, it only changes how elements are found, and copies none.
-Code<Matrix<float>> row_shares(Code<Matrix<float>> m) { return m / replicate(sum(m, 1), all, m.extent(1)); }
+// Folding axis 1 leaves a number for each row. `newaxis` stands those up as a column, which stretches to meet each
+// column of `m`. Like `transpose` and `reshape`, that only changes how elements are found, and copies none.
+Code<Matrix<float>> row_shares(Code<Matrix<float>> m) { return m / sum(m, 1)(all, newaxis); }
 
-// `generate` makes an array from a function of its indices, and that function may fold arrays of its own.
+// `vmap` applies a function to each row, and that function may fold arrays of its own.
 Code<Vector<float>> times(Code<Matrix<float>> m, Code<Vector<float>> x) {
-  return kiln::generate(m.extent(0), [&](Code<Index> i) { return sum(slice(m, i, all) * x); });
+  return kiln::vmap(m, [&](Code<Vector<float>> row) { return sum(row * x); });
 }
 
 int main() {

@@ -7,6 +7,7 @@ lessons = {
   '06_collectives': [],
   '07_on_the_device': [],
   '08_testing': dependency('boost', modules: 'unit_test_framework', include_type: 'system'),
+  '09_as_in_numpy': [],
 }
 foreach name, needs : lessons
   checked_examples += {

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include <boost/hana/define_struct.hpp>
-#include <kiln/kiln.hpp>
+#include <kiln/numpy.hpp>
 
 #include "tests/benchmarks/inputs.hpp"
 #include "tests/benchmarks/suite.hpp"
@@ -83,8 +83,8 @@ inline constexpr auto heat = [](Code<Array<float, 3>> xs) {
 };
 
 inline constexpr auto softmax = [](Image xs) {
-  const auto powers = exp(xs - replicate(maximum(xs, 1), all, xs.extent(1)));
-  return powers / replicate(sum(powers, 1), all, xs.extent(1));
+  const auto powers = exp(xs - np::max(xs, 1, np::keepdims));
+  return powers / np::sum(powers, 1, np::keepdims);
 };
 
 struct Body {
@@ -156,10 +156,7 @@ Code<Point> make_point(const F& f) {
 inline constexpr auto kmeans_step = [](Image points, Image centres) {
   using Cluster = std::pair<Point, std::int32_t>;
   const auto nearest = [&](Code<Index> i) {
-    return argmin(generate(centres.extent(0), [&](Code<Index> c) {
-      const auto offset = slice(points, i, all) - slice(centres, c, all);
-      return sum(offset * offset);
-    }));
+    return argmin(vmap(centres, [&](Floats centre) { return sum(np::square(points(i) - centre)); }));
   };
   const auto members = generate(points.extent(0), [&](Code<Index> i) {
     return make<Cluster>(make_point([&](auto k) { return points(i, k.value); }), 1);
