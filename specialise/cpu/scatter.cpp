@@ -77,6 +77,8 @@ Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernel
   const Value least = b.max(scatter.size, b.index(1 + schedule.task_work / 16));
   const Value copies = b.min(kernel.workers, b.apply(Op::divide, {updates, least}));
   shape.copies = b.zero_unless(b.at_most(scatter.size, b.index(scaled(schedule.private_target, bytes, 2))), copies);
+  constexpr Index most_plain_terms = 1024;
+  shape.many = b.less(b.index(most_plain_terms), updates);
   return {shape};
 }
 
@@ -115,10 +117,10 @@ void write(Writer& out, const Updates& shape) {
     out.need({b.times(shape.copies, stride), bytes + 8});
     return out.invoke(instance("scatter", {shape.batch, type}), {"team", source, size, grain, apply});
   }
-  out.need({b.times(b.max(shape.copies, b.index(1)), stride), bytes + 1});
+  out.need({b.times(b.max(shape.copies, b.cast(ScalarType::i64, shape.many)), stride), bytes + 1});
   const std::string slight = write_is_slight(out, type, target, shape.sums);
   out.invoke(instance("scatter_sums", {shape.batch}),
-             {"team", source, size, grain, "workspace", empty, slight, apply, combine});
+             {"team", source, size, grain, out(shape.many), "workspace", empty, slight, apply, combine});
 }
 
 }  // namespace kiln::cpu

@@ -101,6 +101,7 @@ struct Updates {
   Index tile = 0;
   Index batch = 0;
   Value copies = {};  ///< Of the target. The host computes this, and 0 means none.
+  Value many = {};    ///< Whether there are enough updates for a sum of floats to stall.
 };
 
 using Shape = std::variant<Whole, PlainMap, FoldedRows, RowScan, LaneScan, Segments, Filtering, Radix, Updates>;

@@ -131,18 +131,19 @@ KILN_FUNCTION bool is_slight(f64 update, f32 total) { return kiln::abs(update) *
 
 /// The same for sums of floats. An update that is `slight` beside what its place holds does not go there, where it
 /// would be mostly lost. It goes to a copy of the target in double precision, which is added at the end. Few places
-/// need the copy, so it is cleared group by group, when a group is first used.
+/// need the copy, so it is cleared group by group, when a group is first used. Unless there are `many` updates,
+/// little can be lost, and there is no copy: the cost is then that of the updates, however large the target is.
 template <i64 Batch, class Source, class Value, class Slight, class Apply, class Combine>
-KILN_FUNCTION void scatter_sums(Team team, const Source& source, i64 size, i64 grain, void* workspace,
+KILN_FUNCTION void scatter_sums(Team team, const Source& source, i64 size, i64 grain, bool many, void* workspace,
                                 const Bin<Value>& empty, const Slight& slight, const Apply& apply,
                                 const Combine& combine) {
   constexpr i64 group = 1 << group_shift;
-  const i64 groups = pieces(size, group);
+  const i64 groups = many ? pieces(size, group) : 0;
   Bin<Value>* const copy = static_cast<Bin<Value>*>(workspace);
   bool* const used = reinterpret_cast<bool*>(copy + groups * group);
   __builtin_memset(used, 0, groups);
   scatter<Batch, Value>(team, source, size, grain, [=](i64 position, const Value& value) KILN_INLINE {
-    if (__builtin_expect(!slight(position, value), 1)) return apply(position, value);
+    if (__builtin_expect(!slight(position, value) || !many, 1)) return apply(position, value);
     if (const i64 own = position >> group_shift; !used[own]) {
       for (i64 i = 0; i < group; ++i) copy[own * group + i] = empty;
       used[own] = true;
