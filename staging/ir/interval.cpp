@@ -28,7 +28,8 @@ Interval quotient(const Interval& a, const Interval& b) {
 }
 
 Interval remainder(const Interval& a, const Interval& b) {
-  const Wide largest = std::max<Wide>(magnitude(b) - 1, 0);
+  // The index along an axis of 0 or 1 elements can only be 0. But as a counter must, it has to stay tied to its loop.
+  const Wide largest = std::max<Wide>(magnitude(b) - 1, b.low == 0 && b.high == 1 ? 1 : 0);
   return {std::clamp<Wide>(a.low, -largest, 0), std::clamp<Wide>(a.high, 0, largest)};
 }
 

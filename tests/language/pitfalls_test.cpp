@@ -185,6 +185,15 @@ BOOST_AUTO_TEST_CASE(a_read_stays_under_its_guard) {
   }).gives(vec<std::pair<int, int>>({{7, 14}, {0, -1}}), vec({7}));
 }
 
+BOOST_AUTO_TEST_CASE(an_axis_of_at_most_one_element_is_not_read_when_it_has_none) {
+  auto program = everywhere([](Code<Matrix<int>> m, Code<Vector<Index>> columns) {
+    const auto first = take(columns, 1);
+    return sum(generate(shape(m.extent(0), first.size()), [&](auto i, auto k) { return m(i, first[k]); }));
+  });
+  program.at_any_size_gives(6, mat({{1, 2}, {3, 4}}), vec<Index>({1, 0}));
+  program.at_any_size_gives(0, mat({{1, 2}, {3, 4}}), {});
+}
+
 BOOST_AUTO_TEST_CASE(floating_identities_that_do_not_hold) {
   const auto with_nan = vec<float>({2, nan, 5});
   everywhere([&](Code<Vector<float>> x, Code<Vector<float>> xs) {
