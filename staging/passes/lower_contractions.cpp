@@ -98,8 +98,7 @@ class ContractionLowering {
       return std::pair(find(left_, left_views, left_.own, summed),
                        find(right_, right_views, {right_.own.back()}, summed));
     };
-    // The summed indices may go in any order. Of those in which the two factors have them, take the one that stores
-    // less.
+    // The summed indices may go in any order. Take the left factor's or the right one's, whichever stores less.
     const auto arrays_stored = [&](const IndexList& summed) {
       const auto [a, b] = locate(summed);
       return (needs_storing(a) ? 1 : 0) + (needs_storing(b) ? 1 : 0);

@@ -316,5 +316,30 @@ def sets() -> Iterator[Case]:
     yield case("interp", np.interp, *(data((n,), "f8") for n in (3, 2, 3)))
 
 
+def products() -> Iterator[Case]:
+    shapes: list[tuple[int, ...]] = [(), (3,), (0,), (2, 3), (3, 4), (2, 0), (0, 3), (2, 4, 3), (2, 3, 9), (5, 2, 3, 2)]
+    for first, second, dtype in itertools.product(shapes, shapes, ["i4", "f4", "c16"]):
+        xs, ys = data(first, dtype), data(second, dtype)
+        yield case("dot", np.dot, xs, ys)
+        yield case("outer", np.outer, xs, ys)
+        if first and second:
+            yield case("matmul", np.matmul, xs, ys)
+    equations: dict[str, list[tuple[int, ...]]] = {
+        "bij,bjk": [(2, 3, 4), (2, 4, 5)],
+        "bid,bjd->bij": [(2, 3, 9), (2, 4, 9)],
+        "ijb,kjb->ikb": [(3, 9, 2), (4, 9, 2)],
+        "ijk,kjl->li": [(2, 3, 4), (4, 3, 5)],
+        "...ij,...jk": [(5, 2, 3, 4), (2, 4, 3)],
+        "i...i,Aj": [(3, 2, 3), (4, 2)],
+        "iij,jk->ki": [(3, 3, 4), (4, 2)],
+        "ij,kj->": [(3, 4), (2, 4)],
+        "i,->i": [(3,), ()],
+        "ij,jk": [(2, 3), (4, 2)],
+        "ik,kj": [(2, 0), (0, 3)],
+    }
+    for (text, pair), dtype in itertools.product(equations.items(), NUMBERS):
+        yield case("einsum", partial(np.einsum, text), *(data(shape, dtype) for shape in pair), text=text)
+
+
 if __name__ == "__main__":
-    write(itertools.chain(making(), rearranging(), joining(), elementwise(), reducing(), along(), sets()))
+    write(itertools.chain(making(), rearranging(), joining(), elementwise(), reducing(), along(), sets(), products()))

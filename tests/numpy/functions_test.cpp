@@ -2,6 +2,7 @@
 #include <map>
 
 #include <kiln/detail/trace_numpy.hpp>
+#include <kiln/numpy/products.hpp>
 
 #include "tests/numpy/cases.hpp"
 #include "tests/support/targets.hpp"
@@ -45,6 +46,11 @@ class Given {
  private:
   const nlohmann::json& options_;
 };
+
+trace::Staged einsum_of_two(const Given& x) {
+  const detail::Equation<2> equation(x.option("text").get<std::string>(), {x[0].rank(), x[1].rank()});
+  return trace::products::einsum(x.all, equation.operands.data(), equation.result, users_line);
+}
 
 // clang-format off
 #define KILN_CALL_AS(name, function, ...) {#name, [](const Given& x) { return untyped::function(__VA_ARGS__, users_line); }}
@@ -115,6 +121,11 @@ const std::map<std::string, trace::Staged (*)(const Given&)> np_functions = {
     KILN_CALL(bincount, x[0], x.all.size() > 2 ? std::optional(x[2]) : std::nullopt, x[1]),
     KILN_CALL(histogram, x[0], x[1], x.from(2)),
     KILN_CALL(interp, x[0], x[1], x[2], x.from(3)),
+
+    {"dot", [](const Given& x) { return trace::products::dot(x[0], x[1], users_line); }},
+    {"outer", [](const Given& x) { return trace::products::outer(x[0], x[1], users_line); }},
+    {"matmul", [](const Given& x) { return trace::products::matmul(x[0], x[1], users_line); }},
+    {"einsum", einsum_of_two},
 };
 // clang-format on
 
