@@ -156,11 +156,7 @@ BOOST_AUTO_TEST_CASE(on_the_interpreter) { check_on_interpreter(function_cases()
 BOOST_AUTO_TEST_CASE(on_the_cpu) { check_compiled(function_cases(), call_function, {.target = Target::cpu}); }
 
 BOOST_AUTO_TEST_CASE(on_cuda) {
-  check_compiled(function_cases(), call_function, {.target = Target::cuda, .choice = 1});
-}
-
-BOOST_AUTO_TEST_CASE(specialised) {
-  check_compiled(function_cases(), call_function, {.target = Target::cpu, .specialised = true, .choice = 2});
+  check_compiled(function_cases(), call_function, {.target = Target::cuda, .specialised = true, .choice = 1});
 }
 
 BOOST_AUTO_TEST_CASE(more_samples, *needs_large_run()) {

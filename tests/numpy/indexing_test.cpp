@@ -39,7 +39,7 @@ BOOST_AUTO_TEST_SUITE(indexing)
 
 BOOST_AUTO_TEST_CASE(on_the_interpreter) { check_on_interpreter(read_cases("index_cases.jsonl"), call_indexing); }
 
-BOOST_AUTO_TEST_CASE(compiled) {
+BOOST_AUTO_TEST_CASE(on_the_compilers) {
   const std::vector<Case> cases = read_cases("index_cases.jsonl");
   check_compiled(cases, call_indexing, {.target = Target::cpu});
   check_compiled(cases, call_indexing, {.target = Target::cpu, .specialised = true, .choice = 1});

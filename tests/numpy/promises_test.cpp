@@ -81,15 +81,15 @@ BOOST_AUTO_TEST_CASE(selecting_needs_little_memory) {
 }
 
 BOOST_AUTO_TEST_CASE(they_work_on_each_slice_of_a_vmap) {
-  const auto of_rows = [](Code<Matrix<double>> m) {
+  const auto of_rows = [](Code<Matrix<float>> m) {
     return vmap(m, [](auto row) {
       return std::tuple{np::median(row), np::top_k(row, 2).second, np::histogram(row, 2).first,
                         np::searchsorted(np::sort(row), np::cumsum(row)[1])};
     });
   };
   everywhere(of_rows).at_any_size_gives(
-      {vec({2.0, 7.0}), Matrix<Index>({2, 2}, {1, 2, 0, 2}), Matrix<Index>({2, 2}, {2, 1, 1, 2}), vec<Index>({3, 1})},
-      Matrix<double>({2, 3}, {1, 5, 2, 9, -4, 7}));
+      {vec({2.0F, 7.0F}), Matrix<Index>({2, 2}, {1, 2, 0, 2}), Matrix<Index>({2, 2}, {2, 1, 1, 2}), vec<Index>({3, 1})},
+      Matrix<float>({2, 3}, {1, 5, 2, 9, -4, 7}));
 }
 
 BOOST_AUTO_TEST_CASE(a_branch_that_is_not_taken_does_not_fail) {

@@ -33,7 +33,7 @@ struct SmallArrays {
 
 BOOST_FIXTURE_TEST_SUITE(spellings, SmallArrays)
 
-BOOST_AUTO_TEST_CASE(making) {
+BOOST_AUTO_TEST_CASE(making_arrays) {
   KILN_SHOWS("[0, 0]", np::zeros(2));
   KILN_SHOWS("[[0, 0, 0]]", np::zeros<int>({1, m.extent(1)}));
   KILN_SHOWS("[[1, 1], [1, 1]]", np::ones<int>(w.shape()));
@@ -60,7 +60,7 @@ BOOST_AUTO_TEST_CASE(making) {
   KILN_SHOWS("64", get<4>(np::meshgrid(xs, xs, ds, np::ones(1), np::ones(1), np::xy)).size());
 }
 
-BOOST_AUTO_TEST_CASE(rearranging) {
+BOOST_AUTO_TEST_CASE(rearranging_arrays) {
   KILN_SHOWS("[[1, 2], [3, 4], [5, 6]]", np::reshape(m, {-1, 2}));
   KILN_SHOWS("[1, 2, 3, 4, 5, 6]", np::reshape(m, -1));
   KILN_SHOWS("[[3, 1], [4, 1]]", np::reshape(xs, w.shape()));
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(rearranging) {
   KILN_SHOWS("[[3], [6]]", np::take_along_axis(m, np::argmax(m, 1, np::keepdims), 1));
 }
 
-BOOST_AUTO_TEST_CASE(joining) {
+BOOST_AUTO_TEST_CASE(joining_arrays) {
   KILN_SHOWS("[3, 1, 4, 1, 1, 5]", np::concatenate(xs, np::diag(m)));
   KILN_SHOWS("[[0, 2, 0, 2], [4, 8, 4, 8]]", np::concatenate(std::tuple{w, w}, 1));
   KILN_SHOWS("[[0, 2, 0, 2], [4, 8, 4, 8]]", np::concatenate({w, w}, -1));
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(joining) {
   KILN_SHOWS("[1, 3, 1, 4, 1, 3]", np::pad(xs, 1, np::wrap));
 }
 
-BOOST_AUTO_TEST_CASE(elementwise) {
+BOOST_AUTO_TEST_CASE(elementwise_functions) {
   KILN_SHOWS("[1, 0, 1, 0]", np::where(xs > 2, 1, 0));
   KILN_SHOWS("[[0, 2], [0, 2]]", np::where(xs[0] > 2, w(0), w));
   KILN_SHOWS("[0.5, 2.5, 0, 2]", np::maximum(0, ds));
@@ -129,7 +129,7 @@ BOOST_AUTO_TEST_CASE(elementwise) {
   KILN_SHOWS("true", np::isclose(np::arctan2(0, ds[2]) + np::angle(np::cast<std::complex<double>>(ds[2])), 2 * np::pi));
 }
 
-BOOST_AUTO_TEST_CASE(reducing) {
+BOOST_AUTO_TEST_CASE(reducing_arrays) {
   KILN_SHOWS("21", np::sum(m));
   KILN_SHOWS("[[6], [15]]", np::sum(m, -1, np::keepdims));
   KILN_SHOWS("[[21]]", np::sum(m, np::keepdims));
@@ -190,7 +190,7 @@ BOOST_AUTO_TEST_CASE(sets_and_bins) {
   KILN_SHOWS("[5, 9, 1, 8]", np::interp(ds, w(0), w(1), 1, 9));
 }
 
-BOOST_AUTO_TEST_CASE(loops) {
+BOOST_AUTO_TEST_CASE(loops_over_variables) {
   const auto counters = [](const detail::LoopRange& steps) {
     Code<Vector<Index>> seen;
     for_in(steps, seen, [&](auto i) { seen = np::concatenate(seen, np::full(1, i)); });
@@ -210,7 +210,7 @@ BOOST_AUTO_TEST_CASE(loops) {
     Code<int> steps;
     for_in(range(1, 4), sums, steps, [&](auto i) {
       sums.at(i) += sums[i - 1];
-      ++steps;
+      steps += 1;
     });
     return std::pair{sums, steps};
   }());
