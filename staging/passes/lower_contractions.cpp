@@ -14,8 +14,6 @@
 //   generate (i) { fold (k) { a[i, k] * x[k] } }
 //
 // That suits products with a vector, which wait for memory and not for arithmetic, and batches of tiny matrices.
-#include "staging/passes/lower_contractions.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -257,17 +255,13 @@ class ContractionLowering {
 
 }  // namespace
 
-ir::PortValues lower_contraction(const ir::Builder& b, const Node& contraction, const Request& request) {
-  return ContractionLowering(b, contraction).run(request);
-}
-
 ir::Program lower_contractions(ir::Program&& program, const Request& request) {
   if (!program.graph.holds<ir::Contraction>()) return std::move(program);
   std::unordered_map<Value, Values> arrays;
   return copy_program(program, [&](Value value, ir::Copier& copies, const ir::Builder& b) {
     const Node& node = program.graph[value];
     if (node.is<ir::Contraction>())
-      return (arrays[value] = lower_contraction(b, copies.translate(node), request).fields)[0];
+      return (arrays[value] = ContractionLowering(b, copies.translate(node)).run(request).fields)[0];
     if (program.graph.maker_of<ir::Contraction>(value) == nullptr) return copies.copy(value);
     return arrays.at(as_project(node).whole)[as_project(node).result];
   });

@@ -135,10 +135,11 @@ class Rearranger {
     if (copied.size() != 1 || !lineage.predecessor(copied[0])) return;
     if (copy != nullptr && source_.maker_of<ir::Permute>(copied[0]) != nullptr) return;
     direct_results_[port] = copied[0];
-    for (Value array = copied[0]; const auto earlier = lineage.predecessor(array); array = *earlier) {
-      if (source_[*earlier].is<ir::Argument>() && source_.maker_of<ir::For, ir::While>(array) != nullptr)
-        copied_arguments_.emplace(as_project(source_[array]).whole, as_project(source_[array]).result);
-    }
+    Value first = copied[0];
+    while (lineage.predecessor(*lineage.predecessor(first))) first = *lineage.predecessor(first);
+    if (source_[*lineage.predecessor(first)].is<ir::Argument>() &&
+        source_.maker_of<ir::For, ir::While>(first) != nullptr)
+      copied_arguments_.emplace(as_project(source_[first]).whole, as_project(source_[first]).result);
   }
 
   ir::Program run(const Values& values) {
