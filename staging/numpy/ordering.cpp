@@ -93,7 +93,9 @@ Staged top_k(const Staged& xs, const Staged& k, Location where) {
   const PortValues candidates = b.generate(with_length(b.times(kept, chunk)), [&](const Values& at) {
     const Value position = position_of(at, at[last]);
     const Value exists = is_below(b, position, length);
-    return Values{b.select(exists, key_at(at, position, exists), worst)};
+    // All bits are set in `worst`. A `select` could throw away a fault in the data, which would then have to be
+    // carried.
+    return Values{b.apply(Op::bit_or, {key_at(at, position, exists), b.zero_unless(b.negation(exists), worst)})};
   });
 
   const PortValues ranking = sorting_positions(b, {candidates, last});

@@ -34,8 +34,9 @@ Staged search_keys(const Builder& b, const Reducer& reducer, Value rank, ScalarT
         const Value key = ordered_bits(b, x[0]);
         return each(choices, [&](Value choice) { return b.cast(counter, b.less(key, choice)); });
       });
-      for (const Value count : below)
+      for (const Value count : below) {
         found = b.plus(found, b.times(b.cast(type, b.at_most(count, b.cast(counter, rank))), unit));
+      }
       return Values{found};
     }));
   };
@@ -73,7 +74,9 @@ PortValues blended_at_rank(const Builder& b, const Reducer& reducer, Value rank,
     const Values found = b.fold({.commutative = true}, elements, init, b.combine(init, combine));
     const Value next_rank = b.min(b.plus(rank, b.index(1)), b.minus(reducer.count(), b.index(1)));
     const Value high = b.select(b.less(next_rank, found[2]), found[0], found[1]);
-    const Value undefined = b.either(is_nan(b, found[1]), b.equal(reducer.count(), b.index(0)));
+    // All three are used whatever is chosen. A fault in the data is then sure to count, so no fold has to carry it.
+    const Value has_nan = b.apply(Op::bit_or, {is_nan(b, found[0]), is_nan(b, found[1])});
+    const Value undefined = b.apply(Op::bit_or, {has_nan, b.equal(found[2], b.index(0))});
     return Values{b.select(undefined, not_a_number(b, like), blend(found[0], high))};
   });
 }
@@ -82,8 +85,8 @@ PortValues blended_at_rank(const Builder& b, const Reducer& reducer, Value rank,
 struct QuantilePlace {
   Value rank;
   Value fraction;
-  Value
-      is_sound;  ///< Whether `q` was between 0 and 1. Only the result carries that fault, which keeps it out of loops.
+  /// Whether `q` was between 0 and 1. Only the result carries that fault, which keeps it out of the loop.
+  Value is_sound;
 };
 
 QuantilePlace place_of_quantile(const Builder& b, Value given, Value count) {

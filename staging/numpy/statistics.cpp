@@ -21,7 +21,8 @@ Values roomy_parts(const Builder& b, Value x) {
 /// The total of such parts. What is left of an infinity without its leading digits is NaN, and does not count.
 Value rejoined(const Builder& b, Span parts) {
   if (parts.size() == 1) return parts[0];
-  return b.select(is_finite(b, parts[0]), b.plus(parts[0], parts[1]), parts[0]);
+  const Value total = b.plus(parts[0], parts[1]);
+  return b.select(is_nan(b, total), parts[0], total);
 }
 
 PortValues group_means(const Builder& b, const Reducer& reducer) {
@@ -62,7 +63,8 @@ Staged spread_of(const Builder& b, const Staged& xs, const Over& over, const Sta
       return joined(x, {sum_of_squares(b, x)});
     });
     const Value excess = quotient(b, sum_of_squares(b, Span(sums).first(centre.size())), count);
-    const Value squares = b.select(is_finite(b, excess), b.max(b.minus(sums.back(), excess), zero), sums.back());
+    const Value corrected = b.minus(sums.back(), excess);
+    const Value squares = b.select(is_finite(b, corrected), b.max(corrected, zero), sums.back());
     const Value result = quotient(b, squares, divisor);
     return Values{b.cast(b.type_of(centre[0]), root ? b.apply(Op::sqrt, {result}) : result)};
   }));
