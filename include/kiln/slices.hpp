@@ -15,19 +15,19 @@ inline constexpr detail::End end;
 
 /// NumPy's `start:stop:step`. A bound is plain or staged, counts from the end if it is negative, and is clamped.
 template <class Start, class Stop, class Step = Index>
-constexpr detail::Stretch<Start, Stop> range(const Start& start, const Stop& stop, const Step& step = 1) {
+constexpr detail::Stretch range(const Start& start, const Stop& stop, const Step& step = 1) {
   if constexpr (detail::Integer<Step>) {
-    return {start, stop, static_cast<Index>(step)};
+    return {detail::AnyBound(start), detail::AnyBound(stop), static_cast<Index>(step)};
   } else {
     static_assert(detail::never<Step>, "kiln: a range's step is a plain integer; for a staged one, use backpermute");
-    return {start, stop, 1};
+    return range(start, stop);
   }
 }
 
 /// NumPy's `:stop`.
 template <class Stop>
-constexpr detail::Stretch<Index, Stop> range(const Stop& stop) {
-  return {0, stop, 1};
+constexpr detail::Stretch range(const Stop& stop) {
+  return range(0, stop);
 }
 
 }  // namespace kiln::slices

@@ -185,8 +185,7 @@ BOOST_AUTO_TEST_CASE(numpy_functions) {
                 {"np::bincount(iota(3), 10);", "name a least length, as in np::minlength(10)"},
                 {"for_in(3, [&](auto) {});", "kiln: for_in takes the variables that its body assigns to"},
                 {"for_in(3, std::as_const(x), [&](auto) {});", "kiln: for_in assigns to its variables"},
-                {"for_in(3, x, [&](auto) { return x; });", "kiln: the body of for_in takes the counter and returns"},
-                {"for_in(slices::range(0, slices::end), x, [&](auto) {});", "kiln: a loop's range has no array"}},
+                {"for_in(3, x, [&](auto) { return x; });", "kiln: the body of for_in takes the counter and returns"}},
                "numpy.hpp");
 }
 

@@ -72,6 +72,16 @@ BOOST_AUTO_TEST_CASE(ranges_are_clamped_and_may_fall) {
       mentions(message_of<StagingError>([] { reify([](Row ys) { return ys(range(0, 1, 0)); }); }), "cannot be 0"));
 }
 
+BOOST_AUTO_TEST_CASE(all_ranges_have_one_type) {
+  static constexpr auto inner = range(1, end - 1);
+  const auto joined = [](Row xs, Code<int> k) {
+    auto parts = std::vector{inner, range(k, end), range(end - k, SIZE_MAX)};
+    parts[0] = parts[1];
+    return concat(concat(xs(inner), xs(parts[0])), xs(parts[2]));
+  };
+  BOOST_TEST(evaluate(joined, vec({1, 2, 3, 4}), 3) == vec({2, 3, 4, 2, 3, 4}));
+}
+
 BOOST_AUTO_TEST_CASE(positions_rows_and_arrays_of_positions) {
   auto program = everywhere([](Grid m, Row ks) {
     return std::tuple{m[1], m(all, end - 1), m(end - 1, ks), m(all, ks), m[ks(all, newaxis)](all, 0, 1), m[0][ks]};

@@ -92,6 +92,14 @@ BOOST_AUTO_TEST_CASE(they_work_on_each_slice_of_a_vmap) {
       Matrix<float>({2, 3}, {1, 5, 2, 9, -4, 7}));
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_has_no_end_to_count_from) {
+  const auto endless = [](Code<int> k) {
+    for_in(slices::range(0, slices::end), k, [&](auto /*i*/) { ++k; });
+    return k;
+  };
+  BOOST_CHECK_THROW(reify(endless), StagingError);
+}
+
 BOOST_AUTO_TEST_CASE(a_branch_that_is_not_taken_does_not_fail) {
   const auto guarded = [](Code<Vector<float>> v) {
     const auto risky = [&] {

@@ -41,23 +41,75 @@ struct End {
   }
 };
 
-/// What `range` gives.
-template <class Start, class Stop>
-struct Stretch {
-  Start start;
-  Stop stop;
-  Index step;
-};
-
 template <class X>
 inline constexpr bool is_before_end = false;
 template <class Count>
 inline constexpr bool is_before_end<BeforeEnd<Count>> = true;
 
 template <class X>
-inline constexpr bool is_stretch = false;
-template <class Start, class Stop>
-inline constexpr bool is_stretch<Stretch<Start, Stop>> = true;
+trace::Bound bound(const X& x, Location where) {
+  if constexpr (std::is_same_v<X, End>) {
+    return {trace::Bound::From::omitted};
+  } else if constexpr (is_before_end<X>) {
+    return {trace::Bound::From::end, integer(x.count, where)};
+  } else if constexpr (Liftable<X>) {
+    return {trace::Bound::From::start, integer(x, where)};
+  } else {
+    static_assert(never<X>, "kiln: an entry is a position, all, range(a, b), newaxis, or an array of positions");
+    return {};
+  }
+}
+
+/// A plain or staged bound of a range. It hides which, so that all ranges have one type and can share a declaration or
+/// a container. A staged one lies on the heap, so that a plain one can be `constexpr`.
+class AnyBound {
+ public:
+  template <class X>
+  constexpr explicit AnyBound(const X& x) {
+    if constexpr (std::is_same_v<X, End>) {
+      from_ = trace::Bound::From::omitted;
+    } else if constexpr (Integer<X>) {
+      plain_ = saturated(x);
+    } else if constexpr (requires { requires Integer<decltype(x.count)>; }) {
+      from_ = trace::Bound::From::end;
+      plain_ = saturated(x.count);
+    } else {
+      staged_ = new trace::Bound(bound(x, {}));
+    }
+  }
+
+  constexpr AnyBound(const AnyBound& other)
+      : from_(other.from_), plain_(other.plain_), staged_(other.staged_ ? new trace::Bound(*other.staged_) : nullptr) {}
+
+  constexpr AnyBound& operator=(AnyBound other) {
+    from_ = other.from_;
+    plain_ = other.plain_;
+    std::swap(staged_, other.staged_);
+    return *this;
+  }
+
+  constexpr ~AnyBound() { delete staged_; }
+
+  [[nodiscard]] trace::Bound get() const { return staged_ ? *staged_ : trace::Bound{from_, erased(plain_, {})}; }
+
+ private:
+  template <Integer X>
+  static constexpr Index saturated(X x) {
+    return std::is_unsigned_v<X> && static_cast<Index>(x) < 0 ? std::numeric_limits<Index>::max()
+                                                              : static_cast<Index>(x);
+  }
+
+  trace::Bound::From from_ = trace::Bound::From::start;
+  Index plain_ = 0;
+  const trace::Bound* staged_ = nullptr;
+};
+
+/// What `range` gives.
+struct Stretch {
+  AnyBound start;
+  AnyBound stop;
+  Index step = 1;
+};
 
 /// An array of positions, or a mask.
 template <class X>
@@ -77,7 +129,7 @@ template <class X>
 constexpr EntryAxes axes_of_entry() {
   if constexpr (OneOf<X, Absent, NewAxis>) {
     return {0, std::is_same_v<X, NewAxis> ? 1 : 0};
-  } else if constexpr (std::is_same_v<X, All> || is_stretch<X>) {
+  } else if constexpr (OneOf<X, All, Stretch>) {
     return {1, 1};
   } else if constexpr (ArrayEntry<X>) {
     return std::is_same_v<LiftedElement<X>, bool> ? EntryAxes{lifted_rank<X>, 1} : EntryAxes{1, lifted_rank<X>};
@@ -93,26 +145,12 @@ template <int Rank, class... Xs>
 inline constexpr int rank_left = (Rank + ... + (axes_of_entry<Xs>().given - axes_of_entry<Xs>().taken));
 
 template <class X>
-trace::Bound bound(const X& x, Location where) {
-  if constexpr (std::is_same_v<X, End>) {
-    return {trace::Bound::From::omitted};
-  } else if constexpr (is_before_end<X>) {
-    return {trace::Bound::From::end, integer(x.count, where)};
-  } else if constexpr (Liftable<X>) {
-    return {trace::Bound::From::start, integer(x, where)};
-  } else {
-    static_assert(never<X>, "kiln: an entry is a position, all, range(a, b), newaxis, or an array of positions");
-    return {};
-  }
-}
-
-template <class X>
 void add_entry(trace::Entries& entries, const X& x, Location where) {
   using Kind = trace::Entry::Kind;
   if constexpr (OneOf<X, All, NewAxis>) {
     entries.push_back({std::is_same_v<X, All> ? Kind::all : Kind::new_axis});
-  } else if constexpr (is_stretch<X>) {
-    entries.push_back({Kind::range, bound(x.start, where), bound(x.stop, where), x.step});
+  } else if constexpr (std::is_same_v<X, Stretch>) {
+    entries.push_back({Kind::range, x.start.get(), x.stop.get(), x.step});
   } else if constexpr (ArrayEntry<X>) {
     static_assert(Integer<LiftedElement<X>> || std::is_same_v<LiftedElement<X>, bool>,
                   "kiln: an array in an index holds integers, or bools as a mask; use kiln::cast<Index>(xs)");
@@ -145,7 +183,7 @@ using PartOfArray = Code<ArrayOrElement<E, (Rank < 0 ? 0 : Rank)>>;
 
 /// What stands in `xs[...]` for a part of an array, and not for an element by its index.
 template <class X, int Rank>
-concept PartEntry = OneOf<X, All, NewAxis, End> || is_stretch<X> || is_before_end<X> || ArrayEntry<X> ||
+concept PartEntry = OneOf<X, All, NewAxis, End, Stretch> || is_before_end<X> || ArrayEntry<X> ||
                     (Rank > 1 && Liftable<X> && Integer<Lifted<X>>);
 
 /// The entry of `xs[...]` that leaves a part of rank `Left`. Brackets take just one argument, so it is this conversion

@@ -16,14 +16,10 @@ struct LoopRange {
   template <Liftable Count>
   LoopRange(const Count& count, Location at = here()) : LoopRange(slices::range(count), at) {}
 
-  template <class Start, class Stop>
-  LoopRange(const Stretch<Start, Stop>& given, Location at = here()) : step(given.step), where(at) {
-    if constexpr (Liftable<Start> && Liftable<Stop>) {
-      start = integer(given.start, at);
-      stop = integer(given.stop, at);
-    } else {
-      static_assert(never<Start, Stop>, "kiln: a loop's range has no array whose end it could mean; give a number");
-    }
+  LoopRange(const Stretch& given, Location at = here())
+      : start(given.start.get().offset), stop(given.stop.get().offset), step(given.step), where(at) {
+    if (given.start.get().from != trace::Bound::From::start || given.stop.get().from != trace::Bound::From::start)
+      trace::reject("for_in: a loop's range has no array whose end it could mean; give a number", at);
   }
 
   Staged start;
