@@ -46,11 +46,11 @@ class ReadMover {
   void consider(Value array, Value updater) {
     Values before;
     Values late_reads;
-    bool reads_itself = false;
+    Values own_reads;
     for (const Value user : users_[array]) {
       const std::optional<Value> piece = piece_of(user, placement_.home(updater));
       if (piece == updater) {
-        reads_itself = reads_itself || is_hazard(user, updater);
+        if (is_hazard(user, updater)) own_reads.push_back(user);
       } else if (piece > updater && !needs(*piece, updater)) {
         before.push_back(*piece);
       } else if (piece > updater) {
@@ -61,8 +61,17 @@ class ReadMover {
     // Many snapshots that may each be as large as the array would cost more than its copy.
     const auto may_be_large = [&](Value read) { return std::ssize(counters_in(read)) >= graph_[array].type.rank; };
     if (std::ranges::count_if(late_reads, may_be_large) > 2) return;
-    if (reads_itself && std::ranges::equal(as_collective(graph_[updater]).extents, graph_[array].extents())) return;
-    if (reads_itself) changes.stored_elements.insert(updater);
+    // In `m.at(r, r) -= m(r, k, newaxis) * m(k, r)`, a row and a column are less to store than the whole value.
+    const auto is_thin = [&](Value read) {
+      return counters_in(read).size() < counters_of(graph_[updater]).size() && can_store(read, updater);
+    };
+    if (std::ranges::all_of(own_reads, is_thin)) {
+      append(late_reads, own_reads);
+    } else if (std::ranges::equal(as_collective(graph_[updater]).extents, graph_[array].extents())) {
+      return;
+    } else {
+      changes.stored_elements.insert(updater);
+    }
     changes.stored_reads.insert(late_reads.begin(), late_reads.end());
     append(changes.before[updater], joined(before, late_reads));
   }
