@@ -175,9 +175,9 @@ void Machine::fold_segments(const Instruction& step) {
   spoil(columns, poison);
 }
 
-/// The old arrays of an update, if nothing else needs them.
-Values Machine::arrays_to_overwrite(const Instruction& step) const {
-  if (step.dead.empty()) return {};
+/// Whether a permute is an update whose old arrays nothing else needs.
+bool Machine::may_overwrite(const Instruction& step) const {
+  if (step.dead.empty()) return false;
   const auto [element, combine, defaults, position] = as_permute(*step.node);
   const Values copied = program_.graph.copied_by(defaults);
   // An operator that reads arrays would see the updates so far.
@@ -186,26 +186,26 @@ Values Machine::arrays_to_overwrite(const Instruction& step) const {
         if (program_.graph.depends_on(value, variables)) program_.graph[value].for_each_use(visit);
       });
   if (std::ranges::any_of(in_operator, [&](Value x) { return program_.graph[x].is<ir::Read, ir::Project>(); }))
-    return {};
+    return false;
   const auto is_free = [&](Value array) {
     return std::ranges::count(step.dead, index_of(array)) > 0 && std::ranges::count(copied, array) == 1 &&
            column(array).is_unshared();
   };
-  return std::ranges::all_of(copied, is_free) ? copied : Values{};
+  return !copied.empty() && std::ranges::all_of(copied, is_free);
 }
 
-void Machine::write_defaults(const Instruction& step, std::span<const Index> extents, const Values& overwritten) {
+void Machine::write_defaults(const Instruction& step, std::span<const Index> extents, bool overwrites) {
   const ir::Region& defaults = as_permute(*step.node).defaults;
-  for (std::size_t k = 0; k < overwritten.size(); ++k) columns_[step.first_result + k] = column(overwritten[k]);
-  if (!overwritten.empty()) return;
+  const Values old = program_.graph.copied_by(defaults);
+  for (std::size_t k = 0; k < old.size(); ++k)
+    columns_[step.first_result + k] = overwrites ? column(old[k]) : column(old[k]).copy();
+  if (!old.empty()) return;
   const std::span<Column> columns = make_columns(step, extents);
   Fields element;
   for (Index position = 0, count = count_of(extents); position < count; ++position) {
     copy_fields(run_element(step, defaults, extents, position), element);
     store(columns, position, element);
   }
-  const Values old = program_.graph.copied_by(defaults);
-  for (std::size_t k = 0; k < old.size(); ++k) columns[k].spoil(column(old[k]).spoiled());
 }
 
 void Machine::permute(const Instruction& step) {
@@ -213,14 +213,14 @@ void Machine::permute(const Instruction& step) {
   const Shape source = shape_of(as_collective(*step.node).extents);
   const Shape target = shape_of(program_.graph.extents_of(permute.defaults.parameters));
   const Index count = count_of(source.extents);
-  const Values overwritten = arrays_to_overwrite(step);
+  const bool overwrites = may_overwrite(step);
   // The updates may read the arrays that they overwrite, so then all are computed before the first is made.
   Fields updates;
-  for (Index position = 0; !overwritten.empty() && position < count; ++position) {
+  for (Index position = 0; overwrites && position < count; ++position) {
     for (const Value field : run_element(step, permute.element, source.extents, position))
       updates.push_back(scalar(field));
   }
-  write_defaults(step, target.extents, overwritten);
+  write_defaults(step, target.extents, overwrites);
   const auto columns = std::span(columns_).subspan(step.first_result, step.field_count);
   Fields element(columns.size() + 1);
   const Combine combine = combiner(step, permute.combine);
@@ -233,7 +233,7 @@ void Machine::permute(const Instruction& step) {
   Fields slot(columns.size());
   Poison poison = source.poison;
   for (Index position = 0; position < count && poison == 0; ++position) {
-    if (overwritten.empty()) {
+    if (!overwrites) {
       copy_fields(run_element(step, permute.element, source.extents, position), element);
     } else {
       std::copy_n(&updates[position * element.size()], element.size(), element.begin());

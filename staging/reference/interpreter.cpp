@@ -27,14 +27,8 @@ Result take_result(const Machine& machine, const ir::PortValues& values, const i
 }
 
 void write(const Result& result, const ir::Port& layout, void* memory) {
-  const Index count = count_of(result.extents);
-  for (std::size_t k = 0; k < result.fields.size(); ++k) {
-    for (Index position = 0; position < count; ++position) {
-      const std::size_t offset = static_cast<std::size_t>(position) * layout.stride + layout.fields[k].offset;
-      ir::store_scalar(layout.fields[k].type, result.fields[k].get(position).bits,
-                       static_cast<std::byte*>(memory) + offset);
-    }
-  }
+  for (std::size_t k = 0; k < result.fields.size() && count_of(result.extents) > 0; ++k)
+    result.fields[k].write_to(static_cast<std::byte*>(memory) + layout.fields[k].offset, layout.stride);
 }
 
 std::vector<Result> compute(const ir::Program& program, std::span<const Input> inputs) {

@@ -61,8 +61,8 @@ class Machine {
   void fold(const Instruction& step);
   void scan(const Instruction& step);
   void fold_segments(const Instruction& step);
-  [[nodiscard]] Values arrays_to_overwrite(const Instruction& step) const;
-  void write_defaults(const Instruction& step, std::span<const Index> extents, const Values& overwritten);
+  [[nodiscard]] bool may_overwrite(const Instruction& step) const;
+  void write_defaults(const Instruction& step, std::span<const Index> extents, bool overwrites);
   void permute(const Instruction& step);
   void filter(const Instruction& step);
   void sort(const Instruction& step);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include <kiln/error.hpp>
 
@@ -58,11 +59,24 @@ Poison Column::any_poison() const {
   return found;
 }
 
-Column Column::owned() const {
-  if (store_->bytes) return *this;
-  Column copy(store_->type, extents());
-  for (Index k = 0, count = count_of(extents()); k < count; ++k) copy.set(k, get(k));
-  return copy;
+void Column::write_to(void* first, std::size_t stride) const {
+  const std::size_t size = ir::size_of(store_->type);
+  const auto count = static_cast<std::size_t>(count_of(extents()));
+  // A `bool` from outside may be any byte, and must become 0 or 1.
+  if (count > 0 && stride == size && store_->stride == size && store_->type != ScalarType::boolean) {
+    std::memcpy(first, store_->first, count * size);
+    return;
+  }
+  for (std::size_t k = 0; k < count; ++k)
+    ir::store_scalar(store_->type, get(static_cast<Index>(k)).bits, static_cast<std::byte*>(first) + k * stride);
+}
+
+Column Column::copy() const {
+  Column other(store_->type, extents());
+  write_to(other.store_->bytes.get(), other.store_->stride);
+  for (Index k = 0, count = store_->poisons ? count_of(extents()) : 0; k < count; ++k) other.set(k, get(k));
+  other.spoiled_ = spoiled_;
+  return other;
 }
 
 }  // namespace kiln::reference

@@ -46,8 +46,6 @@ class Column {
   /// Poisons every element of this copy.
   void spoil(Poison poison) { spoiled_ = first_of(spoiled_, poison); }
 
-  [[nodiscard]] Poison spoiled() const { return spoiled_; }
-
   /// Keeps the first elements of a vector.
   void shorten(Index length) const { store_->extents = {length}; }
 
@@ -58,7 +56,11 @@ class Column {
   [[nodiscard]] bool is_unshared() const { return store_.use_count() == 1 && store_->bytes; }
 
   /// The same elements, in memory that no argument shares.
-  [[nodiscard]] Column owned() const;
+  [[nodiscard]] Column owned() const { return store_->bytes ? *this : copy(); }
+  [[nodiscard]] Column copy() const;
+
+  /// Writes the elements' bits, `stride` bytes apart.
+  void write_to(void* first, std::size_t stride) const;
 
  private:
   struct Free {
