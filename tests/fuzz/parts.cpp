@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <utility>
 
 #include "tests/fuzz/grammar.hpp"
 
@@ -83,13 +84,13 @@ Array updated(Dice dice, const Context& context, const Array& xs) {
   return {trace::update(xs.value, part.entries, op, value.value, nowhere), xs.ranges};
 }
 
-constexpr auto plus = [](const List& both) { return compute(Op::add, both); };
+constexpr auto added = [](const List& both) { return compute(Op::add, both); };
 Staged sum_of(const Staged& xs) { return trace::reduce(trace::Reduction::sum, xs, {}, nowhere); }
 Array as_indices(const Array& xs) { return convert(xs, {i64}); }
 
 /// The elements of `xs`, each with a number mixed into it. `numbers` broadcasts.
 Array mixed(const Array& xs, const Staged& numbers) {
-  return convert({plus({as_indices(xs).value, numbers}), xs.ranges}, xs.types());
+  return convert({added({as_indices(xs).value, numbers}), xs.ranges}, xs.types());
 }
 
 Array any_step(Dice dice, const Context& context, const Array& xs);
@@ -123,10 +124,10 @@ Array stepped_by_collective(Dice dice, const Context& context, const Array& xs) 
   const auto is_odd = [](const List& x) { return cast(compute(Op::bit_and, {x[0], index(1)}), boolean); };
   switch (dice.below(6)) {
     case 0:
-      return mixed(xs, trace::inclusive_scan(ys.value, -1 - static_cast<int>(dice.below(xs.rank())), plus, nowhere));
+      return mixed(xs, trace::inclusive_scan(ys.value, -1 - static_cast<int>(dice.below(xs.rank())), added, nowhere));
     case 1: {
       const Staged both = (dice.one_in(2) ? trace::scanl : trace::scanr)(flat, cap, capped_max, nowhere);
-      return mixed(xs, plus({shaped(trace::ports(both, 0, 1)), trace::ports(both, 1, 1)}));
+      return mixed(xs, added({shaped(trace::ports(both, 0, 1)), trace::ports(both, 1, 1)}));
     }
     case 2:
       return mixed(xs, shaped(trace::sort_by(flat, [](const List& x) { return cast(x[0], i8); }, nowhere)));
@@ -145,8 +146,8 @@ Array stepped_by_collective(Dice dice, const Context& context, const Array& xs) 
       const Array lengths = generate({{index(2), {2, 2}}}, [&](const List& k) {
         return select(is_positive(k[0]), some, compute(Op::subtract, {count, some}));
       });
-      return mixed(xs,
-                   trace::element_at(trace::fold_segments(flat, lengths.value, cap, plus, nowhere), index(1), nowhere));
+      return mixed(
+          xs, trace::element_at(trace::fold_segments(flat, lengths.value, cap, added, nowhere), index(1), nowhere));
     }
   }
 }
@@ -166,7 +167,7 @@ Array stepped_by_loop(Dice dice, const Context& context, const Array& xs) {
     inner.scalars.push_back(steps);
     if (parameters.size() == 2) inner.counters.push_back(parameters[0]);
     const Array next = any_step(dice.array(), inner, {trace::ports(parameters.back(), 1, 1), xs.ranges});
-    return trace::join_ports({plus({steps, index(1)}), next.value}, nowhere);
+    return trace::join_ports({added({steps, index(1)}), next.value}, nowhere);
   };
   const auto keep_going = [&](const List& state) { return compute(Op::less, {trace::ports(state[0], 0, 1), count}); };
   const Staged state = trace::join_ports({index(0), xs.value}, nowhere);
