@@ -1,5 +1,5 @@
 mock_cufft = shared_module('mock-cufft', 'mock_cufft.cpp', dependencies: internals, override_options: test_options)
-suites += {'fft': {'sources': files('fft_test.cpp', '../language/everywhere.cpp'), 'depends': mock_cufft}}
+suites += {'fft': {'sources': files('fft_test.cpp', '../language/everywhere.cpp'), 'dependencies': openmp, 'depends': mock_cufft}}
 
 fft_generator = executable(
   'fft-generator',

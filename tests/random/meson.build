@@ -1,1 +1,1 @@
-suites += {'random': {'sources': files('bits_test.cpp', 'distributions_test.cpp', '../language/everywhere.cpp')}}
+suites += {'random': {'sources': files('bits_test.cpp', 'distributions_test.cpp', '../language/everywhere.cpp'), 'dependencies': openmp}}

@@ -123,8 +123,8 @@ class RandomGraph {
   decltype(reify(shifted)) shifted_ = reify(shifted);
 };
 
-struct Ledger {
-  BOOST_HANA_DEFINE_STRUCT(Ledger, (Vector<Word>, entries), (Word, total));
+struct Account {
+  BOOST_HANA_DEFINE_STRUCT(Account, (Vector<Word>, entries), (Word, total));
 };
 
 /// Room for one job of a random graph, for two, and for all.
@@ -361,18 +361,18 @@ BOOST_AUTO_TEST_CASE(each_driver_call_may_fail) {
 }
 
 BOOST_AUTO_TEST_CASE(a_struct_of_arrays_is_one_argument_or_one_for_each_member) {
-  const auto post = reify([](Code<Ledger> ledger) {
-    const auto [entries, total] = ledger;
-    return make<Ledger>(entries + total, sum(entries));
+  const auto post = reify([](Code<Account> account) {
+    const auto [entries, total] = account;
+    return make<Account>(entries + total, sum(entries));
   });
-  Ledger ledger = {Vector<Word>({2}, {1, 2}), 10};
+  Account account = {Vector<Word>({2}, {1, 2}), 10};
   Words entries(2);
   Word total = 0;
   Scheduler scheduler;
-  scheduler.on(Target::cuda).submit(post, inout(ledger));
-  scheduler.on(Target::cpu).submit(post, inout(ledger));
-  scheduler.on(Target::cuda).submit(post, in(ledger), out(entries), out(total)).wait();
-  BOOST_TEST(agrees(ledger, {Vector<Word>({2}, {14, 15}), 23}));
+  scheduler.on(Target::cuda).submit(post, inout(account));
+  scheduler.on(Target::cpu).submit(post, inout(account));
+  scheduler.on(Target::cuda).submit(post, in(account), out(entries), out(total)).wait();
+  BOOST_TEST(agrees(account, {Vector<Word>({2}, {14, 15}), 23}));
   BOOST_TEST(entries == (Words{37, 38}));
   BOOST_TEST(total == 29U);
 }
