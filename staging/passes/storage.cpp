@@ -62,6 +62,7 @@ struct Instance {
   bool irregular = false;   ///< Visits elements in an order that a kernel cannot be shaped for.
   bool repeats = false;     ///< Computes elements many times over.
   bool serves_row = false;  ///< Is shared by the kernel's last axes.
+  std::set<std::size_t> guard_loops = {};  ///< Those that the guard varies with. The work cannot leave them.
 };
 
 using Instances = std::vector<Instance>;
@@ -210,8 +211,12 @@ class StorageChooser {
 
   Instance instance_at(Value producer, Value read, const Instance& reader) {
     Instance instance = {reader.kernel, reader.loops, {}, reader.guard};
-    if (const Value guard = as_read(graph_[read]).guard; graph_.known(guard) != 1)
-      instance.guard = identity_of({guard_key, reader.guard, symbol_of(guard, reader).identity});
+    instance.guard_loops = reader.guard_loops;
+    if (const Value guard = as_read(graph_[read]).guard; graph_.known(guard) != 1) {
+      const Symbol condition = symbol_of(guard, reader);
+      instance.guard = identity_of({guard_key, reader.guard, condition.identity});
+      instance.guard_loops.insert(condition.loops.begin(), condition.loops.end());
+    }
     for (const Value variable : graph_.free_variables(producer)) {
       if (const auto outer = reader.symbols.find(variable); outer != reader.symbols.end())
         instance.symbols.insert(*outer);
@@ -223,7 +228,10 @@ class StorageChooser {
     Symbol all;
     for (const auto& entry : instance.symbols) all.absorb(entry.second);
     // It leaves the inner loops that it does not vary with.
-    for (; !instance.loops.empty() && !all.loops.contains(instance.loops.back().identity); instance.loops.pop_back()) {
+    const auto can_leave = [&](const Loop& loop) {
+      return !all.loops.contains(loop.identity) && !instance.guard_loops.contains(loop.identity);
+    };
+    for (; !instance.loops.empty() && can_leave(instance.loops.back()); instance.loops.pop_back()) {
       instance.serves_row = instance.serves_row || instance.loops.back().is_parallel;
     }
     instance.serves_row = (instance.serves_row || reader.serves_row) && !instance.loops.empty();

@@ -7,6 +7,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cstdlib>
+#include <optional>
+#include <string>
 
 #include <kiln/options.hpp>
 
@@ -32,8 +34,8 @@ Costs costs_of(const Sample& sample, Target target) {
   return {nodes, plan.steps.size(), backend->source().size()};
 }
 
-/// Prints what grows too fast, if anything does.
-bool grows_linearly(std::uint64_t seed, Index steps) {
+/// What grows too fast, if anything does.
+std::optional<std::string> excess_of(std::uint64_t seed, Index steps) {
   std::mt19937_64 random(seed);
   Recipe recipe;
   const Sample longer = make_chain(recipe, random, 4 * steps);
@@ -45,11 +47,19 @@ bool grows_linearly(std::uint64_t seed, Index steps) {
   constexpr Costs allowance = {0, 64, 0};
   for (std::size_t k = 0; k < few.size(); ++k) {
     if (many.at(k) <= most_growth * few.at(k) + allowance.at(k)) continue;
-    fmt::print("seed {} on {}: {} {} for {} steps, and {} for {}. Two steps are:\n{}\n", seed, name_of(target),
-               few.at(k), cost_names.at(k), steps, many.at(k), 4 * steps, describe(make_chain(recipe, random, 2)));
-    return false;
+    return fmt::format("seed {} on {}: {} {} for {} steps, and {} for {}. Two steps are:\n{}\n", seed, name_of(target),
+                       few.at(k), cost_names.at(k), steps, many.at(k), 4 * steps,
+                       describe(make_chain(recipe, random, 2)));
   }
-  return true;
+  return std::nullopt;
+}
+
+/// A limit that the longer chain alone passes, such as the most faults that are kept apart, makes each further step
+/// dearer just once. Growth that is more than linear shows again at twice the length.
+bool grows_linearly(std::uint64_t seed, Index steps) {
+  const auto excess = excess_of(seed, steps) ? excess_of(seed, 2 * steps) : std::nullopt;
+  if (excess) fmt::print("{}", *excess);
+  return !excess;
 }
 
 }  // namespace
