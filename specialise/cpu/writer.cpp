@@ -58,8 +58,8 @@ void Writer::unflatten(Span counters, const std::string& position) {
   if (!counters.empty()) define(counters[0], rest);
 }
 
-std::string Writer::work(Span values) {
-  Index fixed = analysis::cost_of(graph(), values);
+std::string Writer::work(Span values, Span variables) {
+  Index fixed = analysis::cost_of(graph(), values, variables);
   std::string loops;
   const ir::Placement placement(graph(), values, [&](Value value) { return available(value); });
   const auto at_hand = [&](Value counter) {
@@ -68,16 +68,16 @@ std::string Writer::work(Span values) {
   };
   for (const Value value : placement[ir::Placement::outermost].nodes) {
     const Node& node = graph()[value];
-    if (!node.is<ir::Fold, ir::For>()) continue;
+    if (!node.is<ir::Fold, ir::For>() || (!variables.empty() && !graph().depends_on(value, variables))) continue;
     const Span counters = counters_of(node);
     const ir::Region& step = node.is<ir::For>() ? as_loop(node).step : as_fold(node).element;
     if (known_size(graph(), counters) || !std::ranges::all_of(counters, at_hand)) continue;
     // The length is known when the kernel runs, which is better than the guess in its cost.
-    fixed -= analysis::cost_of(graph(), std::span(&value, 1));
+    fixed -= analysis::cost_of(graph(), std::span(&value, 1), variables);
     Values repeated = step.results;
     std::erase_if(repeated, [&](Value result) { return !graph().depends_on(result, step.parameters); });
     const std::string steps = size(counters);
-    loops += fmt::format(" + f64({}) * {}", steps, work(repeated));
+    loops += fmt::format(" + f64({}) * {}", steps, work(repeated, step.parameters));
   }
   constexpr Index least = 4;
   return fmt::format("({}.0{})", std::max(fixed, least), loops);

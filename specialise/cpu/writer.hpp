@@ -63,8 +63,9 @@ class Writer final : public emit::Writer {
   /// Defines counters from the expression of their row-major position.
   void unflatten(Span counters, const std::string& position);
 
-  /// The expression of roughly the simple operations that `values` cost once, as an f64.
-  std::string work(Span values);
+  /// The expression of roughly the simple operations that `values` cost once, as an f64. With `variables`, only what
+  /// depends on one of them counts.
+  std::string work(Span values, Span variables = {});
 
   /// The expression of how many times `work` is worth a task.
   [[nodiscard]] std::string grain(std::string_view work) const;

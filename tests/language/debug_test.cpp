@@ -99,7 +99,7 @@ BOOST_AUTO_TEST_CASE(a_failed_require_ends_a_loop_and_the_printing) {
   const auto inner =
       reify([](Code<int> k) { return debug::print("{}", k), debug::require(k < 2, "stop at {}", k), k + 1; });
   const auto f = [&](Code<int> first) {
-    const auto last = while_loop(first, [](auto k) { return k >= 0 || k < 0; }, inner);
+    const auto last = while_loop(first, [](auto /*k*/) { return constant(true); }, inner);
     debug::print("after");
     return last;
   };

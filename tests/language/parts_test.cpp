@@ -94,7 +94,7 @@ BOOST_AUTO_TEST_CASE(positions_rows_and_arrays_of_positions) {
   gathered.throws<EvaluationError>(where + "index -1 is out of range for extent 2", vec({1, 2}), vec({0, -1}));
 }
 
-BOOST_AUTO_TEST_CASE(masks) {
+BOOST_AUTO_TEST_CASE(masks_keep_where_they_are_true) {
   auto program = everywhere([](Grid m, Code<Vector<bool>> keep) { return std::tuple{m[m % 2 == 1], m[keep]}; });
   program.gives({vec({1, 11, 21}), mat({{0, 1}, {20, 21}})}, tens_and_units(3, 2), vec({true, false, true}));
   program.throws<ShapeError>("a mask of shape [2] does not fit the extents [3]", tens_and_units(3, 2),
