@@ -36,7 +36,8 @@ Table smooth(const Table& xs) {
 BOOST_AUTO_TEST_SUITE(fusion)
 
 BOOST_AUTO_TEST_CASE(a_guard_keeps_a_producer_inside_the_loop_that_repeats_it) {
-  EXPECT_FUSION(2, 1, matrix, [](Table m) { return sum(concat(replicate(map(m[0], costly), all, 500), m, 1), 1); });
+  EXPECT_FUSION(2, 1, matrix,
+                [](Table m) { return sum(concat(replicate(reverse(map(m[0], costly)), all, 500), m, 1), 1); });
 }
 
 BOOST_AUTO_TEST_CASE(producers_fuse_into_every_consumer) {
