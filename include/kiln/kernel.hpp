@@ -25,6 +25,7 @@ struct Report {
   std::vector<std::string> stored;                ///< For each temporary array, where it was made and why it is stored.
   bool scratch_varies = false;           ///< Whether a call needs more scratch, which its sizes or data decide.
   std::vector<std::string> shapes = {};  ///< For each kernel, how its work is shared out among threads.
+  std::vector<std::string> tuning = {};  ///< The tuned choices that it follows, or why a tuning file was ignored.
 };
 
 std::ostream& operator<<(std::ostream& out, const Report& report);

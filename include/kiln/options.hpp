@@ -36,6 +36,9 @@ struct Options {
   /// Allows approximate math, any regrouping, flushed subnormals, and assuming that all values are finite.
   bool fast_math = false;
   Schedule schedule = {};
+  /// The path of a file that `save_tuning` wrote, whose choices replace those of `schedule`. If this is empty, the
+  /// file is the one that `KILN_TUNING` names, if any.
+  std::string tuning = {};
 
   bool operator==(const Options&) const = default;
 };

@@ -49,9 +49,9 @@ class Backend final : public kernels::Backend {
   kernels::Lowered lower(kernels::Kernel& kernel) override {
     functions_.add_those_of(kernel);
     short_integers_ = short_integers_ || has_short_integers(kernel);
-    const Shapes shapes =
-        std::visit([&](const auto& body) { return choose(kernel, schedule_.cpu, body); }, kernel.body);
-    Writer out(kernel, schedule_.cpu, preludes_);
+    const Schedule schedule = adjusted(kernel, schedule_);
+    const Shapes shapes = std::visit([&](const auto& body) { return choose(kernel, schedule.cpu, body); }, kernel.body);
+    Writer out(kernel, schedule.cpu, preludes_);
     out.print("const Team team{{host, {}}};", out(kernel.workers));
     out.within({.threads = "team"}, [&] {
       for (const Shape& shape : shapes) std::visit([&](const auto& chosen) { write(out, chosen); }, shape);

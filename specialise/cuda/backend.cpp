@@ -21,7 +21,8 @@ class Backend : public kernels::Backend {
         foreign_.push_back(function->foreign_source);
     }
     make_name_unique(kernel);
-    const Sizing sizing(kernel, schedule_);
+    const Schedule schedule = adjusted(kernel, schedule_);
+    const Sizing sizing(kernel, schedule);
     Shapes shapes = std::visit([&](const auto& body) { return choose(sizing, body); }, kernel.body);
     std::erase_if(
         shapes, [](const Shape& shape) { return !std::visit([](const auto& x) { return x.grid.may_run(); }, shape); });

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include <kiln/schedule.hpp>
 
 #include "specialise/kernels/kernel.hpp"
 
@@ -55,13 +58,23 @@ class Backend {
   /// A typical count of workers, for the report's scratch size.
   [[nodiscard]] virtual Index typical_workers() const = 0;
 
+  /// Lets each kernel have knobs of its own. `adjust` is called once for each, in the order in which they are lowered.
+  void adjust_with(std::function<void(const Kernel&, Schedule&)> adjust) { adjust_ = std::move(adjust); }
+
  protected:
+  /// The schedule of the kernel that is about to be lowered, given that of the whole plan.
+  [[nodiscard]] Schedule adjusted(const Kernel& kernel, Schedule schedule) const {
+    if (adjust_) adjust_(kernel, schedule);
+    return schedule;
+  }
+
   /// Names differ within a plan, but several plans may share a module.
   void make_name_unique(Kernel& kernel) {
     if (const int earlier = name_counts_[kernel.name]++; earlier > 0) kernel.name += "_v" + std::to_string(earlier);
   }
 
  private:
+  std::function<void(const Kernel&, Schedule&)> adjust_;
   std::map<std::string, int> name_counts_;
 };
 

@@ -49,7 +49,8 @@ Report Compiled::report() const {
                    .from_cache = from_cache_,
                    .stored = plan_->stored,
                    .scratch_varies = plan_->scratch_varies,
-                   .shapes = plan_->shapes};
+                   .shapes = plan_->shapes,
+                   .tuning = plan_->tuning};
   for (std::size_t port = 0; port < plan_->results.size(); ++port) {
     if (plan_->signature.results[port].rank > 0) report.result_shapes.push_back(plan_->results[port].sizes);
   }

@@ -44,6 +44,7 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
   out << "\nchecks: " << report.checks << "\nfrom cache: " << (report.from_cache ? "yes" : "no") << '\n';
   for (const std::string& shape : report.shapes) out << "shape: " << shape << '\n';
   for (const std::string& reason : report.stored) out << "stored: " << reason << '\n';
+  for (const std::string& note : report.tuning) out << "tuning: " << note << '\n';
   return out;
 }
 

@@ -209,6 +209,7 @@ struct Plan {
   bool scratch_varies = false;
   std::vector<std::string> stored;  ///< A sentence for each temporary array: where it was made, and why it is stored.
   std::vector<std::string> shapes;  ///< A sentence for each kernel: the shape that the back end chose.
+  std::vector<std::string> tuning;  ///< Sentences on the tuned choices that it follows, or ignores.
 };
 
 }  // namespace kiln::runtime

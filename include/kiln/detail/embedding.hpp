@@ -12,7 +12,7 @@ namespace kiln::detail {
 struct ErasedKernel;
 
 /// Changes whenever a generated file would no longer mean the same to the runtime.
-inline constexpr int embedding_format = 5;
+inline constexpr int embedding_format = 6;
 
 /// The kernel in a package that the generator wrote. The bytes have static storage, and so has the result.
 /// Throws an `Error` if they are from an incompatible kiln.

@@ -42,7 +42,7 @@ BOOST_HANA_ADAPT_STRUCT(kiln::runtime::ResultBinding, sizes, extents, memory, fi
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Entry, symbol, origin);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Plan, signature, parameters, results, registers, slot_count, workers, literals,
                         literal_bytes, steps, entries, sites, kernel_count, check_count, scratch_bytes, scratch_varies,
-                        stored, shapes);
+                        stored, shapes, tuning);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedImage, level, is_ptx, bytes);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedBuild, variant, plan, source, images);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Package, name, cpu, cuda, nvrtc_version);
