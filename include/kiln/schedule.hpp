@@ -92,6 +92,18 @@ struct CudaSchedule {
   Index map_blocks = 128;
   /// The most steps down a column that one thread of a scan takes.
   Index column_run = 16;
+  /// The most steps of a `while_loop` that the host launches before it looks whether the loop has ended.
+  Index steps_ahead = 64;
+  /// The most rows, and columns, of a product that one thread keeps in its registers.
+  Index product_cell = 8;
+  /// The steps of a product's fold whose operands lie in shared memory at once.
+  Index product_depth = 8;
+  /// With fewer rows or columns than this, a product is not tiled.
+  Index product_least = 8;
+  /// The fewest steps of a product's fold that are worth a block of their own.
+  Index product_steps = 512;
+  /// Rows up to this long are each sorted within one block.
+  Index sorted_row = 4096;
 
   bool operator==(const CudaSchedule&) const = default;
 };

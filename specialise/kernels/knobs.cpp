@@ -68,6 +68,12 @@ std::vector<Knob> make_knobs() {
       {KILN_KNOB(cuda.patch_width),     {1, 32, true},    {"patches"},                       {4, 16},                {1, 32}},
       {KILN_KNOB(cuda.map_blocks),      modest,           {"flat"},                          {32, 1024},             {1, 2}},
       {KILN_KNOB(cuda.column_run),      {1, 64},          {"scan_columns"},                  {4, 8},                 {1, 3}},
+      {KILN_KNOB(cuda.steps_ahead),     {0, 1024},        {},                                {},                     {0, 1, 3}},
+      {KILN_KNOB(cuda.product_cell),    {1, 8, true},     {"product", "small_product"},      {4},                    {1, 2, 4}},
+      {KILN_KNOB(cuda.product_depth),   {1, 32, true},    {"product", "small_product"},      {16, 32},               {1, 2, 4}},
+      {KILN_KNOB(cuda.product_least),   modest,           {"product", "small_product"},      {32},                   {1, 1, 2}},
+      {KILN_KNOB(cuda.product_steps),   modest,           {"product", "small_product"},      {128, 2048},            {1, 4}},
+      {KILN_KNOB(cuda.sorted_row),      {0, 8192},        {"network", "pass"},               {256, 1024},            {0, 4, 16}},
   };
   // clang-format on
 }
