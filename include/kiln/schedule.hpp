@@ -34,6 +34,12 @@ struct CpuSchedule {
   Index streaming_bytes = 1 << 25;
   /// The rows of a large stencil that are computed together, so that they share their loads.
   Index stencil_rows = 4;
+  /// The rows and the columns of a product that a thread works on at a time, and the steps whose operands it copies.
+  Index product_rows = 192;
+  Index product_columns = 256;
+  Index product_depth = 128;
+  /// A product is tiled only if it has at least this many rows and columns, or if the sizes are not known.
+  Index product_least = 4;
 
   bool operator==(const CpuSchedule&) const = default;
 };

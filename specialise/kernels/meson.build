@@ -5,6 +5,7 @@ specialise_sources += files(
   'kernel.cpp',
   'knobs.cpp',
   'operators.cpp',
+  'products.cpp',
   'rows.cpp',
   'siblings.cpp',
   'unrolling.cpp',

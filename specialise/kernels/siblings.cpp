@@ -6,6 +6,7 @@
 
 #include "specialise/kernels/accesses.hpp"
 #include "specialise/kernels/operators.hpp"
+#include "specialise/kernels/products.hpp"
 #include "staging/ir/placement.hpp"
 #include "staging/simplify/rewriter.hpp"
 
@@ -41,7 +42,8 @@ Values find_siblings(const Graph& graph, const Values& values) {
     node.for_each_use([&](Value used) { depth = std::max(depth, depths[used]); });
     if (node.is<ir::Fold>() && placement.home(value) == ir::Placement::outermost) {
       const Values extents = to_values(as_fold(node).extents);
-      if (!node.as<ir::Fold>().repeated)
+      // A product's tile is as large as the registers allow, so more fields would only make it smaller.
+      if (!node.as<ir::Fold>().repeated && !is_product(graph, value))
         classes[{depth, extents, graph.free_variables(value), has_strided_loads(graph, node)}].push_back(value);
       ++depth;
     }
