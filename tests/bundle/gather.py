@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,7 +18,8 @@ CHECKOUT = HERE.parents[1]
 # What such a machine has, or must supply itself because it belongs to its kernel or its driver.
 ITS_OWN = re.compile(r"lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+|gomp|cu\w+|nv\w+)\.so")
 # With the sources beside it, a bundle must stay within 64 MiB, a limit on what may be sent to some lent machines.
-MOST_MIB = 60
+MOST_MIB = 56
+ARCHIVE = "contents.tar.xz"
 
 
 def output_of(*command: str | Path) -> str:
@@ -80,32 +83,46 @@ def copy_file(file: Path, copy: Path, libraries: Path) -> None:
             output_of("strip", "--strip-unneeded", "-o", libraries / name, path)
 
 
+def gather(build: Path, folder: Path) -> None:
+    (folder / "lib").mkdir()
+    shutil.copy(HERE / "run.sh", folder / "run")
+    targets = json.loads(output_of("meson", "introspect", "--targets", build))
+    programs, needed = portable_tests(build, {target["id"]: target["filename"] for target in targets})
+    (folder / "tests.json").write_text(json.dumps(programs, indent=1) + "\n", encoding="utf-8")
+    for target in targets:
+        if target["type"] == "executable" and re.fullmatch("bench-.*|demo|kiln-doctor", target["name"]):
+            needed.add(Path(target["filename"][0]))
+    needed |= {HERE / "runner.py", HERE / "jobs.py", *(CHECKOUT / "tests/benchmarks").glob("[!t]*.py")}
+    needed.add(CHECKOUT / "tests/numpy/npbench_peers.py")
+    for file in needed:
+        copy_file(file, folder / place_of(file, build), folder / "lib")
+
+
+def pack(folder: Path, bundle: Path) -> None:
+    """Makes a bundle of two files: an archive of the folder, and the script that unpacks it."""
+    bundle.mkdir(parents=True)
+    shutil.copy(HERE / "unpack.sh", bundle / "run")
+    # Higher presets take several times as long, and save little.
+    with tarfile.open(bundle / ARCHIVE, "w:xz", preset=2) as archive:
+        archive.add(folder, ".")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build folder that is up to date, benchmarks included")
     parser.add_argument("bundle", type=Path, help="the folder to make; an earlier bundle there is replaced")
     options = parser.parse_args()
     build, bundle = options.build.resolve(), options.bundle.resolve()
-    if (bundle / "run").is_file() and any((bundle / name).exists() for name in ("tests.json", "tests.txt")):
-        shutil.rmtree(bundle)
-    elif bundle.exists():
+    is_bundle = (bundle / "run").is_file() and any((bundle / name).exists() for name in (ARCHIVE, "tests.json"))
+    if bundle.exists() and not is_bundle:
         sys.exit(f"{bundle} is not a bundle: move it away first.")
-    (bundle / "lib").mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as folder:
+        gather(build, Path(folder))
+        if is_bundle:
+            shutil.rmtree(bundle)
+        pack(Path(folder), bundle)
 
-    shutil.copy(HERE / "run.sh", bundle / "run")
-    (bundle / "tests.json").touch()
-
-    targets = json.loads(output_of("meson", "introspect", "--targets", build))
-    programs, needed = portable_tests(build, {target["id"]: target["filename"] for target in targets})
-    (bundle / "tests.json").write_text(json.dumps(programs, indent=1) + "\n", encoding="utf-8")
-    for target in targets:
-        if target["type"] == "executable" and re.fullmatch("bench-.*|demo|kiln-doctor", target["name"]):
-            needed.add(Path(target["filename"][0]))
-    needed |= {HERE / "runner.py", HERE / "jobs.py", *(CHECKOUT / "tests/benchmarks").glob("[!t]*.py")}
-    for file in needed:
-        copy_file(file, bundle / place_of(file, build), bundle / "lib")
-
-    mebibytes = sum(file.stat().st_size for file in bundle.rglob("*") if file.is_file()) / 2**20
+    mebibytes = (bundle / ARCHIVE).stat().st_size / 2**20
     if mebibytes > MOST_MIB:
         sys.exit(f"{bundle} works, but has {mebibytes:.1f} MiB, and a bundle must have at most {MOST_MIB}.")
     print(f"Copy {bundle} ({mebibytes:.1f} MiB) to the other machine. There, `run help` lists the commands.")

@@ -9,6 +9,8 @@ import time
 import unittest
 from pathlib import Path
 
+import gather
+
 HERE = Path(__file__).resolve().parent
 
 # A stand-in for a Boost.Test program, in which each case does what its name says.
@@ -131,6 +133,41 @@ class Runner(unittest.TestCase):
     def test_an_unknown_name_is_refused(self) -> None:
         self.assertIn("The programs are: suite, skipper", self.output("test", "suit", status=1))
         self.assertIn("run sanitize", self.output("tset", status=2))
+
+
+class Unpacking(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="a bundle ")))
+        self.bundle, self.unpacked = self.folder / "bundle", self.folder / "bundle-unpacked"
+
+    def pack(self, word: str) -> None:
+        script = self.folder / "contents/run"
+        script.parent.mkdir(exist_ok=True)
+        script.write_text(f'#!/bin/sh\necho {word} "$1"\n', encoding="utf-8")
+        script.chmod(0o755)
+        shutil.rmtree(self.bundle, ignore_errors=True)
+        gather.pack(script.parent, self.bundle)
+
+    def printed(self) -> str:
+        done = subprocess.run([self.bundle / "run", "a b"], capture_output=True, text=True, timeout=120)
+        return done.stdout + done.stderr
+
+    def test_each_archive_is_unpacked_once_and_outside_the_bundle(self) -> None:
+        self.pack("first")
+        self.assertEqual(self.printed(), "first a b\n")
+        (self.unpacked / "test.log").touch()
+        self.assertEqual(self.printed(), "first a b\n")
+        self.assertTrue((self.unpacked / "test.log").exists())
+        self.assertEqual({file.name for file in self.bundle.iterdir()}, {"run", gather.ARCHIVE})
+        self.pack("second")
+        self.assertEqual(self.printed(), "second a b\n")
+
+    def test_another_folder_of_that_name_is_left_alone(self) -> None:
+        self.pack("first")
+        self.unpacked.mkdir()
+        (self.unpacked / "notes").touch()
+        self.assertIn("move it away first", self.printed())
+        self.assertTrue((self.unpacked / "notes").exists())
 
 
 if __name__ == "__main__":
