@@ -1,4 +1,4 @@
-"""Makes a workload's arguments on a framework's device, from the recipes that inputs.hpp describes."""
+"""Makes arguments on a framework's device, from the recipes that inputs.hpp and catalogue.py describe."""
 
 import math
 from typing import Any, Protocol
@@ -8,16 +8,18 @@ from figures import Json
 Array = Any
 
 
-class Maker(Protocol):
+class Converter(Protocol):
     """What a framework must offer beyond its operators."""
 
-    def positions(self, count: int) -> Array:
-        """The numbers from 0, in a type whose products are right in their lowest 32 bits."""
-
     def word(self, number: int) -> Array:
-        """A number below 2^32, in a form that combines with those positions."""
+        """A number below 2^32, in a form that combines with positions."""
 
     def convert(self, xs: Array, type_name: str) -> Array: ...
+
+
+class Maker(Converter, Protocol):
+    def positions(self, count: int) -> Array:
+        """The numbers from 0, in a type whose products are right in their lowest 32 bits."""
 
     def full(self, shape: list[int], number: float, type_name: str) -> Array: ...
 
@@ -44,3 +46,14 @@ def make_argument(maker: Maker, recipe: Json) -> Array:
         else:
             numbers = recipe["low"] + (recipe["high"] - recipe["low"]) * 2**-24 * maker.convert(bits >> 8, "float32")
     return maker.convert(numbers, recipe["type"]).reshape(recipe["shape"])
+
+
+def make_numbers(maker: Converter, recipe: Json, positions: Array) -> Array:
+    """The elements at these flat positions of an `Argument` of catalogue.py."""
+    bits = scramble(positions + recipe["seed"], maker.word(2**32 - 1), 16)
+    numbers = recipe["low"] + recipe["width"] * 2**-32 * maker.convert(bits, "float64")
+    if recipe["slope"]:
+        numbers += recipe["slope"] * maker.convert(positions, "float64")
+    if recipe["diagonal"]:
+        numbers += recipe["diagonal"] * maker.convert(positions % (recipe["shape"][-1] + 1) == 0, "float64")
+    return maker.convert(numbers, recipe["type"])

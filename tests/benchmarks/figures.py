@@ -11,6 +11,8 @@ Json = dict[str, Any]
 # These two time a call and the way to the device, not a kernel.
 OVERHEADS = ("saxpy_4096", "saxpy_host")
 
+REHEARSAL = "A rehearsal in the emulator. It checks results, and shows no times, as they are not a GPU's."
+
 HEADINGS = ("Workload", "Time", "GB/s", "Of floor", "Best peer", "Ratio", "Best library", "Ratio", "Sizes gain")
 WIDTHS = (15, 9, 6, 8, 22, 6, 22, 6, 10)
 
@@ -51,8 +53,8 @@ def cells(workload: Json, copy_bandwidth: float) -> list[str]:
     return [*row, f"{workload['all_sizes_seconds'] / workload['seconds']:.2f}"]
 
 
-def aligned(row: Sequence[str]) -> str:
-    return "  ".join(cell.ljust(width) for cell, width in zip(row, WIDTHS, strict=True)).rstrip()
+def aligned(row: Sequence[str], widths: Sequence[int] = WIDTHS) -> str:
+    return "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
 
 
 def markdown(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -82,14 +84,18 @@ def machine(device: Json) -> str:
 
 def heading(device: Json) -> str:
     if device["emulated"]:
-        return "A rehearsal in the emulator. It checks results, and shows no times, as they are not a GPU's."
+        return REHEARSAL
     return f"{machine(device)}\n{aligned(HEADINGS)}"
+
+
+def agreement(row: Json) -> str:
+    peers = ", ".join(peer["name"] for peer in row["peers"])
+    return f"agrees with {peers}" if peers else "ran, without a peer"
 
 
 def line(workload: Json, device: Json) -> str:
     if device["emulated"]:
-        peers = ", ".join(peer["name"] for peer in workload["peers"])
-        return f"{workload['name']:{WIDTHS[0]}}  {f'agrees with {peers}' if peers else 'ran, without a peer'}"
+        return f"{workload['name']:{WIDTHS[0]}}  {agreement(workload)}"
     return aligned(cells(workload, device["copy_bandwidth"]))
 
 
@@ -158,13 +164,20 @@ def scheduling_rows(device: Json) -> list[tuple[str, str, str]]:
     return rows
 
 
-def section(device: Json) -> str:
-    rows = [cells(workload, device["copy_bandwidth"]) for workload in device["workloads"]]
-    parts = [machine(device), markdown(HEADINGS, [[f"`{row[0]}`", *row[1:]] for row in rows]), summary(device)]
+def shortfalls(device: Json) -> list[str]:
+    """Paragraphs on what failed, and on what the budget left out."""
+    parts = []
     if failures := device.get("failures"):
         parts.append("\n".join(f"- Failed: {failure.splitlines()[0]}" for failure in failures))
     if unmeasured := device.get("unmeasured"):
         parts.append(f"Not measured, for lack of time: {', '.join(unmeasured)}.")
+    return parts
+
+
+def section(device: Json) -> str:
+    rows = [cells(workload, device["copy_bandwidth"]) for workload in device["workloads"]]
+    parts = [machine(device), markdown(HEADINGS, [[f"`{row[0]}`", *row[1:]] for row in rows]), summary(device)]
+    parts += shortfalls(device)
     parts.append("![kiln's speed over its peers'](performance.svg)")
     if "latency" in device:
         parts.append(markdown(("Latency and growth", "Measured", "Target"), latency_rows(device)))
@@ -173,11 +186,11 @@ def section(device: Json) -> str:
     return "\n\n".join(parts)
 
 
-def refresh(page: Path, device: Json) -> None:
-    """Replaces what stands between the target's two markers."""
-    start, end = f"<!-- {device['target']} figures -->", f"<!-- end of {device['target']} figures -->"
+def refresh(page: Path, marker: str, figures: str) -> None:
+    """Replaces what stands between a pair of markers."""
+    start, end = f"<!-- {marker} -->", f"<!-- end of {marker} -->"
     pattern = re.compile(f"{start}.*?{end}", re.DOTALL)
-    text, count = pattern.subn(lambda _: f"{start}\n{section(device)}\n{end}", page.read_text(encoding="utf-8"))
+    text, count = pattern.subn(lambda _: f"{start}\n{figures}\n{end}", page.read_text(encoding="utf-8"))
     if count != 1:
         raise ValueError(f"{page} should have one pair of the markers {start} and {end}")
     page.write_text(text, encoding="utf-8")

@@ -10,7 +10,7 @@ import os
 import statistics
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -177,6 +177,7 @@ class Jax:
 
     def release(self) -> None:
         self.jax.clear_caches()
+        self.wait(self.jax.device_put(np.zeros(1, np.float32)))
 
 
 class Torch:
@@ -258,17 +259,20 @@ class Torch:
     def release(self) -> None:
         self.torch.compiler.reset()
         self.torch.cuda.empty_cache()
+        self.wait(self.full([1], 0, "float32"))
 
 
 Framework = Jax | Torch
 
 
-def verify(framework: Framework, results: Sequence[Array], figures: Json) -> None:
-    """Compares each result with the sample that the harness took of kiln's."""
+def verify(pick: Function, results: Sequence[Array], figures: Json) -> None:
+    """Compares each result with the sample that was taken of kiln's, in which a complex element is two numbers."""
     for k, (result, expected) in enumerate(zip(results, figures["outputs"], strict=True)):
         if list(result.shape) != expected["shape"]:
             raise ValueError(f"result {k} has the shape {list(result.shape)}, and kiln's {expected['shape']}")
-        errors = np.abs(framework.pick(result, expected["positions"]) - np.array(expected["values"], np.float64))
+        picked = pick(result, expected["positions"])
+        numbers = picked.view(picked.real.dtype)
+        errors = np.abs(numbers - np.array(expected["values"], np.float64))
         wrong = errors.size - np.count_nonzero(errors <= expected["allowed_error"])
         if wrong > figures["outliers"] * errors.size:
             raise ValueError(f"{wrong} of {errors.size} sampled numbers of result {k} are not kiln's")
@@ -294,7 +298,7 @@ def measure(framework: Framework, figures: Json, budget: float) -> list[Json]:
         return (time.perf_counter() - start) / count, results
 
     first, results = batch(1)
-    verify(framework, results, figures)
+    verify(framework.pick, results, figures)
     seconds = batch(1)[0]
     if seconds < 2 * budget:
         count = max(1, int(2e-3 / seconds))
@@ -302,9 +306,12 @@ def measure(framework: Framework, figures: Json, budget: float) -> list[Json]:
     return [{"name": framework.name, "library": True, "seconds": seconds, "first_call": first}]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("framework", choices=["jax", "torch"])
+def serve(
+    starters: Mapping[str, Callable[[str], Any]], measure_peers: Callable[[Any, Json, float], list[Json]]
+) -> None:
+    """Starts the framework that the command line names, and answers each line of input."""
+    parser = argparse.ArgumentParser(description="Verifies and times a framework's programs for run.py.")
+    parser.add_argument("framework", choices=starters)
     parser.add_argument("target", choices=["cpu", "cuda"])
     parser.add_argument("seconds", type=float)
     options = parser.parse_args()
@@ -316,22 +323,21 @@ def main() -> None:
         print(json.dumps(fields), file=answers, flush=True)
 
     try:
-        framework = Jax(options.target) if options.framework == "jax" else Torch(options.target)
+        framework = starters[options.framework](options.target)
     except Exception as error:
         answer(error=f"{sys.executable} has none that runs on the {options.target} target ({error!r:.100})")
         return
     answer(ready=True)
     for line in sys.stdin:
         try:
-            outcome: Json = {"peers": measure(framework, json.loads(line), options.seconds)}
+            outcome: Json = {"peers": measure_peers(framework, json.loads(line), options.seconds)}
         except Exception as error:
             outcome = {"error": f"{type(error).__name__}: {error!s:.500}"}
         # The answer lets the next contender start, so the memory is given back first. After a fault that has left the
         # device unusable, this ends the process, and run.py starts another.
         framework.release()
-        framework.wait(framework.full([1], 0, "float32"))
         answer(**outcome)
 
 
 if __name__ == "__main__":
-    main()
+    serve({"jax": Jax, "torch": Torch}, measure)

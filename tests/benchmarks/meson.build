@@ -46,5 +46,13 @@ benchmark_programs = [
   executable('bench-latency', 'latency.cpp', dependencies: [internals, json], kwargs: bench_options),
   executable('bench-scheduling', 'scheduling.cpp', dependencies: [internals, json], kwargs: bench_options),
 ]
+# These programs only trace, and their kernels are optimised all the same.
+benchmark_programs += executable(
+  'bench-programs',
+  files('programs/arrays.cpp', 'programs/families.cpp', 'programs/measure.cpp', 'programs/npbench.cpp', 'programs/server.cpp'),
+  dependencies: [internals, json, openmp, simt],
+  build_by_default: false,
+  override_options: suite_options,
+)
 subdir('gpu')
 alias_target('benchmarks', benchmark_programs)

@@ -103,7 +103,7 @@ class Server:
 
     def start(self) -> None:
         self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.is_ready = False
+        self.greeting: Json | None = None
 
     def stop(self) -> None:
         self.process.kill()
@@ -111,10 +111,11 @@ class Server:
         with contextlib.suppress(BrokenPipeError), self.process:
             pass
 
-    def wait_until_ready(self, clock: Clock) -> None:
-        if not self.is_ready:
-            self.receive(clock)
-            self.is_ready = True
+    def wait_until_ready(self, clock: Clock) -> Json:
+        """Gives the first line."""
+        if self.greeting is None:
+            self.greeting = self.receive(clock)
+        return self.greeting
 
     def ask(self, question: Json, clock: Clock) -> Json:
         clock.allowance()

@@ -1,10 +1,9 @@
-"""Verifies and times kiln's workloads beside their peers, on a GPU if there is one and on the CPU.
+"""Verifies and times the workloads, the families and NPBench beside their peers, on a GPU if there is one and the CPU.
 
 Each row is printed and saved as soon as it is measured. A failure is noted, and the run goes on.
 """
 
 import argparse
-import contextlib
 import importlib.util
 import io
 import json
@@ -15,82 +14,20 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
+import families
 import figures
 from figures import Json
 from latency import measure_latency
-from processes import Clock, NoDeviceError, OutOfTimeError, Server, StepError, ask
+from measure_cases import chosen_cases, measure_cases
+from processes import NoDeviceError, Server, ask
+from session import Run, find_program, started_frameworks
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parents[1] / "docs"
 FRAMEWORK_SERVER = [sys.executable, HERE / "frameworks.py"]
-# The emulator takes about a second for arguments of this size.
-EMULATOR_SHRINK = 7
-
-
-class Run:
-    """The figures so far, which are also in the JSON file, and the time that is left."""
-
-    def __init__(self, options: argparse.Namespace) -> None:
-        self.options = options
-        self.clock = Clock(options.budget, options.limit or min(300, options.budget / 4))
-        self.path: Path = options.json or options.build / "bench.json"
-        self.devices: list[Json] = []
-        self.failures: list[str] = []
-        self.unmeasured: list[str] = []
-
-    def save(self) -> None:
-        """The file is replaced in one step, so a run that is killed leaves a whole one."""
-        draft = self.path.with_name(self.path.name + ".part")
-        draft.write_text(json.dumps(self.devices, indent=1) + "\n", encoding="utf-8")
-        draft.replace(self.path)
-
-    def note_failure(self, device: Json, failure: str) -> None:
-        device["failures"].append(failure)
-        self.failures.append(f"{device['label']} {failure}")
-        print(f"FAILED {failure}")
-
-    @contextlib.contextmanager
-    def step(self, device: Json, what: str) -> Iterator[None]:
-        """Notes why the body could not measure `what`, if it could not, and saves what there is."""
-        try:
-            yield
-        except OutOfTimeError:
-            device["unmeasured"].append(what)
-            self.unmeasured.append(f"{device['label']} {what}")
-        except StepError as error:
-            self.note_failure(device, f"{what}: {error}")
-        if self.devices:
-            self.save()
-
-
-def find_program(build: Path, name: str) -> Path | None:
-    folders = (build / "tests/benchmarks", build / "tests/benchmarks/gpu")
-    return next((folder / name for folder in folders if (folder / name).is_file()), None)
-
-
-@contextlib.contextmanager
-def started_frameworks(run: Run, target: str) -> Iterator[list[Server]]:
-    """Those that run on the target. All have finished loading, so none disturbs a measurement."""
-    options = run.options
-    names = options.frameworks if options.frameworks is not None else ["jax", "torch"] if target == "cuda" else ["jax"]
-    place = "cuda" if target == "cuda" else "cpu"
-    wanted = names if options.libraries and options.peers else []
-    servers = [Server(name, [*FRAMEWORK_SERVER, name, place, options.seconds]) for name in wanted]
-    try:
-        ready = []
-        for server in servers:
-            try:
-                server.wait_until_ready(run.clock)
-                ready.append(server)
-            except StepError as error:
-                print(f"Skipping {server.name}: {error}.")
-        yield ready
-    finally:
-        for server in servers:
-            server.stop()
+TABLES = ("latency", "scheduling")
 
 
 def measure_workloads(run: Run, device: Json, command: list[object], names: list[str], servers: list[Server]) -> None:
@@ -136,8 +73,7 @@ def measure_device(run: Run, target: str) -> None:
         print(f"Skipping the {target} target: its peers were not built.")
         return
     emulated = target == "emulator"
-    shrink = options.shrink if options.shrink is not None else EMULATOR_SHRINK if emulated else 0
-    command: list[object] = [program, "--shrink", shrink, "--seconds", options.seconds]
+    command: list[object] = [program, "--shrink", run.shrink(target), "--seconds", options.seconds]
     device: Json = {"label": target, "emulated": emulated, "failures": [], "unmeasured": []}
     with run.step(device, "target"):
         try:
@@ -146,13 +82,15 @@ def measure_device(run: Run, target: str) -> None:
             print(f"Skipping the {target} target: there is no such device.")
             return
         names = [name for name in device["workloads"] if options.filter.search(name)]
-        if not names and (emulated or not any(map(options.filter.search, ("latency", "scheduling")))):
-            sys.exit(f"No workload matches {options.filter.pattern!r}.")
+        if not names and (emulated or not any(map(options.filter.search, TABLES))):
+            return
         device["workloads"] = []
         run.devices.append(device)
         print(figures.heading(device))
         if names:
-            with started_frameworks(run, target) as servers:
+            usual = ["jax", "torch"] if target == "cuda" else ["jax"]
+            chosen = usual if options.frameworks is None else [x for x in options.frameworks if x in ("jax", "torch")]
+            with started_frameworks(run, FRAMEWORK_SERVER, chosen, target, options.seconds) as servers:
                 measure_workloads(run, device, command, names, servers)
         if not emulated:
             print(figures.summary(device))
@@ -163,10 +101,16 @@ def targets_of(options: argparse.Namespace) -> list[str]:
     return [options.target] if options.target else ["cuda", "cpu"]
 
 
+def wants_workloads(options: argparse.Namespace) -> bool:
+    """Only the name of a case has a slash, so a filter with one spares the building of the workloads."""
+    return options.only in (None, "workloads") and "/" not in options.filter.pattern
+
+
 def make_programs(options: argparse.Namespace) -> None:
     """Builds only what this run needs, since the rest takes minutes."""
-    names = {f"bench-{target}" for target in targets_of(options)}
-    if options.target != "emulator":
+    names = {f"bench-{target}" for target in targets_of(options) if wants_workloads(options)}
+    names |= {"bench-programs"} if chosen_cases(options, "cpu", 0) else set()
+    if options.target != "emulator" and wants_workloads(options):
         names |= {"bench-latency", "bench-embedded"} if options.filter.search("latency") else set()
         names |= {"bench-scheduling"} if options.filter.search("scheduling") else set()
     known = json.loads(subprocess.check_output(["meson", "introspect", "--targets", options.build]))
@@ -180,8 +124,10 @@ def publish(path: Path) -> None:
     if any(device.get("emulated") for device in devices):
         sys.exit(f"{path} is from the emulator, whose times are not a GPU's.")
     for device in devices:
-        figures.refresh(DOCS / "performance.md", device)
-    figures.draw(devices, DOCS / "performance.svg")
+        part, section = ("families", families.section) if "cases" in device else ("figures", figures.section)
+        figures.refresh(DOCS / "performance.md", f"{device['target']} {part}", section(device))
+    if charted := [device for device in devices if device.get("workloads")]:
+        figures.draw(charted, DOCS / "performance.svg")
 
 
 def conclude(run: Run) -> int:
@@ -189,13 +135,14 @@ def conclude(run: Run) -> int:
         print(f"The budget left no time for: {', '.join(run.unmeasured)}.")
     for failure in run.failures:
         print(f"FAILED {failure.splitlines()[0]}")
-    if not any(device["workloads"] or {"latency", "scheduling"} & device.keys() for device in run.devices):
-        print("Nothing was measured.")
+    if not any(device.get(part) for device in run.devices for part in ("workloads", "cases", *TABLES)):
+        print(f"Nothing that matches {run.options.filter.pattern!r} was measured.")
         return 1
     print(f"The figures are in {run.path}.")
-    if run.options.peers and run.options.target != "emulator":
+    charted = [device for device in run.devices if device.get("workloads")]
+    if charted and run.options.peers and run.options.target != "emulator":
         if importlib.util.find_spec("matplotlib"):
-            figures.draw(run.devices, run.path.with_suffix(".svg"))
+            figures.draw(charted, run.path.with_suffix(".svg"))
             print(f"The chart is in {run.path.with_suffix('.svg')}.")
         else:
             print("Skipping the chart, which needs matplotlib.")
@@ -210,8 +157,8 @@ def seconds(text: str) -> float:
 
 def framework_list(text: str) -> list[str]:
     names = [] if text == "none" else text.split(",")
-    if not set(names) <= {"jax", "torch"}:
-        raise argparse.ArgumentTypeError("give jax, torch, jax,torch or none")
+    if not set(names) <= {"numpy", "jax", "torch", "torch-eager"}:
+        raise argparse.ArgumentTypeError("give none, or some of numpy, jax, torch and torch-eager, with commas between")
     return names
 
 
@@ -225,17 +172,19 @@ def pattern(text: str) -> re.Pattern[str]:
 def parse_options(words: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("filter", nargs="?", default="", type=pattern, help="a pattern for workloads, 'latency' or 'scheduling'")
+    add("filter", nargs="?", default="", type=pattern, help="a pattern for the names of workloads, tables and cases")
+    add("--only", choices=["workloads", "families", "npbench"], help="only this part of the benchmarks")
+    add("--every-type", action="store_true", help="each case along an axis with all its element types, and not one")
     add("--build", type=lambda text: Path(text).resolve(), required=True, help="the build folder, or a bundle")
     add("--make", action="store_true", help="first build the programs that this run needs")
     add("--target", choices=["cpu", "cuda", "emulator"], help="only this one; the emulator is for rehearsing")
     add("--budget", type=seconds, default=math.inf, help="the seconds for the whole run")
     add("--limit", type=seconds, help="the seconds for any one step; 300, or a quarter of the budget if that is less")
     add("--shrink", type=int, help="quarter the sizes this many times")
-    add("--seconds", type=seconds, default=0.4, help="the time to spend on each contender")
+    add("--seconds", type=seconds, default=0.4, help="the time for each contender; in a case, a quarter of it")
     add("--no-peers", dest="peers", action="store_false", help="only kiln")
     add("--no-libraries", dest="libraries", action="store_false", help="only hand-written peers")
-    add("--frameworks", type=framework_list, metavar="jax,torch|none", help="by default JAX, and torch on a GPU")
+    add("--frameworks", type=framework_list, metavar="NAME,...", help="of numpy, jax, torch and torch-eager; or none")
     add("--json", type=Path, help="where the figures go; by default bench.json in the build folder")
     add("--publish", type=Path, metavar="JSON", help="measure nothing, and put these figures in docs/")
     options = parser.parse_args(words)
@@ -253,7 +202,9 @@ def main(words: list[str] | None = None) -> int:
         make_programs(options)
     run = Run(options)
     for target in targets_of(options):
-        measure_device(run, target)
+        if wants_workloads(options):
+            measure_device(run, target)
+        measure_cases(run, target)
     return conclude(run)
 
 

@@ -9,7 +9,10 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
+import catalogue
+import families
 import figures
+import measure_cases
 import run
 from figures import Json
 
@@ -43,6 +46,28 @@ for line in sys.stdin:
         time.sleep(600)
     peers = [{"name": "JAX", "library": True, "seconds": 3, "process": os.getpid()}]
     print(json.dumps({"error": "differs"} if name == "server_error" else {"peers": peers}), flush=True)
+"""
+
+# A stand-in for bench-programs. It takes 1 s, but 8 s for `sort`, and finds a fault in `max`.
+PROGRAMS = """
+import json, os, sys
+print(json.dumps({"missing": "no GPU"} if sys.argv[1] == "cuda" else {"device": "X"}), flush=True)
+for line in sys.stdin:
+    program = json.loads(line)["program"]
+    seconds = 8 if program == "sort" else 1
+    row = {"seconds": seconds, "all_sizes_seconds": 4, "outputs": [program], "process": os.getpid()}
+    print(json.dumps({"error": "a fault"} if program == "max" else row), flush=True)
+"""
+
+# NumPy takes 2 s, but disagrees on `cumsum`. The others take 3 s.
+PEERS = """
+import json, sys
+name = sys.argv[1]
+print("{}", flush=True)
+for line in sys.stdin:
+    differs = name == "numpy" and json.loads(line)["outputs"] == ["cumsum"]
+    peers = [{"name": name, "library": True, "seconds": 2 if name == "numpy" else 3}]
+    print(json.dumps({"error": "differs"} if differs else {"peers": peers}), flush=True)
 """
 
 
@@ -100,6 +125,66 @@ class Runner(unittest.TestCase):
         self.assertNotIn("GB/s", self.printed)
         with mock.patch.object(run, "DOCS", self.build), self.assertRaisesRegex(SystemExit, "from the emulator"):
             run.main(["--build", str(self.build), "--publish", str(self.build / "bench.json")])
+
+
+class Cases(unittest.TestCase):
+    def setUp(self) -> None:
+        self.build = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        program = self.build / "tests/benchmarks/bench-programs"
+        program.parent.mkdir(parents=True)
+        program.write_text(f"#!{sys.executable}\n{PROGRAMS}", encoding="utf-8")
+        program.chmod(0o755)
+        self.enterContext(mock.patch.object(measure_cases, "PEER_SERVER", [sys.executable, "-c", PEERS]))
+        self.enterContext(mock.patch.object(run, "DOCS", self.build))
+
+    def measure(self, *words: str, status: int) -> dict[str, Json]:
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            self.assertEqual(run.main(["--build", str(self.build), *words]), status, printed.getvalue())
+        self.printed = printed.getvalue()
+        [device] = json.loads((self.build / "bench.json").read_text(encoding="utf-8"))
+        return {row["name"].split("/")[1]: row for row in device["cases"]}
+
+    def test_the_worst_of_each_family_is_printed_and_published(self) -> None:
+        rows = self.measure("(sum|/max|sort)/axis0/2/|attention/128|atax/", status=1)
+        self.assertIn("Skipping the cases on the cuda target: no GPU", self.printed)
+        self.assertNotEqual(rows["sum"]["process"], rows["sort"]["process"], "kiln starts again after a fault")
+        page = self.build / "performance.md"
+        page.write_text("a\n<!-- cpu families -->\nold\n<!-- end of cpu families -->\nz", encoding="utf-8")
+        run.main(["--build", str(self.build), "--publish", str(self.build / "bench.json")])
+        published = page.read_text(encoding="utf-8")
+        for text in (self.printed, published):
+            # The ratios are 2, 3 and 1/4: NumPy's time does not count where its results differ.
+            self.assertIn("| 3 of 97 | 1.14 | **0.25** | `along/sort/axis0/2/int8` | 0.9 | 1 |", text)
+            self.assertIn("| 1 of 4 | 3.00 | **3.00** | `networks/attention/128x64` | 0.9 | 0 |", text)
+            self.assertIn("| NPBench | 2 of 48 | 2.00 | **2.00** |", text)
+            self.assertRegex(text, r"through `compile`.*\*\*0.25\*\* .* 0.5 \| 5 \|")
+        self.assertIn("- Failed: along/cumsum/axis0/2/int8 in numpy: differs", published)
+        self.assertIn("| `atax` | 1 s | numpy 2 s | 2.00 | 1 s | numpy 2 s | 2.00 |", published)
+        self.assertRegex(published, r"(?s)^a\n(?!.*\nold\n).*\nz$")
+
+    def test_a_rehearsal_shows_no_times_and_takes_torch_last(self) -> None:
+        self.measure("along/sum/axis0/2/", "--target", "emulator", "--frameworks", "torch,jax", status=0)
+        self.assertRegex(self.printed, r"agrees with jax\n.*\n.* agrees with jax, torch\n")
+        self.assertNotIn("Ratio", self.printed)
+
+    def test_cases_are_chosen_by_part_pattern_and_whole_name(self) -> None:
+        def names(*words: str) -> list[str]:
+            return [
+                case.name for case in measure_cases.chosen_cases(run.parse_options(["--build", ".", *words]), "cpu", 0)
+            ]
+
+        self.assertEqual(names("along/sum/axis0/2/"), ["along/sum/axis0/2/int8"])
+        self.assertEqual(names("along/sum/axis0/2/float64"), ["along/sum/axis0/2/float64"])
+        self.assertEqual(len(names("along/sum/axis0/2/", "--every-type")), 3)
+        self.assertEqual(names("--only", "families") + names("--only", "npbench"), names())
+        self.assertEqual(names("--only", "workloads"), [])
+
+    def test_each_case_has_a_name_of_its_own_at_every_scale(self) -> None:
+        names = [case.name for case in catalogue.all_cases(catalogue.Scale(False, 0))]
+        self.assertEqual(len(set(names)), len(names))
+        self.assertEqual({name.split("/")[0] for name in names}, families.FAMILIES.keys())
+        for scale in (catalogue.Scale(True, 0), catalogue.Scale(False, 7)):
+            self.assertEqual([case.name for case in catalogue.all_cases(scale)], names)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,4 @@
-#include <omp.h>
-
 #include <cstring>
-#include <fstream>
 #include <tuple>
 
 #ifdef __SSE2__
@@ -9,18 +6,10 @@
 #endif
 
 #include "tests/benchmarks/cpu/peers.hpp"
+#include "tests/benchmarks/cpu/processor.hpp"
 
 namespace kiln::bench {
 namespace {
-
-std::string processor() {
-  std::ifstream info("/proc/cpuinfo");
-  std::string name = "unnamed processor";
-  for (std::string line; std::getline(info, line);) {
-    if (line.starts_with("model name")) name = line.substr(line.find(':') + 2);
-  }
-  return name + ", " + std::to_string(omp_get_max_threads()) + " threads";
-}
 
 /// Streams past the caches, as nothing else copies large arrays as fast. Both addresses are aligned.
 void copy(void* to, const void* from, std::size_t bytes) {
