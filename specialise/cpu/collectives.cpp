@@ -3,7 +3,9 @@
 
 #include "specialise/cpu/shapes.hpp"
 #include "specialise/cpu/span.hpp"
+#include "specialise/kernels/axes.hpp"
 #include "specialise/kernels/operators.hpp"
+#include "staging/simplify/simplify.hpp"
 
 namespace kiln::cpu {
 namespace {
@@ -20,6 +22,14 @@ std::string only_row(std::string_view rows) { return call(rows, {0}); }
 void write_finish(Writer& out, const ir::Region& finish, std::string_view record) {
   out.unpack(finish.parameters, record);
   out.compute(finish.results);
+}
+
+/// A region with its first `axes` parameters, which are counters, merged where they can be.
+ir::Region with_merged_axes(Graph& graph, const ir::Region& region, std::size_t axes) {
+  ir::Region merged = {to_values(Span(region.parameters).first(axes)), region.results};
+  kernels::merge_axes(graph, merged);
+  append(merged.parameters, Span(region.parameters).subspan(axes));
+  return merged;
 }
 
 }  // namespace
@@ -39,7 +49,13 @@ Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernel
 }
 
 Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Sort& sort) {
-  return {Radix{&sort, std::max<Index>(1, schedule.sort_bytes / record_bytes(kernel.graph, sort.element.results))}};
+  Graph& graph = kernel.graph;
+  const std::size_t axes = sort.element.parameters.size();
+  const Index record = record_bytes(graph, sort.element.results);
+  const Index bytes = 8 + std::max<Index>(8, record) + record;
+  // A batch takes an eighth of the cache, which it shares with the rows that are coming and going.
+  return {SortedRows{&sort, with_merged_axes(graph, sort.element, axes), with_merged_axes(graph, sort.store, axes),
+                     std::clamp<Index>(schedule.sort_bytes / 8 / bytes, 1, Index{1} << 30), bytes}};
 }
 
 void write(Writer& out, const LaneScan& shape) {
@@ -124,24 +140,30 @@ void write(Writer& out, const Filtering& shape) {
   write_finish(out, filter.finish, out.constant("Record<i64>", "kept", "{" + count + "}"));
 }
 
-void write(Writer& out, const Radix& shape) {
+void write(Writer& out, const SortedRows& shape) {
   out.use(prelude::sort);
+  const simplify::Builder b(out.graph());
   const kernels::Sort& sort = *shape.sort;
   const Span fields = sort.element.results;
   const std::string type = out.record_type(fields);
+  const Span stored_axes = Span(shape.store.parameters).first(shape.store.parameters.size() - fields.size());
   out.hoist(sort.key.results);
-  const std::string rows = write_source_rows(out, sort.element, fields.size(), false);
-  const std::string stores = write_store_rows(out, sort.store, 1);
+  const std::string rows = write_source_rows(out, shape.element, fields.size(), false);
+  const std::string stores = write_store_rows(out, shape.store, stored_axes.size());
   const std::string key = out.lambda("key", fmt::format("const {}& value", type), [&] {
     out.unpack(sort.key.parameters, "value");
     const Value result = sort.key.results.front();
     out.print("return {}({});", ir::name_of(out.graph().type_of(result)), out(result));
   });
-  // Elements go back and forth between two arrays.
-  out.need({out.graph().extent_of(sort.element.parameters.front()),
-            static_cast<std::size_t>(2 * record_bytes(out.graph(), fields))});
-  out.invoke(instance("sort", {shape.in_cache, type}), {"team", out.size(sort.element.parameters), out.grain("16.0"),
-                                                        "workspace", only_row(rows), key, only_row(stores)});
+  const Values extents = out.graph().extents_of(sort.element.parameters);
+  const Value count = sort.has_rows() ? extents.front() : b.index(1);
+  const Value longest = b.max(extents.back(), b.min(b.product(extents), b.index(shape.batch)));
+  const Value capacity = b.times(b.apply(Op::divide, {b.plus(longest, b.index(15)), b.index(16)}), b.index(16));
+  out.need({b.times(b.min(count, out.kernel().workers), capacity), static_cast<std::size_t>(shape.element_bytes)});
+  const std::string memory = fmt::format("SortMemory{{workspace, {}, {}}}", out(capacity), shape.element_bytes);
+  out.invoke(instance("sort", {type}),
+             {"team", out(count), out(extents.back()), out.grain("16.0"), memory, out.space(shape.element.parameters),
+              rows, key, out.space(stored_axes), stores});
 }
 
 }  // namespace kiln::cpu

@@ -28,7 +28,7 @@ std::string in_words(const RowScan& x) { return "scan_rows: " + in_words(x.chunk
 std::string in_words(const LaneScan& x) { return format("scan_columns: {} side by side", x.width); }
 std::string in_words(const Segments& x) { return format("segments: tiles of {}", x.tile); }
 std::string in_words(const Filtering& x) { return "filter: " + in_words(x.chunk); }
-std::string in_words(const Radix& x) { return format("sort: pieces of up to {} elements", x.in_cache); }
+std::string in_words(const SortedRows& x) { return format("sort: batches of one row, or of up to {} elements", x.batch); }
 std::string in_words(const Updates& x) { return format("scatter: tiles of {}, batches of {}", x.tile, x.batch); }
 // clang-format on
 

@@ -87,9 +87,13 @@ struct Filtering {
   Chunk chunk;
 };
 
-struct Radix {
+/// Each thread sorts a batch of rows at a time, or all share one long row.
+struct SortedRows {
   const kernels::Sort* sort = nullptr;
-  Index in_cache = 0;  ///< The most elements that are sorted without first being split.
+  ir::Region element;  ///< The sort's own, with one axis for all elements if that needs no division.
+  ir::Region store;    ///< Likewise.
+  Index batch = 0;     ///< The elements of a batch, unless one row is longer.
+  Index element_bytes = 0;
 };
 
 /// Each thread updates its own copy of a small target. Updates of a large one go in batches, under locks.
@@ -104,7 +108,7 @@ struct Updates {
   Value many = {};    ///< Whether there are enough updates for a sum of floats to stall.
 };
 
-using Shape = std::variant<Whole, PlainMap, FoldedRows, RowScan, LaneScan, Segments, Filtering, Radix, Updates>;
+using Shape = std::variant<Whole, PlainMap, FoldedRows, RowScan, LaneScan, Segments, Filtering, SortedRows, Updates>;
 using Shapes = std::vector<Shape>;
 
 Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Map& map);
@@ -125,7 +129,7 @@ void write(Writer& out, const RowScan& shape);
 void write(Writer& out, const LaneScan& shape);
 void write(Writer& out, const Segments& shape);
 void write(Writer& out, const Filtering& shape);
-void write(Writer& out, const Radix& shape);
+void write(Writer& out, const SortedRows& shape);
 void write(Writer& out, const Updates& shape);
 
 }  // namespace kiln::cpu

@@ -131,14 +131,17 @@ struct Updates {
 /// What moves in each pass of a sort is an *item*: the element if it is narrow, and else its key and its position.
 struct Radix {
   Grid grid;
-  Grid counting;  ///< The launch that first counts the digits.
-  const kernels::Sort* sort = nullptr;
+  Grid counting;       ///< The launch that first counts the digits.
+  kernels::Sort sort;  ///< With one axis for all elements.
   Elements items;
   Packing packing;        ///< While counting.
   bool indirect = false;  ///< Whether an item holds a position.
   bool kept = false;      ///< Whether counting stores the items, as they are too costly to compute twice.
   Index passes = 1;
   Index run = 1;  ///< The items for each thread.
+  /// If there are rows, their length. The passes after the key's own then sort by the row.
+  std::optional<Value> length = {};
+  Index key_passes = 1;
 };
 
 using Shape = std::variant<Flat, Cells, Transposed, Streamed, Resident, Tiled, RowScan, ColumnScan, FilterTiles,

@@ -26,14 +26,18 @@ std::string items_at(std::string_view workspace, std::string_view item) {
 
 std::string declare_key(Writer& writer, const Radix& shape, std::string_view item) {
   return writer.lambda("key", fmt::format("{} item", item), [&] {
-    if (!shape.indirect) writer.unpack(shape.sort->key.parameters, "item");
-    writer.print("return {};", shape.indirect ? field("item", 0) : writer(shape.sort->key.results.front()));
+    if (shape.length) {
+      return writer.print("return kiln::KeyInRow<{}>{{{}, u64({} / {})}};", shape.key_passes, field("item", 0),
+                          field("item", 1), writer(*shape.length));
+    }
+    if (!shape.indirect) writer.unpack(shape.sort.key.parameters, "item");
+    writer.print("return {};", shape.indirect ? field("item", 0) : writer(shape.sort.key.results.front()));
   });
 }
 
 /// The last pass of an indirect sort computes each element anew, at the position that its item holds.
 std::string declare_sorted_store(Writer& writer, const Radix& shape, std::string_view item, std::string_view index) {
-  const kernels::Sort& sort = *shape.sort;
+  const kernels::Sort& sort = shape.sort;
   if (!shape.indirect) return writer.declare_stores("store", sort.store, item);
   const std::string element = writer.declare_record(sort.element.results);
   const std::string store = writer.declare_stores("store", sort.store, element);
@@ -43,28 +47,61 @@ std::string declare_sorted_store(Writer& writer, const Radix& shape, std::string
   });
 }
 
+/// A region of a row and a column, and maybe of more, as one of their row-major position.
+ir::Region over_positions(Graph& graph, const ir::Region& region) {
+  const simplify::Builder b(graph);
+  const Span axes = Span(region.parameters).first(2);
+  const Values extents = graph.extents_of(axes);
+  const Value position = graph.counter(b.product(extents));
+  return {joined({position}, to_values(Span(region.parameters).subspan(2))),
+          simplify::substitute(graph, region.results, axes, b.unflatten(position, extents))};
+}
+
+Index bytes_to_hold(ir::Wide most) {
+  Index bytes = 1;
+  while (most >> (8 * bytes) > 0) ++bytes;
+  return bytes;
+}
+
 }  // namespace
 
-Shapes choose(const Sizing& sizing, const kernels::Sort& sort) {
+Shapes choose(const Sizing& sizing, const kernels::Sort& given) {
   constexpr Index cheap = 16;
   Graph& graph = sizing.graph();
+  const kernels::Sort sort = given.has_rows() ? kernels::Sort{over_positions(graph, given.element), given.key,
+                                                              over_positions(graph, given.store)}
+                                              : given;
   const Size count = sizing.count(sort.element.parameters);
-  const bool indirect = sizing.words_of(sort.element.results) > 2 || may_round(graph, sort.key.results);
+  const bool indirect =
+      given.has_rows() || sizing.words_of(sort.element.results) > 2 || may_round(graph, sort.key.results);
   Elements items = elements_of(sort.element);
   if (indirect) {
     items.results = simplify::substitute(graph, sort.key.results, sort.key.parameters, sort.element.results);
     const auto type = sizing.is_narrow(count) ? ScalarType::i32 : ScalarType::i64;
     items.results.push_back(simplify::Builder(graph).cast(type, items.axes.front()));
   }
-  Index passes = 1;
-  while (graph.bounds(sort.key.results.front()).high >> (8 * passes) > 0) ++passes;
+  const Span axes = given.element.parameters;
+  const Index key_passes = bytes_to_hold(graph.bounds(sort.key.results.front()).high);
+  const Index passes =
+      key_passes +
+      (given.has_rows() ? bytes_to_hold(std::min<ir::Wide>(sizing.extent(axes.front()).most(), ir::max_size) - 1) : 0);
+  const auto length = given.has_rows() ? std::optional(sizing.extent(axes.back()).at_least(1).value()) : std::nullopt;
   const Index affordable = std::min<Index>(sizing.schedule().sort_bytes, 128) / (4 * sizing.words_of(items.results));
   const auto enough = static_cast<Index>(std::min<ir::Wide>((count.most() + radix - 1) / radix, radix));
   const Index run = std::max<Index>(std::min(affordable, enough), 1);
   const auto [counting, packing] = choose_long_blocks(sizing, "digits", items);
   const bool kept = may_round(graph, items.results) || sizing.cost_of(items) > cheap;
-  return {Radix{
-      {"pass", count.pieces_of(radix * run), radix}, counting, &sort, items, packing, indirect, kept, passes, run}};
+  return {Radix{{"pass", count.pieces_of(radix * run), radix},
+                counting,
+                sort,
+                items,
+                packing,
+                indirect,
+                kept,
+                passes,
+                run,
+                length,
+                key_passes}};
 }
 
 void write(Lowering& lowering, const Radix& shape) {

@@ -79,11 +79,13 @@ struct Filter {
   [[nodiscard]] Span fields() const { return Span(element.results).first(element.results.size() - 1); }
 };
 
-/// See `ir::Sort`.
+/// See `ir::Sort`. Its axes are (row, column), and for a vector just the column.
 struct Sort {
   ir::Region element;
   ir::Region key;
-  ir::Region store;  ///< A position's counter and the fields to `Store`s.
+  ir::Region store;  ///< Counters like the element's, and the fields, to `Store`s.
+
+  [[nodiscard]] bool has_rows() const { return element.parameters.size() == 2; }
 };
 
 using Body = std::variant<Map, Scan, SegmentedFold, Scatter, Filter, Sort>;

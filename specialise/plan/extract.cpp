@@ -285,9 +285,23 @@ class Extractor : public simplify::Rewriter {
             (*this)(fold.guard),       (*this)(fold.initial),     mapped_store(counters_for(group_.extents))};
   }
 
+  /// Counters for the axes of `kernels::Sort`, and the indices that they stand for.
+  std::pair<Values, Values> sort_space() {
+    const Values extents = (*this)(group_.extents);
+    const Span outer = Span(extents).first(extents.size() - 1);
+    const Value rows = builder().product(outer);
+    const bool has_rows = target().known(rows) != 1;
+    const Values counters = builder().counters(has_rows ? Values{rows, extents.back()} : Values{extents.back()});
+    const Value row = has_rows ? counters.front() : target().index(0);
+    return {counters, joined(builder().unflatten(row, outer), {counters.back()})};
+  }
+
   kernels::Sort sort(const Node& node) {
-    return {copy_region(as_sort(node).element), copy_region(as_sort(node).key),
-            mapped_store(counters_for(group_.extents))};
+    const auto [counters, indices] = sort_space();
+    kernels::Sort body = {{counters, instantiate(as_sort(node).element, indices)}, copy_region(as_sort(node).key), {}};
+    const auto [store_counters, store_indices] = sort_space();
+    body.store = mapped_store(store_counters, store_indices);
+    return body;
   }
 
   kernels::Map replacement(const Node& node) {

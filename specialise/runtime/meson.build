@@ -19,6 +19,7 @@ runtime_library = shared_library(
     'fork.cpp',
     'host/device.cpp',
     'host/shortcut.cpp',
+    'host/sort.cpp',
     'host/threads.cpp',
     'kernel.cpp',
     'lending.cpp',

@@ -40,6 +40,8 @@ struct FaultRecord {
 struct CpuHost {
   /// The function of this name in threads.hpp.
   void (*deal)(Index threads, Index count, void (*run)(const void* closure, Index task), const void* closure);
+  /// `sort_words` of host/sort.hpp.
+  void (*sort)(void* words, void* spare, Index word_bytes, Index rows, Index length, Index threads);
 };
 
 namespace step {

@@ -30,7 +30,7 @@ Fields fields_of(const Graph& graph, const Node& node) {
         return Fields{element.results.size() - 1, {}, {{&element}}, {&keep, 1}, &element};
       },
       [&](const Sort&) {
-        const auto [extent, element, key] = as_sort(node);
+        const auto [length, element, key] = as_sort(node);
         return Fields{element.results.size(), {}, {{&element}, {&key, 1, false}}, key.results, &element};
       },
       [&](const Cond&) {

@@ -183,6 +183,8 @@ struct Filter {};
 
 /// The elements in the order of their keys, and equal ones in their own order. The region `key` takes an element's
 /// fields to an unsigned integer; it is cheap, and never makes poison. Poison in any element spoils all results.
+///
+/// A traced sort has one axis. Lifting gives it more, and each row along the last one is then sorted by itself.
 struct Sort {};
 
 // ---- Control.

@@ -71,8 +71,8 @@ template <SomeNode N> PermuteParts<N> as_permute(N& n) { return {n.regions[0], n
 template <class N> struct FilterParts { One<N> extent; Inner<N> element; One<N> keep; };
 template <SomeNode N> FilterParts<N> as_filter(N& n) { return {n.operands[0], n.regions[0], n.regions[0].results.back()}; }
 
-template <class N> struct SortParts { One<N> extent; Inner<N> element, key; };
-template <SomeNode N> SortParts<N> as_sort(N& n) { return {n.operands[0], n.regions[0], n.regions[1]}; }
+template <class N> struct SortParts { One<N> length; Inner<N> element, key; };
+template <SomeNode N> SortParts<N> as_sort(N& n) { return {n.operands.back(), n.regions[0], n.regions[1]}; }
 
 template <class N> struct CondParts { One<N> condition; Inner<N> yes, no; };
 template <SomeNode N> CondParts<N> as_cond(N& n) { return {n.operands[0], n.regions[0], n.regions[1]}; }

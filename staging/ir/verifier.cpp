@@ -143,8 +143,9 @@ class NodeVerifier {
   Types operator()(const Sort& /*kind*/) const {
     const Types fields = element(2, operands_);
     const Types key = function(node_.regions[1], fields);
-    expect(operands_.size() == 1 && key.size() == 1 && is_unsigned_integer(key[0].scalar), "a sort's key is unsigned");
-    return arrays_of(fields, 1);
+    expect(!operands_.empty(), "a sort has an axis");
+    expect(key.size() == 1 && is_unsigned_integer(key[0].scalar), "a sort's key is unsigned");
+    return arrays_of(fields, operands_.size());
   }
 
   Types operator()(const Cond& /*kind*/) const {

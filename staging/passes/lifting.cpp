@@ -13,20 +13,9 @@
 namespace kiln::passes {
 namespace {
 
-using ir::PortValues;
 using ir::Region;
 
-/// A row up to this length is sorted by counting, for each element, those that go before it.
-constexpr Index longest_counted_row = 64;
-
 Values without_last(const Values& values) { return {values.begin(), values.end() - 1}; }
-
-ScalarType narrowest_unsigned(ir::Wide most) {
-  for (const ScalarType type : {ScalarType::u8, ScalarType::u16, ScalarType::u32}) {
-    if (most <= ir::range_of(type).high) return type;
-  }
-  return ScalarType::u64;
-}
 
 /// The read in the element of an inner array that is just a row of a larger one; else null.
 const Node* read_of_row(const Graph& graph, Value array) {
@@ -246,41 +235,9 @@ class Lifter {
   }
 
   Values sort(const Region& element, const Region& key) {
-    const Value length = graph_.extent_of(element.parameters.front());
-    if (graph_.bounds(length).high > longest_counted_row) return sort_all_rows(element, key);
-    const Values own_key = simplify::substitute(graph_, key.results, key.parameters, element.results);
-    const Values elements = rows_of(stacked({element.parameters, joined(element.results, own_key)}));
-    const auto rank = [&](Value j) {
-      const Region goes_before = b_.region({&length, 1}, [&](const Values& k) {
-        const Value other = b_.read(elements.back(), k);
-        const Value own = b_.read(elements.back(), {&j, 1});
-        return Values{
-            b_.cast(ScalarType::i32, b_.select(b_.less(k[0], j), b_.at_most(other, own), b_.less(other, own)))};
-      });
-      const Value none = b_.zero(ScalarType::i32);
-      return b_.cast(ScalarType::i64,
-                     b_.fold({.commutative = true}, goes_before, {none}, operator_of(Op::add, none), where_).front());
-    };
-    return moved(without_last(elements), length, rank);
-  }
-
-  /// Sorts all elements by their keys, and then by their rows. A sort is stable, so each row keeps the keys' order.
-  Values sort_all_rows(const Region& element, const Region& key) {
-    const Values old = joined(batch_, element.parameters);
-    const Values extents = graph_.extents_of(old);
-    const Values total = {b_.product(extents)};
-    const ScalarType row_type = narrowest_unsigned(graph_.bounds(b_.product(rows_)).high - 1);
-    const Values record = joined(element.results, {b_.cast(row_type, b_.flatten(batch_, rows_))});
-    const Region records = b_.region(total, [&](const Values& at) {
-      return simplify::substitute(graph_, record, old, b_.unflatten(at[0], extents));
-    });
-    const Region by_key = {joined(key.parameters, {graph_.variable(row_type)}), key.results};
-    const PortValues first = b_.project(collective(ir::Sort{}, {records, by_key}), record, total);
-    const Values fields = b_.variables_like(record);
-    const Value by_row = collective(ir::Sort{}, {b_.elements_of(first), {fields, {fields.back()}}});
-    const PortValues sorted = b_.project(by_row, element.results, total);
-    const auto own = [&](const Values& at) { return b_.read(sorted, {b_.flatten(joined(batch_, at), extents)}); };
-    return b_.generate({extents.back()}, own, where_).fields;
+    const Region all = widened(element);
+    const Value node = collective(ir::Sort{}, {all, key});
+    return rows_of(b_.project(node, element.results, graph_.extents_of(all.parameters)).fields);
   }
 
   // ---- Loops ----

@@ -275,17 +275,17 @@ void Machine::sort(const Instruction& step) {
   generate(step);
   const auto results = std::span(columns_).subspan(step.first_result, step.field_count);
   const std::vector<Column> unsorted(results.begin(), results.end());
-  const std::array count = {index(as_sort(*step.node).extent)};
+  const std::vector<Index> extents = shape_of(step.node->operands).extents;
   const ir::Region& key = as_sort(*step.node).key;
 
   std::vector<std::pair<ir::Bits, Index>> order;
-  for (Index position = 0; position < count[0]; ++position) {
+  for (Index position = 0; position < count_of(extents); ++position) {
     for (std::size_t k = 0; k < unsorted.size(); ++k) scalars_[index_of(key.parameters[k])] = unsorted[k].get(position);
     order.emplace_back(scalar(run_region(step, key).front()).bits, position);
   }
-  std::ranges::sort(order);
+  for (auto row = order.begin(); row != order.end(); row += extents.back()) std::sort(row, row + extents.back());
 
-  const std::span<Column> columns = make_columns(step, count);
+  const std::span<Column> columns = make_columns(step, extents);
   Fields element(columns.size());
   Index next = 0;
   for (const auto& [bits, position] : order) {

@@ -77,6 +77,25 @@ BOOST_AUTO_TEST_CASE(sorts_are_stable_whatever_bits_the_keys_use) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(sorts_of_rows) {
+  using Entry = std::tuple<double, int>;
+  const auto sorts = [](Grid m) {
+    // Halving a small negative number gives -0, which must keep its place among the zeros.
+    const auto halves = trunc(cast<float>(m) / 2.0F);
+    const auto close = zip(1.0 + cast<double>(m / 2) * 0x1p-52 - cast<double>(m % 7 == 0) * 1e300, m);
+    const auto each_row = [](auto rows) { return vmap(rows, [](auto row) { return sort(row); }); };
+    return std::tuple{1.0F / each_row(halves), each_row(transpose(cast<std::int8_t>(m))), vmap(close, [](auto row) {
+                        return sort_by(row, [](Code<Entry> entry) { return get<0>(entry); });
+                      })};
+  };
+  const auto f = for_all_sizes(sorts);
+  BOOST_TEST(f.kernel.report().kernels <= 4U);
+  for (const auto& [m, n] : matrices) {
+    f.check(random_array(-99, 99, m, n));
+    f.check(random_array(2, 99999, m, n));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(segments_of_any_lengths) {
   const auto f = for_all_sizes([](Ints xs, Ints runs) {
     return std::pair{fold_segments(xs, runs, 7, std::plus{}),

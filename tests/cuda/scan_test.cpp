@@ -98,6 +98,15 @@ BOOST_AUTO_TEST_CASE(sorts_are_stable_for_narrow_and_wide_elements) {
   }).fixed("pass", numbers(700));
 }
 
+BOOST_AUTO_TEST_CASE(each_row_is_sorted_by_itself) {
+  const Trial rows([](Numbers xs) {
+    const auto table =
+        generate(shape(xs.size() / 70, 70), [&](Code<Index> i, Code<Index> j) { return xs[70 * i + j]; });
+    return vmap(table, [](Numbers row) { return sort_by(row, [](Word x) { return cast<std::uint8_t>(x % 9U); }); });
+  });
+  for (const int n : {0, 70, 700}) rows.any_size(numbers(n));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

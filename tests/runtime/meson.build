@@ -26,6 +26,7 @@ suites += {
       'gpu_test.cpp',
       'knobs_test.cpp',
       'shortcut_test.cpp',
+      'sort_test.cpp',
       'threads_test.cpp',
     ),
     'cpp_args': cuda_headers,

@@ -61,6 +61,7 @@ constexpr i64 pieces(i64 count, i64 length) { return (count + length - 1) / leng
 /// `runtime::CpuHost`.
 struct Host {
   void (*deal)(i64 threads, i64 count, void (*run)(const void* closure, i64 task), const void* closure);
+  void (*sort)(void* words, void* spare, i64 word_bytes, i64 rows, i64 length, i64 threads);
 };
 
 /// The threads that an algorithm may use. Its results do not depend on their number.

@@ -26,6 +26,18 @@ KILN_FUNCTION u32 digit_of(Key key, int pass) {
   return u32(key >> 8 * pass) % radix;
 }
 
+/// Sorts by the key, and then by the row. Each pass is stable, so each row keeps the order of its keys.
+template <int KeyPasses>
+struct KeyInRow {
+  u64 key;
+  u64 row;
+};
+
+template <int KeyPasses>
+KILN_FUNCTION u32 digit_of(KeyInRow<KeyPasses> both, int pass) {
+  return pass < KeyPasses ? digit_of(both.key, pass) : digit_of(both.row, pass - KeyPasses);
+}
+
 /// Also calls `keep(position, item)` for each item.
 template <int Threads, int Passes, class Elements, class I, class KeyOf, class Keep>
 KILN_FUNCTION void count_digits(const Elements& source, I count, const KeyOf& key_of, const Keep& keep,

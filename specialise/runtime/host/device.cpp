@@ -14,6 +14,7 @@
 
 #include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/fork.hpp"
+#include "specialise/runtime/host/sort.hpp"
 #include "specialise/runtime/host/threads.hpp"
 #include "specialise/runtime/profile.hpp"
 #include "specialise/runtime/shared_object.hpp"
@@ -23,7 +24,7 @@ namespace {
 
 constexpr std::size_t huge_page = std::size_t{1} << 21;
 
-constexpr CpuHost cpu_host = {.deal = deal};
+constexpr CpuHost cpu_host = {.deal = deal, .sort = sort_words};
 
 /// Calls `f(offset, length)` for parts that cover some bytes, on several threads if that is worth it. Each thread has
 /// one long part, since `memcpy` takes its fastest path only for those.
