@@ -39,6 +39,7 @@ class Backend : public kernels::Backend {
   }
 
   [[nodiscard]] Index typical_workers() const override { return 132; }
+  [[nodiscard]] Index steps_ahead() const override { return schedule_.cuda.steps_ahead; }
 
  private:
   Schedule schedule_;

@@ -52,6 +52,8 @@ std::vector<std::pair<std::string, std::string>> Lowering::parameters_of(const F
     if (input.may_be_on_device) parameters.emplace_back(fmt::format("const {}*", type), input.name + "_address");
   }
   if (kernel().reports) parameters.emplace_back("kiln::FaultRecord*", "faults");
+  if (kernel().gated)
+    parameters.insert(parameters.end(), {{"u32*", "marker"}, {"const u8*", "condition"}, {"u32", "loop_step"}});
   for (const std::string& name : workspace_names_) parameters.emplace_back("u64*", name);
   for (const Writer::Extra& extra : function.extras) parameters.emplace_back("i64", extra.name);
   return parameters;
@@ -68,6 +70,7 @@ std::string Lowering::definition_of(const Function& function, bool indirect) con
     }
     declarations.push_back(fmt::format("{} {}", type, name));
   }
+  if (kernel().gated) opening += "  if (kiln::is_past_the_end(marker, condition, loop_step)) return;\n";
   for (const kernels::Input& input : kernel().inputs) {
     if (!input.may_be_on_device) continue;
     opening += fmt::format("  const {0} {1} = {1}_address ? *{1}_address : {1}_value;\n", value_type(kernel(), input),
@@ -80,6 +83,7 @@ std::string Lowering::definition_of(const Function& function, bool indirect) con
 
 kernels::Lowered Lowering::finish(std::string& module) {
   if (kernel().reports) preludes_.use(prelude::faults);
+  if (kernel().gated) preludes_.use(prelude::gate);
   for (const Function& function : functions_) {
     const bool indirect = std::ssize(parameters_of(function)) > std::min(schedule().most_parameters, most_parameters);
     module += definition_of(function, indirect);

@@ -22,6 +22,7 @@ specialise_sources += files(
 preludes += files(
   'prelude/column_scan.cuh',
   'prelude/faults.cuh',
+  'prelude/gate.cuh',
   'prelude/hardware.cuh',
   'prelude/keywords.cuh',
   'prelude/operators.cuh',

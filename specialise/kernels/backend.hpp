@@ -24,7 +24,7 @@ struct Workspace {
 };
 
 /// Its arguments are, in order: the kernel's buffers; its inputs, two for one that may be on the device; the fault
-/// record if it reports; the workspaces; `extras`.
+/// record if it reports; the three registers of a gate if it is gated; the workspaces; `extras`.
 struct Launch {
   std::string symbol;
   std::optional<Value> when = {};    ///< Launched only if this is true.
@@ -57,6 +57,9 @@ class Backend {
 
   /// A typical count of workers, for the report's scratch size.
   [[nodiscard]] virtual Index typical_workers() const = 0;
+
+  /// The most steps of a `while_loop` that the host may launch before it knows that they run.
+  [[nodiscard]] virtual Index steps_ahead() const { return 0; }
 
   /// Lets each kernel have knobs of its own. `adjust` is called once for each, in the order in which they are lowered.
   void adjust_with(std::function<void(const Kernel&, Schedule&)> adjust) { adjust_ = std::move(adjust); }

@@ -116,6 +116,7 @@ struct Kernel {
   std::vector<Input> inputs;
   Value workers = {};    ///< The input that counts the GPU's multiprocessors or the CPU's threads.
   bool reports = false;  ///< Whether it has a `Report`, and so takes the fault record.
+  bool gated = false;    ///< CUDA only: whether it lies in a loop that the host runs ahead in, and so takes a `Gate`.
 };
 
 /// Every value that a body computes, as roots for a traversal.

@@ -107,6 +107,37 @@ void run_counted(State& state, Value loop) {
   });
 }
 
+/// Whether the host launches steps before it knows their condition: see runtime/lookahead.hpp. A loop that prints
+/// would wait at each step all the same.
+bool runs_ahead(const State& state, Value loop) {
+  const ir::Region& step = as_loop(state.graph[loop]).step;
+  const auto prints = [&](Value x) {
+    return state.graph[x].is<ir::Print>() && state.graph.depends_on(x, step.parameters);
+  };
+  return state.backend.steps_ahead() > 0 && !state.places.scalars.at({loop, 0}).on_host &&
+         std::ranges::none_of(state.graph.reachable(step.results), prints);
+}
+
+void run_conditional(State& state, Value loop) {
+  Host& host = state.host;
+  const ScalarPlace go = state.places.scalars.at({loop, 0});
+  const std::optional<runtime::Gate> outer_gate = state.gate;
+  runtime::Step learn = step::Fetch{go.cell, ScalarType::boolean};
+  if (runs_ahead(state, loop)) {
+    // The host is ahead in one loop at a time, so nested loops share a gate.
+    if (!state.gate) state.gate = {host.new_register(), host.new_register(), host.new_register()};
+    const Register steps = host.new_register();
+    host.add(step::Copy{steps, host.constant(0)});
+    learn = step::RunAhead{go.cell, *state.gate, steps, static_cast<std::size_t>(state.backend.steps_ahead())};
+  }
+  const auto test = [&] {
+    if (!go.on_host) host.add(learn);
+    return go.cell.value;
+  };
+  host.loop(test, [&] { run_region(state, loop, as_loop(state.graph[loop]).step); });
+  state.gate = outer_gate;
+}
+
 void run_control(State& state, const Group& group, const Spent& spent) {
   const Value control = group.members[0];
   const Node& node = state.graph[control];
@@ -121,16 +152,8 @@ void run_control(State& state, const Group& group, const Spent& spent) {
   }
   assign_fields(state, control, as_loop(node).initial);
   for (const Datum datum : spent) release(state, datum);  // The state is then the only owner of its arrays.
-  if (node.is<ir::For>()) {
-    run_counted(state, control);
-    return;
-  }
-  const ScalarPlace go = state.places.scalars.at({control, 0});
-  const auto test = [&] {
-    if (!go.on_host) state.host.add(step::Fetch{go.cell, ScalarType::boolean});
-    return go.cell.value;
-  };
-  state.host.loop(test, [&] { run_region(state, control, as_loop(node).step); });
+  if (node.is<ir::For>()) return run_counted(state, control);
+  run_conditional(state, control);
 }
 
 void run_print(State& state, const Group& group) {

@@ -47,6 +47,7 @@ void launch(State& state, Extracted extracted, ir::Location origin) {
   runtime::Plan& plan = state.plan;
   Kernel& kernel = extracted.kernel;
   kernel.name = kernel_name(kernel, origin, plan.kernel_count);
+  kernel.gated = state.gate.has_value();
   const kernels::Lowered lowered = state.backend.lower(kernel);
   for (const std::string& shape : lowered.shapes) plan.shapes.push_back(fmt::format("{} is {}", kernel.name, shape));
   plan.kernel_count += lowered.kernel_count;
@@ -62,6 +63,7 @@ void launch(State& state, Extracted extracted, ir::Location origin) {
     }
   }
   if (kernel.reports) arguments.emplace_back(runtime::step::Faults{});
+  if (state.gate) arguments.insert(arguments.end(), {state.gate->marker, state.gate->condition, state.gate->step});
 
   const auto evaluate = [&](Value value) {
     return host.evaluate(kernel.graph, value, registers, [&](Value part) -> std::optional<Register> {

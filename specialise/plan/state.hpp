@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "specialise/kernels/backend.hpp"
@@ -50,7 +51,8 @@ class State {
   std::map<Datum, std::size_t> lent_ports;    ///< Those that are made in a result's memory, to be updated there.
   std::set<Datum> reused;                     ///< The results of updates that may have the memory of their old arrays.
   std::set<runtime::Slot> allocated;
-  std::set<Value> explained;  ///< The stored arrays that the report has a sentence for.
+  std::set<Value> explained;          ///< The stored arrays that the report has a sentence for.
+  std::optional<runtime::Gate> gate;  ///< Set within the loops that the host runs ahead in.
 
  private:
   runtime::Register fetch(Value value);

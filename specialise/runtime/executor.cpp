@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 
+#include "specialise/runtime/arena.hpp"
 #include "specialise/runtime/libraries/library.hpp"
+#include "specialise/runtime/lookahead.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/operations.hpp"
 
@@ -12,93 +15,6 @@ namespace {
 
 /// The most commands that a GPU's work is held back for, so that they can be replayed as one.
 constexpr std::size_t batch_limit = 64;
-
-/// What a slot holds.
-struct Memory {
-  static constexpr std::size_t unleased = ~std::size_t{0};
-
-  std::byte* address = nullptr;
-  std::size_t lease = unleased;
-};
-
-/// A call's temporaries. Those that it has released may still be in its batch, so only the call itself reuses them.
-class Arena {
- public:
-  explicit Arena(Queue& queue) : queue_(queue) {}
-
-  /// The smallest idle block that is large enough, if any.
-  Memory reuse(std::size_t bytes) {
-    auto best = idle_.end();
-    for (auto at = idle_.begin(); at != idle_.end(); ++at) {
-      if (capacity(*at) >= bytes && (best == idle_.end() || capacity(*at) < capacity(*best))) best = at;
-    }
-    if (best == idle_.end()) return {};
-    const std::size_t lease = *best;
-    idle_.erase(best);
-    return {leases_[lease].block.address(), lease};
-  }
-
-  Memory allocate(std::size_t bytes) {
-    Block block = queue_.device().pool().allocate(bytes, queue_);
-    const std::size_t lease = new_lease();
-    leases_[lease].block = std::move(block);
-    return {leases_[lease].block.address(), lease};
-  }
-
-  /// Someone else's memory. Its slots are counted, but it never becomes idle.
-  Memory borrow(std::byte* address) { return {address, new_lease()}; }
-
-  [[nodiscard]] bool has_one_slot(const Memory& memory) const {
-    return memory.lease != Memory::unleased && leases_[memory.lease].slots == 1;
-  }
-
-  void assign(Memory& slot, Memory memory) {
-    if (memory.lease != Memory::unleased) ++leases_[memory.lease].slots;
-    if (slot.lease != Memory::unleased && --leases_[slot.lease].slots == 0)
-      (leases_[slot.lease].block.address() != nullptr ? idle_ : vacant_).push_back(slot.lease);
-    slot = memory;
-  }
-
-  /// Whether the idle blocks are worth interrupting a batch for, as when a loop's arrays grow.
-  [[nodiscard]] bool is_hoarding() const {
-    std::size_t bytes = 0;
-    for (const std::size_t lease : idle_) bytes += capacity(lease);
-    return idle_.size() > 32 || bytes > (std::size_t{1} << 24);
-  }
-
-  void give_back_idle() {
-    for (const std::size_t lease : idle_) {
-      leases_[lease].block = {};
-      vacant_.push_back(lease);
-    }
-    idle_.clear();
-  }
-
-  [[nodiscard]] bool is_empty() const { return leases_.empty(); }
-
- private:
-  struct Lease {
-    Block block;
-    std::size_t slots = 0;
-  };
-
-  std::size_t new_lease() {
-    if (vacant_.empty()) {
-      leases_.emplace_back();
-      return leases_.size() - 1;
-    }
-    const std::size_t lease = vacant_.back();
-    vacant_.pop_back();
-    return lease;
-  }
-
-  [[nodiscard]] std::size_t capacity(std::size_t lease) const { return leases_[lease].block.capacity(); }
-
-  Queue& queue_;
-  Few<Lease> leases_;
-  Few<std::size_t> idle_;
-  Few<std::size_t> vacant_;
-};
 
 class Executor {
  public:
@@ -121,7 +37,11 @@ class Executor {
   void run() {
     check_shapes();
     take_arguments();
-    while (next_ < plan_.steps.size()) std::visit([&](const auto& step) { perform(step); }, plan_.steps[next_++]);
+    while (next_ < plan_.steps.size()) {
+      const Step& step = plan_.steps[next_++];
+      if (ahead_ && ahead_->must_look_before(step) && has_overshot()) continue;
+      std::visit([&](const auto& kind) { perform(kind); }, step);
+    }
     flush();
     give_results();
     call_.finish();
@@ -201,14 +121,23 @@ class Executor {
     if (bytes > 0) enqueue({Batch::clear, 0, 0, std::array<std::uint64_t, 2>{word_of(address), bytes}});
   }
 
-  Memory allocate(std::size_t bytes) {
-    if (const Memory reused = arena_.reuse(bytes); reused.address != nullptr) return reused;
+  /// Waits for the device. If a loop that the host has run ahead in has ended, this goes back to that end.
+  bool has_overshot() {
+    flush();
+    const std::optional<std::size_t> end = ahead_->look(call_);
+    next_ = end.value_or(next_);
+    return end.has_value();
+  }
+
+  Memory allocate(std::size_t bytes, bool zeroed = false) {
+    const bool apart = zeroed && ahead_;  // See lookahead.hpp.
+    if (const Memory reused = arena_.reuse(bytes, apart); reused.address != nullptr) return reused;
     if (arena_.is_hoarding()) {
       flush();
       queue_.seal();
       arena_.give_back_idle();
     }
-    return arena_.allocate(bytes);
+    return arena_.allocate(bytes, apart);
   }
 
   static std::uint64_t word_of(const std::byte* address) { return reinterpret_cast<std::uintptr_t>(address); }
@@ -241,7 +170,7 @@ class Executor {
 
   void perform(const step::Allocate& step) {
     const std::size_t bytes = checked_bytes(static_cast<Index>(at(step.count)), step.element_bytes);
-    const Memory memory = allocate(bytes);
+    const Memory memory = allocate(bytes, step.zeroed);
     arena_.assign(at(step.slot), memory);
     if (step.zeroed) clear(memory.address, bytes);
   }
@@ -274,6 +203,7 @@ class Executor {
   void perform(const step::Launch& step) {
     const std::uint64_t blocks = on_host_ ? 1 : at(step.blocks);
     if (blocks == 0) return;
+    if (ahead_) ahead_->note_launch();
     Few<std::uint64_t, 32> words;
     for (const auto& argument : step.arguments) {
       words.push_back(std::visit([&](auto source) { return word_of(source); }, argument));
@@ -313,6 +243,14 @@ class Executor {
     step.library->launch(queue_, span_of(arguments), span_of(results));
   }
 
+  void perform(const step::RunAhead& step) {
+    if (at(step.condition.memory).address == nullptr) return;
+    if (!ahead_)
+      ahead_.emplace(std::span(registers_.data(), registers_.size()), std::span(slots_.data(), slots_.size()), arena_);
+    if (std::byte* const marker = ahead_->take_stale_marker()) clear(marker, sizeof(Lookahead::Marker));
+    if (!ahead_->begin_step(step, next_)) has_overshot();
+  }
+
   void perform(const step::Jump& step) { next_ = step.target; }
 
   void perform(const step::JumpUnless& step) {
@@ -330,6 +268,7 @@ class Executor {
   Few<Memory, 32> slots_;
   Arena arena_;
   Batch batch_;
+  std::optional<Lookahead> ahead_;  ///< From the first `RunAhead` on.
 };
 
 }  // namespace

@@ -32,6 +32,7 @@ runtime_library = shared_library(
     'libraries/matmul/gpu.cpp',
     'libraries/matmul/nest.cpp',
     'libraries/matmul/tiled.cpp',
+    'lookahead.cpp',
     'npy/dtype.cpp',
     'npy/header.cpp',
     'npy/literal.cpp',

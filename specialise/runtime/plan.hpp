@@ -29,6 +29,13 @@ struct Cell {
   Slot memory = {};
 };
 
+/// The registers that tell a kernel whether its step of a `while_loop` runs. All are 0 where that is certain.
+struct Gate {
+  Register marker = {};     ///< The address at which kernels note that the loop has ended.
+  Register condition = {};  ///< The address of the step's condition.
+  Register step = {};       ///< What they note there.
+};
+
 /// Where kernels report. It starts as zeros, and the first kernel thread to change `site` fills in the details.
 struct FaultRecord {
   std::uint32_t site = 0;  ///< One more than the position in `Plan::sites`.
@@ -151,6 +158,15 @@ struct CallLibrary {
   std::vector<LibraryOperand> results;
 };
 
+/// CUDA only. It stands for the `Fetch` of a `while_loop`'s condition, and seldom waits: see lookahead.hpp. Each launch
+/// in the loop must take the gate's registers.
+struct RunAhead {
+  Cell condition;
+  Gate gate;
+  Register steps = {};         ///< Counts the loop's steps. It is 0 before the first.
+  std::size_t most_steps = 0;  ///< Between two waits.
+};
+
 struct Jump {
   std::size_t target = 0;  ///< A position in `Plan::steps`, or their count.
 };
@@ -164,7 +180,7 @@ struct JumpUnless {
 
 using Step = std::variant<step::Compute, step::Copy, step::Fetch, step::Raise, step::Allocate, step::AllocateResult,
                           step::Lend, step::Reuse, step::Differ, step::Print, step::Share, step::Release, step::Launch,
-                          step::CallLibrary, step::Jump, step::JumpUnless>;
+                          step::CallLibrary, step::RunAhead, step::Jump, step::JumpUnless>;
 
 /// Where the executor puts an argument before the first step.
 struct ParameterBinding {
