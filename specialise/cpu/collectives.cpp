@@ -32,11 +32,57 @@ ir::Region with_merged_axes(Graph& graph, const ir::Region& region, std::size_t 
   return merged;
 }
 
+/// The operator's laws, if prelude/scan_registers.hpp has each of its operations.
+std::optional<kernels::Laws> laws_in_registers(const Graph& graph, const ir::Region& combine) {
+  kernels::Laws laws = kernels::laws_of(graph, combine);
+  if (!laws.operations || laws.operations->empty()) return {};
+  for (Op& op : *laws.operations) {
+    if (op == Op::fmin || op == Op::fmax) return {};
+    op = op == Op::logical_and ? Op::bit_and : op == Op::logical_or ? Op::bit_or : op;
+  }
+  return laws;
+}
+
+/// The expression of the method that scans a tile.
+std::string write_scan_method(Writer& out, const RowScan& shape) {
+  if (!shape.in_registers) return "InTiles{}";
+  out.use(prelude::scan_registers);
+  Values identity;
+  for (const Value field : shape.scan->combine.results)
+    identity.push_back(
+        out.graph().constant(out.graph().type_of(field), (*shape.in_registers->identity)[identity.size()]));
+  const auto name_of = [](Op op) { return fmt::format("LaneOp::{}", ir::describe(op).name); };
+  return call(instance("in_registers", {emit::listed(each(*shape.in_registers->operations, name_of))}),
+              {out.record(identity)});
+}
+
+void write_short_rows(Writer& out, const RowScan& shape, std::string_view method, std::string_view combine) {
+  const kernels::Scan& scan = *shape.scan;
+  const Span axes = scan.element.parameters;
+  const Span fields = scan.combine.results;
+  const ir::Region element = with_merged_axes(out.graph(), scan.element, axes.size());
+  const ir::Region store = with_merged_axes(out.graph(), scan.store, axes.size());
+  const Span stored_axes = Span(store.parameters).first(store.parameters.size() - fields.size());
+  const std::string rows = write_source_rows(out, element, fields.size(), element.parameters.size() == 1);
+  const std::string stores = write_store_rows(out, store, stored_axes.size());
+  out.invoke(instance("scan_short_rows", {shape.short_row, out.record_type(fields)}),
+             {"team", out.size(axes.first(1)), out.size(axes.last(1)),
+              out.grain(fmt::format("(4 + {})", out.work(scan.element.results))), out.space(element.parameters), rows,
+              out.space(stored_axes), stores, method, combine});
+}
+
 }  // namespace
 
 Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Scan& scan) {
   const Span fields = scan.combine.results;
-  if (scan.is_along_rows()) return {RowScan{&scan, choose_chunk(kernel.graph, schedule, fields)}};
+  if (scan.is_along_rows()) {
+    const Chunk chunk = choose_chunk(kernel.graph, schedule, fields);
+    const bool has_rows =
+        !scan.exclusive && kernel.graph.known(kernel.graph.extent_of(scan.element.parameters.front())) != 1;
+    // A short row is summed in one chain, whose length bounds the rounding error.
+    const Index short_row = has_rows ? std::min(chunk.tile, 2 * schedule.chain) : 0;
+    return {RowScan{&scan, chunk, laws_in_registers(kernel.graph, scan.combine), short_row}};
+  }
   return {LaneScan{&scan, scaled(2 * schedule.tile, record_bytes(kernel.graph, fields), 1)}};
 }
 
@@ -77,10 +123,19 @@ void write(Writer& out, const RowScan& shape) {
   const Span axes = scan.element.parameters;
   const Span fields = scan.combine.results;
   const std::string combine = out.combine(scan.combine);
-  const std::string rows = write_source_rows(out, scan.element, fields.size());
-  const std::string stores = write_store_rows(out, scan.store, axes.size());
+  const std::string method = write_scan_method(out, shape);
   const std::string count = out.size(axes.first(1));
   const std::string length = out.size(axes.last(1));
+  const ir::Interval lengths = out.graph().bounds(out.graph().extent_of(axes.back()));
+  if (shape.short_row > 0 && lengths.low <= shape.short_row) {
+    out.block(fmt::format("if ({} <= {})", length, shape.short_row), [&] {
+      write_short_rows(out, shape, method, combine);
+      out.line("return;");
+    });
+    if (lengths.high <= shape.short_row) return;
+  }
+  const std::string rows = write_source_rows(out, scan.element, fields.size());
+  const std::string stores = write_store_rows(out, scan.store, axes.size());
   const std::string work =
       out.constant("f64", "work", fmt::format("f64({}) * (8 + {})", length, out.work(scan.element.results)));
   const std::string tasks = fmt::format("{} / {}", work, out.schedule().task_work);
@@ -89,7 +144,7 @@ void write(Writer& out, const RowScan& shape) {
     const std::string start = fmt::format("Partial<{}>{{{}}}", out.record_type(fields), initial);
     return call(instance("scan", {shape.chunk.tile, shape.chunk.tiles, scan.exclusive,
                                   out.graph().grouping_matters(scan.combine)}),
-                {teams + ".within", length, start, call(rows, {row}), call(stores, {row}), combine});
+                {teams + ".within", length, start, call(rows, {row}), call(stores, {row}), method, combine});
   };
   if (scan.exclusive) {
     return write_finish(out, scan.finish,

@@ -63,6 +63,13 @@ std::vector<bool> wanted_results(const Graph& graph, Value loop) {
   return wanted;
 }
 
+bool adds_one(const Graph& graph, Value sum, Value to) {
+  const Node& node = graph[sum];
+  const auto is_one = [&](Value operand) { return graph.known(operand) == 1; };
+  return node.applies(Op::add) && std::ranges::count(node.operands, to) == 1 &&
+         std::ranges::any_of(node.operands, is_one);
+}
+
 bool has_store(const Graph& graph, Span values) {
   return std::ranges::any_of(values, [&](Value value) { return graph[value].is<ir::Store>(); });
 }
@@ -118,30 +125,37 @@ void Lanes::run(Span values, const std::function<void()>& action, bool overwrite
 
 void Lanes::loop(Span values, bool vectorised, const std::function<void()>& body) {
   Writer& out = *writer_;
-  const Graph& graph = out.graph();
-  if (vectorised && !scalar_) out.line("KILN_INDEPENDENT");
+  const bool scalar = !vectorised || scalar_;
+  if (!scalar) out.line("KILN_INDEPENDENT");
   out.block(fmt::format("for (i64 {0} = 0; {0} < {1}; ++{0})", lane_, count_), [&] {
-    if (!vectorised || scalar_) out.line("KILN_SCALAR;");
-    // Variables too, as the writer hoists only what has all its variables bound.
-    Values needed = uses_until(graph, values, [&](Value value) { return given(value); });
-    std::ranges::copy(graph.free_variables(values), std::back_inserter(needed));
-    for (const Value value : needed) {
-      const auto held = held_.find(value);
-      if (held == held_.end() || out.available(value)) continue;
-      if (!has_results(graph[value])) {
-        out.define(value, held->second.front());
-        continue;
-      }
-      std::vector<std::string> names;
-      for (const Value like : results_of(graph, graph[value])) {
-        names.push_back(out.constant(out.type(like), "held", held->second[names.size()]));
-      }
-      out.bind_results(value, std::move(names));
-    }
-    Context context = out.context();
-    context.scalar = !vectorised || scalar_;
-    out.within(std::move(context), body);
+    if (scalar) out.line("KILN_SCALAR;");
+    enter(values, scalar, body);
   });
+}
+
+/// Writes `body` for one lane, in which all that is held for `values` is available.
+void Lanes::enter(Span values, bool scalar, const std::function<void()>& body) {
+  Writer& out = *writer_;
+  const Graph& graph = out.graph();
+  // Variables too, as the writer hoists only what has all its variables bound.
+  Values needed = uses_until(graph, values, [&](Value value) { return given(value); });
+  std::ranges::copy(graph.free_variables(values), std::back_inserter(needed));
+  for (const Value value : needed) {
+    const auto held = held_.find(value);
+    if (held == held_.end() || out.available(value)) continue;
+    if (!has_results(graph[value])) {
+      out.define(value, held->second.front());
+      continue;
+    }
+    std::vector<std::string> names;
+    for (const Value like : results_of(graph, graph[value])) {
+      names.push_back(out.constant(out.type(like), "held", held->second[names.size()]));
+    }
+    out.bind_results(value, std::move(names));
+  }
+  Context context = out.context();
+  context.scalar = scalar;
+  out.within(std::move(context), body);
 }
 
 void Lanes::each(Span values, const std::function<void()>& action) {
@@ -218,6 +232,8 @@ void Lanes::write_loops(Span values) {
       write_for(value);
     } else if (node.is<ir::While>() && can_speculate(graph, as_loop(node).step)) {
       write_while(value);
+    } else if (node.is<ir::For, ir::While>() && is_search(graph, node)) {
+      write_search(value);
     } else if (node.is<ir::Cond>() && can_take_both(graph, value, [&](Value use) { return given(use); })) {
       write_both_branches(value);
     } else {
@@ -306,11 +322,36 @@ void Lanes::write_while(Value value) {
   const Graph& graph = out.graph();
   const ir::Region& step = as_loop(graph[value]).step;
   const std::vector<std::string> state = copy(graph[value].operands);
-  const std::vector<bool> wanted = wanted_results(graph, value);
   // Asking whether any lane still runs costs as much as a short step, so several go between two questions.
   const std::size_t size = varying_with(graph, step.results, step.parameters).size();
   const std::size_t steps = std::clamp<std::size_t>(128 / std::max<std::size_t>(size, 1), 1, 4);
   const std::string running = out.fresh("running");
+  if (steps < 4) {
+    write_steps_of_while(value, state, steps, running);
+  } else {
+    // With a constant count of lanes, the state of a short step stays in registers.
+    Lanes full = *this;
+    full.count_ = std::to_string(width_);
+    out.block(fmt::format("if ({} == {})", count_, width_),
+              [&] { full.write_steps_of_while(value, state, steps, running); });
+    out.block("else", [&] { write_steps_of_while(value, state, 1, running); });
+  }
+  held_[value] = state;
+}
+
+/// Takes `steps` steps in all lanes, over and over, until none runs.
+void Lanes::write_steps_of_while(Value value, const std::vector<std::string>& state, std::size_t steps,
+                                 std::string_view running) {
+  Writer& out = *writer_;
+  const Graph& graph = out.graph();
+  const ir::Region& step = as_loop(graph[value]).step;
+  std::vector<bool> chosen = wanted_results(graph, value);
+  std::vector<std::size_t> tallies;
+  for (std::size_t k = 1; k < state.size(); ++k) {
+    if (!chosen[k] || !adds_one(graph, step.results[k], step.parameters[k])) continue;
+    chosen[k] = false;
+    tallies.push_back(k);
+  }
   const auto take_steps = [&] {
     const auto is_condition = [&](std::size_t k) { return graph.type_of(step.parameters[k]) == ScalarType::boolean; };
     const auto held_type = [&](std::size_t k) { return is_condition(k) ? "i32" : out.type(step.parameters[k]); };
@@ -323,14 +364,17 @@ void Lanes::write_while(Value value) {
       for (std::size_t k = 0; k < state.size(); ++k) {
         is_condition(k) ? out.define_mask(step.parameters[k], locals[k]) : out.define(step.parameters[k], locals[k]);
       }
-      out.compute(step.results);
       const std::string active = out.mask(as_while(graph[value]).going);
+      // A mask is -1 or 0, so a count of steps that subtracts it stops with its lane.
+      for (const std::size_t k : tallies)
+        out.define(step.results[k], call(instance("kiln::subtract", {held_type(k)}), {locals[k], active}));
+      out.compute(step.results);
       out.print("{} = {} & {};", locals[0], active, out.mask(as_while(graph[value]).goes_on));
       // A lane that has finished must keep the values that are used after the loop, so each step chooses between the
       // old and the new. The other values just go on changing: a choice in them would make every step wait longer.
       for (std::size_t k = 1; k < state.size(); ++k) {
         const std::string next = is_condition(k) ? out.mask(step.results[k]) : out.name(step.results[k]);
-        out.line(wanted[k] ? fmt::format("{0} = choose<{1}>({2}, {3}, {0});", locals[k], held_type(k), active, next)
+        out.line(chosen[k] ? fmt::format("{0} = choose<{1}>({2}, {3}, {0});", locals[k], held_type(k), active, next)
                            : fmt::format("{} = {};", locals[k], next));
       }
     };
@@ -343,6 +387,44 @@ void Lanes::write_while(Value value) {
   out.block(fmt::format("for (i32 {0} = 1; {0} != 0;)", running), [&] {
     out.print("{} = 0;", running);
     loop(step.results, true, take_steps);
+  });
+}
+
+/// The lanes that still run are kept in a list, and take one step each in turn. Neither the list nor the step's choices
+/// need a branch, so the processor runs ahead through many lanes, and waits for all their loads at once.
+void Lanes::write_search(Value value) {
+  Writer& out = *writer_;
+  const Node& node = out.graph()[value];
+  const auto parts = as_loop(node);
+  const bool counted = node.is<ir::For>();
+  const std::vector<std::string> state = copy(parts.initial);
+  const std::string steps = counted ? copy({&as_for(node).count, 1}).front() : "";
+  const std::string list = out.fresh("list");
+  const std::string listed = out.fresh("listed");
+  const std::string done = out.fresh("done");
+  const auto list_if_running = [&](std::string_view taken) {
+    out.print("{}[{}] = i32({});", list, listed, lane_);
+    out.print("{} += {};", listed, counted ? fmt::format("{} < {}", taken, steps) : state.front());
+  };
+  out.print("i32 {}[{}];", list, width_);
+  out.print("i64 {} = 0;", listed);
+  loop({}, false, [&] { list_if_running("0"); });
+
+  Lanes inner = *this;
+  if (counted) inner.hold(as_for(node).counter, done);
+  for (std::size_t k = 0; k < state.size(); ++k) inner.hold(parts.state[k], state[k]);
+  out.block(fmt::format("for (i64 {0} = 0; {1} > 0; ++{0})", done, listed), [&] {
+    const std::string running = out.constant("i64", "running", listed);
+    const std::string entry = out.fresh("entry");
+    out.print("{} = 0;", listed);
+    out.block(fmt::format("for (i64 {0} = 0; {0} < {1}; ++{0})", entry, running), [&] {
+      out.print("const i64 {} = {}[{}];", lane_, list, entry);
+      inner.enter(parts.step.results, false, [&] {
+        out.compute(parts.step.results);
+        for (std::size_t k = 0; k < state.size(); ++k) out.print("{} = {};", state[k], out.name(parts.step.results[k]));
+      });
+      list_if_running(done + " + 1");
+    });
   });
   held_[value] = state;
 }

@@ -51,6 +51,7 @@ class Lanes {
   [[nodiscard]] bool reports(Span values) const;
 
   void loop(Span values, bool vectorised, const std::function<void()>& body);
+  void enter(Span values, bool scalar, const std::function<void()>& body);
   void each(Span values, const std::function<void()>& action);
   std::vector<std::string> declare(Span like);
   std::vector<std::string> copy(Span values);
@@ -61,6 +62,9 @@ class Lanes {
   void write_steps(const ir::Region& element, std::size_t fields, std::string_view totals, std::string_view combine);
   void write_for(Value value);
   void write_while(Value value);
+  void write_steps_of_while(Value value, const std::vector<std::string>& state, std::size_t steps,
+                            std::string_view running);
+  void write_search(Value value);
   void write_both_branches(Value value);
   void write_one_by_one(Value value);
 

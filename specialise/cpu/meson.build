@@ -23,6 +23,7 @@ preludes += files(
   'prelude/math.hpp',
   'prelude/scan.hpp',
   'prelude/scan_lanes.hpp',
+  'prelude/scan_registers.hpp',
   'prelude/scatter.hpp',
   'prelude/segments.hpp',
   'prelude/sort.hpp',

@@ -43,6 +43,28 @@ bool can_speculate(const Graph& graph, const ir::Region& step) {
   });
 }
 
+bool is_search(const Graph& graph, const Node& loop) {
+  const auto [initial, state, step] = as_loop(loop);
+  // The processor runs ahead by itself through state that only counts.
+  Values unforeseen;
+  for (std::size_t k = 0; k < state.size(); ++k) {
+    const Node& next = graph[step.results[k]];
+    const auto is_steady = [&, own = state[k], &all = step.parameters](Value x) {
+      return x == own || !graph.depends_on(x, all);
+    };
+    const bool counts =
+        (next.applies(Op::add) || next.applies(Op::subtract)) && std::ranges::all_of(next.operands, is_steady);
+    if (!counts) unforeseen.push_back(state[k]);
+  }
+  bool jumps = false;
+  for (const Value value : varying_with(graph, step.results, step.parameters)) {
+    const Node& node = graph[value];
+    if (node.is<ir::Store>() || breaks_vectors(graph, node)) return false;
+    jumps = jumps || (node.is<ir::Load>() && graph.depends_on(offset_of(node), unforeseen));
+  }
+  return jumps;
+}
+
 bool folds_side_by_side(const Graph& graph, const Node& fold, Value counter) {
   const Span axes = counters_of(fold);
   const auto varies = [&](Value axis) { return graph.depends_on(graph.extent_of(axis), counter); };
@@ -60,6 +82,7 @@ LaneShape choose_lanes(const Graph& graph, Span values, Value counter, const Cpu
   LaneShape shape{.width = schedule.lanes};
   const Values varying = varying_with(graph, values, std::span(&counter, 1));
   bool diverges = false;
+  bool walks_rows = false;
   Index streamed_bytes = 0;
   for (const Value value : varying) {
     const Node& node = graph[value];
@@ -72,11 +95,19 @@ LaneShape choose_lanes(const Graph& graph, Span values, Value counter, const Cpu
     }
     const bool masked = node.is<ir::While>() && can_speculate(graph, as_loop(node).step);
     diverges |= masked;
-    shape.side_by_side |= masked || node.is<ir::For>();
+    shape.side_by_side |= masked || node.is<ir::For>() || (node.is<ir::While>() && is_search(graph, node));
+    if (node.is<ir::For>()) {
+      const ir::Region& step = as_loop(node).step;
+      const Values loads = kernels::loads_varying_with(graph, step.results, counters_of(node));
+      walks_rows |= accesses_along(graph, loads, counter).strided > 0 &&
+                    accesses_along(graph, loads, as_for(node).counter).contiguous > 0;
+    }
   }
   // Folds down columns read memory best in long runs. A large body has too many values to hold that many lanes of.
   constexpr std::size_t small_body = 256;
   if (streamed_bytes != 0 && varying.size() < small_body) shape.width = scaled(2 * schedule.tile, streamed_bytes, 1);
+  // Where each lane walks along a row of its own, a line of each row must stay in the cache.
+  if (walks_rows && streamed_bytes == 0) shape.width = std::min(shape.width, vector_lanes);
   if (diverges) shape.width = schedule.loop_lanes;
   const ir::Wide longest = graph.bounds(graph.extent_of(counter)).high;
   shape.width = static_cast<Index>(std::clamp<ir::Wide>(longest, 1, shape.width));

@@ -23,6 +23,10 @@ bool breaks_vectors(const Graph& graph, const Node& node);
 /// Whether a loop's step does nothing but arithmetic. It may then also run in a lane that has finished, to no effect.
 bool can_speculate(const Graph& graph, const ir::Region& step);
 
+/// Whether a loop is a *search*: what one step reads decides where the next reads, as in a binary search or along a
+/// linked list. Alone it waits for each load in turn. Loops within its step, and stores, rule it out.
+bool is_search(const Graph& graph, const Node& loop);
+
 /// Whether a fold that varies with `counter` is better run for many of its values side by side than for one at a time.
 bool folds_side_by_side(const Graph& graph, const Node& fold, Value counter);
 

@@ -9,6 +9,7 @@
 
 #include "specialise/cpu/writer.hpp"
 #include "specialise/kernels/backend.hpp"
+#include "specialise/kernels/operators.hpp"
 #include "specialise/kernels/rows.hpp"
 
 namespace kiln::cpu {
@@ -69,6 +70,8 @@ struct Chunk {
 struct RowScan {
   const kernels::Scan* scan = nullptr;
   Chunk chunk;
+  std::optional<kernels::Laws> in_registers;  ///< The operator's, if vectors have an instruction for each field.
+  Index short_row = 0;                        ///< Rows up to this long go through a tile together.
 };
 
 /// Along another axis, with a column in each lane.

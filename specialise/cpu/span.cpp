@@ -42,11 +42,12 @@ std::string write_place(Writer& out, const Columns& columns, Value access) {
   return place;
 }
 
-/// For one load from each buffer that the columns walk through.
+/// For one load from each buffer that the columns walk through. Not beside a gather, whose misses it would hold up.
 void write_read_ahead(Writer& out, const Columns& columns) {
   constexpr Index widest_record = 16;
   const Graph& graph = out.graph();
   const auto at_hand = [&](Value variable) { return variable == columns.counter || out.available(variable); };
+  if (accesses_along(graph, columns.values, columns.counter).irregular > 0) return;
   std::set<std::size_t> buffers;
   for (const Value value : varying_with(graph, columns.values, {&columns.counter, 1})) {
     const Node& node = graph[value];

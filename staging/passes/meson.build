@@ -5,6 +5,7 @@ staging_sources += files(
   'copy.cpp',
   'demand.cpp',
   'fuse.cpp',
+  'fuse_scans.cpp',
   'isolate_arrays.cpp',
   'lifting.cpp',
   'lower_contractions.cpp',

@@ -42,6 +42,9 @@ ir::Program settle_rounding(ir::Program&& program, const Request& request);
 /// Computes the elements of a `Generate` where they are read, unless storing them is cheaper.
 ir::Program fuse(ir::Program&& program, const Request& request);
 
+/// Makes one loop of the scan of a row and the fold that uses it, where the rows are short or many.
+ir::Program fuse_scans(ir::Program&& program, const Request& request);
+
 /// Gives a long fold an array of its own if it shares an element with one that walks through memory the other way.
 ir::Program separate_folds(ir::Program&& program, const Request& request);
 

@@ -28,6 +28,7 @@ constexpr std::array pipeline = {
     Pass{"isolate_arrays", isolate_arrays},
     Pass{"settle_rounding", settle_rounding},
     Pass{"fuse", fuse},
+    Pass{"fuse_scans", fuse_scans},
     Pass{"separate_folds", separate_folds},
     Pass{"prune", prune},
     Pass{"reuse_arrays", reuse_arrays},

@@ -1,4 +1,6 @@
+#include <cmath>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -31,6 +33,55 @@ BOOST_AUTO_TEST_CASE(scans_along_each_axis) {
     f.check(random_array(-9, 9, 1, m, n));
     f.check(random_array(-9, 9, m / 8, 3, n / 2));
   }
+}
+
+BOOST_AUTO_TEST_CASE(scans_in_registers_of_short_and_long_rows) {
+  using Mixed = std::tuple<float, std::int8_t, bool, Index, double, std::uint16_t>;
+  const auto each_field = [](Code<Mixed> x, Code<Mixed> y) {
+    return make<Mixed>(get<0>(x) + get<0>(y), min(get<1>(x), get<1>(y)), get<2>(x) || get<2>(y), get<3>(x) * get<3>(y),
+                       max(get<4>(x), get<4>(y)), cast<std::uint16_t>(get<5>(x) ^ get<5>(y)));
+  };
+  const auto scans = [&](Grid m) {
+    const auto mixed = map(m, [](Code<int> x) {
+      return make<Mixed>(cast<float>(x), cast<std::int8_t>(x), x > 90, cast<Index>(2 * x + 1), cast<double>(x),
+                         cast<std::uint16_t>(x));
+    });
+    return inclusive_scan(mixed, 1, each_field);
+  };
+  const auto f = for_all_sizes(scans, usual);
+  BOOST_TEST(f.uses("in_registers<"));
+  for (const Index n : {0, 1, 2, 3, 5, 8, 9, 16, 17, 30, 129, 250, 700})
+    f.check(random_array(-99, 99, 2000 / (n + 1), n));
+}
+
+BOOST_AUTO_TEST_CASE(running_extremes_keep_nans_and_order_zeros) {
+  const auto extremes = [](Code<Vector<float>> xs) {
+    return inclusive_scan(zip(xs, -xs), [](Code<std::tuple<float, float>> x, Code<std::tuple<float, float>> y) {
+      return std::tuple{max(get<0>(x), get<0>(y)), min(get<1>(x), get<1>(y))};
+    });
+  };
+  std::vector<float> xs(40, -0.0F);
+  xs[5] = 0.0F;
+  xs[21] = std::numeric_limits<float>::quiet_NaN();
+  const auto running = compile(extremes, usual)(xs);
+  for (Index i = 0; i < 40; ++i) {
+    const auto [high, low] = running[i];
+    BOOST_TEST((i < 21 ? high == 0 && std::signbit(high) == (i < 5) : std::isnan(high)));
+    BOOST_TEST((i < 21 ? low == 0 && std::signbit(low) == (i >= 5) : std::isnan(low)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(scans_join_the_folds_that_use_them) {
+  const auto folds = [](Grid m) {
+    const auto sums = inclusive_scan(m, 1, std::plus{});
+    return std::tuple{fold(sums - m, 1, -5, [](auto x, auto y) { return max(x, y); }), sum(sums * sums, 1),
+                      fold(inclusive_scan(map(m, as_affine), 0, compose), 0, Affine{3, 5}, compose)};
+  };
+  const auto f = for_all_sizes(folds);
+  for (const auto& [m, n] : matrices) f.check(random_array(-9, 9, m, n));
+  const auto fixed = for_sizes(folds, {{70, 5}});
+  BOOST_TEST(fixed.kernel.report().scratch_bytes == 0U);
+  fixed.check(random_array(-9, 9, 70, 5));
 }
 
 BOOST_AUTO_TEST_CASE(filters_of_each_width) {

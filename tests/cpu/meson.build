@@ -1,7 +1,7 @@
 clang = find_program('clang++-19', 'clang++', required: false)
 suites += {
   'cpu': {
-    'sources': files('collectives.cpp', 'compilers.cpp', 'folds.cpp', 'maps.cpp'),
+    'sources': files('collectives.cpp', 'compilers.cpp', 'folds.cpp', 'maps.cpp', 'searches.cpp'),
     'dependencies': openmp,
     'cpp_args': '-DKILN_TEST_CLANG="@0@"'.format(clang.found() ? clang.full_path() : ''),
   },

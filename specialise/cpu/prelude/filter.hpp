@@ -78,9 +78,10 @@ KILN_FUNCTION i64 filter(Team team, i64 size, const Span& span, const Store& sto
     const i64 begin = chunk * chunk_length;
     Tile<Value, Length * Tiles> packed;
     i64 kept = 0;
-    strips<Length>(begin, smaller(chunk_length, size - begin), [&](i64 first, i64 count) KILN_INLINE {
-      Tile<Value, Length> tile;
-      alignas(64) i32 flags[Length];
+    constexpr i64 strip = smaller(Length, overlapping_strip);
+    strips<strip>(begin, smaller(chunk_length, size - begin), [&](i64 first, i64 count) KILN_INLINE {
+      Tile<Value, strip> tile;
+      alignas(64) i32 flags[strip];
       span(first, count, [&](i64 i, const Value& value, bool keep) KILN_INLINE {
         tile.set(i - first, value);
         flags[i - first] = keep;

@@ -178,6 +178,10 @@ KILN_FUNCTION void read_ahead(const T* place, i64 count) {
   }
 }
 
+/// The processor fetches only about ten lines at once, so a longer `read_ahead` waits for its own memory. Work on this
+/// many elements, between two of them, overlaps with the fetching instead.
+inline constexpr i64 overlapping_strip = 128;
+
 /// Gives the columns between `begin` and `end` to `interior`, and the others to `edge`.
 template <class Interior, class Edge>
 KILN_FUNCTION void peel(i64 first, i64 count, i64 begin, i64 end, const Interior& interior, const Edge& edge) {
