@@ -13,6 +13,7 @@ subdir('plan')
 subdir('cpu')
 subdir('cuda')
 subdir('jit')
+subdir('tuning')
 
 embedded_preludes = custom_target(
   output: ['embedded_preludes.hpp', 'embedded_preludes.cpp'],

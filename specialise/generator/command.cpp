@@ -6,6 +6,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include <kiln/detail/generator_entry.hpp>
 #include <kiln/error.hpp>
@@ -28,6 +29,7 @@ struct Settings {
   std::string header;
   std::string source;
   std::string c_header;
+  std::string tuning;
   std::vector<std::string> archs;
   std::vector<std::string> includes;
   bool cpu_only = false;
@@ -72,7 +74,9 @@ passes::Sizes split_sizes(const ir::Signature& signature, std::span<const Index>
 }
 
 CompiledEntry compile_entry(const detail::ErasedEntry& entry, Request request, bool for_c) {
-  const ir::Program program = without_folders(*entry.trace());
+  const auto traced = entry.trace();
+  const ir::Program program = without_folders(*traced);
+  request.function = tuning::function_hash(*traced);
   for (const auto extents : entry.variants) request.variants.push_back(split_sizes(program.signature, extents));
   request.options.checks = entry.settings.checks;
   request.options.fast_math = entry.settings.fast_math;
@@ -85,9 +89,15 @@ CompiledEntry compile_entry(const detail::ErasedEntry& entry, Request request, b
       return !jit::plan_for(extents, sizes, request.options).plan.entries.empty();
     };
     if (std::ranges::none_of(request.variants, launches)) request.capabilities.clear();
+    request.tuning.reset();
     compiled.extents = build_package(extents, request);
   }
   return compiled;
+}
+
+bool has_tuned_build(const CompiledEntry& entry) {
+  const auto is_tuned = [](const runtime::PackedBuild& build) { return !build.device.empty(); };
+  return std::ranges::any_of(entry.call.cpu, is_tuned) || std::ranges::any_of(entry.call.cuda, is_tuned);
 }
 
 void write(const std::string& path, std::string_view text) {
@@ -98,6 +108,10 @@ void generate(const Settings& settings, std::string_view name, std::span<const d
   const bool for_c = !settings.c_header.empty();
   Request request = {
       .name = {}, .variants = {}, .options = {.target = Target::cpu}, .capabilities = choose_capabilities(settings)};
+  if (!settings.tuning.empty()) {
+    request.tuning = tuning::read_tuning(settings.tuning);
+    request.tuning->name = std::filesystem::path(settings.tuning).filename();  // The output names no folder.
+  }
   CompiledManifest manifest = {name, {}};
   for (const detail::ErasedEntry& entry : entries) {
     request.name = fmt::format("{}::{}", name, entry.name);
@@ -106,6 +120,10 @@ void generate(const Settings& settings, std::string_view name, std::span<const d
     } catch (const std::exception& error) {
       throw Error(fmt::format("{}\n  in the entry {}", error.what(), request.name));
     }
+  }
+  if (request.tuning && std::ranges::none_of(manifest.entries, has_tuned_build)) {
+    fmt::print(stderr, "kiln: \"{}\" changes no kernel of {}; each kernel's report() says why\n", settings.tuning,
+               name);
   }
   const std::string header = cpp_header(manifest, settings.includes);
   const CInterface c = for_c ? c_interface(manifest) : CInterface{};
@@ -134,6 +152,7 @@ int run_generator(int argc, char** argv, std::string_view name, std::span<const 
   app.add_option("--c-header", settings.c_header, "Also write a C interface")->type_name("FILE");
   auto* arch = app.add_option("--arch", settings.archs, "The GPUs to build for, as in sm_80,sm_90")->delimiter(',');
   app.add_flag("--cpu-only", settings.cpu_only, "Build no GPU code")->excludes(arch);
+  app.add_option("--tuning", settings.tuning, "A file of choices that kiln::save_tuning wrote")->type_name("FILE");
   app.add_option("--include", settings.includes, "A header that defines the kernels' structs")
       ->type_name("HEADER")
       ->check(generator::check_include);

@@ -3,16 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <functional>
-#include <future>
-#include <thread>
 
 #include "specialise/cpu/backend.hpp"
 #include "specialise/cuda/backend.hpp"
 #include "specialise/jit/compilers.hpp"
+#include "specialise/jit/cores.hpp"
 #include "specialise/jit/planning.hpp"
 #include "specialise/runtime/libraries/library.hpp"
+#include "specialise/tuning/advice.hpp"
 #include "staging/ir/fourier.hpp"
 
 namespace kiln::generator {
@@ -23,36 +22,48 @@ using runtime::PackedImage;
 
 bool is_fourier(std::string_view library) { return ir::fourier_routine_called(library).has_value(); }
 
+/// The advice for each device that has tuned choices for these sizes, and last for all others, whose name is empty.
+std::vector<std::pair<std::string, tuning::Advice>> advice_by_device(const Request& request, const passes::Sizes& sizes,
+                                                                     const Options& options) {
+  if (!request.tuning) return {{"", {}}};
+  tuning::Subject subject = tuning::subject_of(request.function, sizes, options, "");
+  const tuning::Advice general = advise(*request.tuning, subject, options.schedule);
+  std::vector<std::pair<std::string, tuning::Advice>> all;
+  tuning::Advice idle;  // For the devices whose choices change nothing, and which so need no build of their own.
+  for (const std::string& device : devices_in(*request.tuning, subject)) {
+    subject.device = device;
+    tuning::Advice advice = advise(*request.tuning, subject, options.schedule);
+    if (advice.choices.change_nothing()) {
+      append(idle.notes, advice.notes);
+    } else {
+      all.emplace_back(device, std::move(advice));
+    }
+  }
+  all.emplace_back("", idle.notes.empty() ? general : idle);
+  return all;
+}
+
 std::vector<PackedBuild> plan_variants(const ir::Program& program, const Request& request, Target target) {
   Options options = request.options;
   options.target = target;
   std::vector<PackedBuild> builds;
   for (std::size_t variant = 0; variant < request.variants.size(); ++variant) {
-    const auto add = [&](jit::Planned planned) {
-      builds.push_back({variant, std::move(planned.plan), std::move(planned.source), {}});
-    };
-    add(jit::plan_with_blas(program, request.variants[variant], options));
-    // The user's machine may have no cuBLAS, cuFFT or FFTW. For the CPU, the runtime has a product of its own.
-    const std::vector<runtime::Library*> called = libraries_of(builds.back().plan);
-    if (target == Target::cuda && !called.empty()) {
-      add(jit::plan_for(program, request.variants[variant], options));
-    } else if (std::ranges::any_of(called, is_fourier, &runtime::Library::name)) {
-      add(jit::plan_with_blas(program, request.variants[variant], options, /*has_fft=*/false));
+    const passes::Sizes& sizes = request.variants[variant];
+    for (const auto& [device, advice] : advice_by_device(request, sizes, options)) {
+      const auto add = [&, model = device](jit::Planned planned) {
+        builds.push_back({variant, std::move(planned.plan), std::move(planned.source), {}, model});
+      };
+      add(jit::plan_with_blas(program, sizes, options, /*has_fft=*/true, advice));
+      // The user's machine may have no cuBLAS, cuFFT or FFTW. For the CPU, the runtime has a product of its own.
+      const std::vector<runtime::Library*> called = libraries_of(builds.back().plan);
+      if (target == Target::cuda && !called.empty()) {
+        add(jit::plan_for(program, sizes, options, nullptr, advice));
+      } else if (std::ranges::any_of(called, is_fourier, &runtime::Library::name)) {
+        add(jit::plan_with_blas(program, sizes, options, /*has_fft=*/false, advice));
+      }
     }
   }
   return builds;
-}
-
-void run_on_all_cores(const std::vector<std::function<void()>>& jobs) {
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> workers(
-      std::min<std::size_t>(std::max(std::thread::hardware_concurrency(), 1U), jobs.size()));
-  for (std::future<void>& worker : workers) {
-    worker = std::async(std::launch::async, [&] {
-      for (std::size_t job = next++; job < jobs.size(); job = next++) jobs[job]();
-    });
-  }
-  for (std::future<void>& worker : workers) worker.get();
 }
 
 }  // namespace
@@ -87,7 +98,7 @@ runtime::Package build_package(const ir::Program& program, const Request& reques
       });
     }
   }
-  run_on_all_cores(jobs);
+  jit::run_on_all_cores(jobs);
   return package;
 }
 

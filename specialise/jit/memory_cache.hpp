@@ -8,6 +8,7 @@
 
 #include "specialise/runtime/compiled.hpp"
 #include "specialise/runtime/fork.hpp"
+#include "specialise/tuning/choices.hpp"
 #include "staging/ir/identity.hpp"
 #include "staging/passes/pipeline.hpp"
 
@@ -22,6 +23,7 @@ class MemoryCache {
     passes::Sizes sizes;
     Options options;
     std::string setting;  ///< Whatever else could change the code, or where it is kept.
+    tuning::Advice advice = {};
 
     bool operator==(const Key&) const = default;
   };

@@ -1,4 +1,5 @@
 specialise_sources += files(
+  'cores.cpp',
   'disk_cache.cpp',
   'files.cpp',
   'gpu_compiler.cpp',

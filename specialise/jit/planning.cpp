@@ -60,8 +60,10 @@ class Dump {
 };
 
 Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
-                   decltype(passes::Request::obstacle) obstacle) {
+                   const tuning::Advice& advice, const decltype(passes::Request::obstacle)& obstacle) {
   kernels::validate(options.schedule);
+  const tuning::Choices& choices = advice.choices;
+  const Schedule schedule = tuning::overridden(options.schedule, choices.plan);
   const ir::DefaultFloatMode mode;  // For the constants that are folded.
   Dump dump(program, options.target);
   const auto observe = [&](std::string_view pass, const ir::Program& stage) {
@@ -70,10 +72,20 @@ Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const
   };
   observe("trace", program);
   const bool gpu = options.target == Target::cuda;
-  const auto backend = (gpu ? cuda::make_backend : cpu::make_backend)(options.schedule, options.fast_math);
-  runtime::Plan plan =
-      plan::make_plan(program, {sizes, options.checks, options.schedule, observe, std::move(obstacle)}, *backend);
-  Planned planned = {std::move(plan), backend->source()};
+  const auto backend = (gpu ? cuda::make_backend : cpu::make_backend)(schedule, options.fast_math);
+  std::vector<std::string> names;
+  backend->adjust_with([&](const kernels::Kernel& kernel, Schedule& own) {
+    if (names.size() < choices.kernels.size()) own = tuning::overridden(own, choices.kernels[names.size()].values);
+    names.push_back(kernel.name);
+  });
+  runtime::Plan plan = plan::make_plan(program, {sizes, options.checks, schedule, observe, obstacle}, *backend);
+  plan.tuning = advice.notes;
+  if (!tuning::suit(choices, names)) {
+    plan.tuning.emplace_back("ignores those choices after all, since they were made for a plan with other kernels");
+    return plan_given(program, sizes, options, {.notes = plan.tuning}, obstacle);
+  }
+  append(plan.tuning, tuning::describe(choices, names));
+  Planned planned = {std::move(plan), backend->source(), std::move(names)};
   dump.add(gpu ? "kernel.cu" : "kernel.cpp", planned.source);
   return planned;
 }
@@ -115,15 +127,16 @@ passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, 
 }
 
 Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
-                 runtime::Device* device) {
-  if (device == nullptr) return plan_given(program, sizes, options, {});
-  return plan_given(program, sizes, options, [&](const ir::LibraryName& library) {
+                 runtime::Device* device, const tuning::Advice& advice) {
+  if (device == nullptr) return plan_given(program, sizes, options, advice, {});
+  return plan_given(program, sizes, options, advice, [&](const ir::LibraryName& library) {
     return plan::find_library(program, library)->obstacle_on(*device);
   });
 }
 
-Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options, bool has_fft) {
-  return plan_given(program, sizes, options, [&](const ir::LibraryName& library) -> std::optional<std::string> {
+Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options, bool has_fft,
+                       const tuning::Advice& advice) {
+  return plan_given(program, sizes, options, advice, [&](const ir::LibraryName& library) -> std::optional<std::string> {
     if (!library.users && (has_fft || !ir::fourier_routine_called(library.name))) return std::nullopt;
     return "a build-time kernel calls no libraries but those of matmul and np::fft";
   });

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <kiln/options.hpp>
 
 #include "specialise/runtime/device.hpp"
+#include "specialise/tuning/choices.hpp"
 #include "staging/passes/pipeline.hpp"
 
 namespace kiln::jit {
@@ -13,6 +15,7 @@ namespace kiln::jit {
 struct Planned {
   runtime::Plan plan;
   std::string source;
+  std::vector<std::string> kernel_names = {};  ///< In the order in which tuned choices list them.
 };
 
 /// `dynamic` for every extent.
@@ -22,13 +25,14 @@ passes::Sizes all_sizes(const ir::Signature& signature);
 passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, ir::Location origin);
 
 /// The target is `cpu` or `cuda`. Writes what `KILN_DUMP` asks for. Without a device, libraries give way to their
-/// fallbacks.
+/// fallbacks. `options.tuning` is not read: a file's choices come as `advice`, and are ignored with a note if they were
+/// made for other kernels than the plan has.
 Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
-                 runtime::Device* device = nullptr);
+                 runtime::Device* device = nullptr, const tuning::Advice& advice = {});
 
 /// Like `plan_for` without a device, but for one that has BLAS, and a library of Fourier transforms if `has_fft`.
 Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
-                       bool has_fft = true);
+                       bool has_fft = true, const tuning::Advice& advice = {});
 
 /// For tests: has `plan_for` verify the program after each pass.
 void verify_passes(bool on);

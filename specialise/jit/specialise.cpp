@@ -1,4 +1,6 @@
 // From a program to a kernel: through the cache in memory, the planner, the cache on disk and a compiler.
+#include "specialise/jit/specialise.hpp"
+
 #include <fmt/core.h>
 
 #include <atomic>
@@ -13,11 +15,11 @@
 #include "specialise/jit/interpreted.hpp"
 #include "specialise/jit/memory_cache.hpp"
 #include "specialise/jit/nvrtc.hpp"
-#include "specialise/jit/planning.hpp"
 #include "specialise/kernels/knobs.hpp"
 #include "specialise/runtime/devices.hpp"
 #include "specialise/runtime/profile.hpp"
 #include "specialise/runtime/shapes.hpp"
+#include "specialise/tuning/advice.hpp"
 
 namespace kiln::jit {
 namespace {
@@ -78,26 +80,30 @@ class Builder {
   std::string origin_;
 };
 
-/// `device` is null if the kernel is for `options.arch`, and so may never run here.
 MemoryCache::Kernel make_kernel(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
-                                Device* device, const std::string& origin) {
+                                Device* device, const tuning::Advice& advice, const std::string& origin) {
   Planned planned = [&] {
     const profile::Span span({.category = "plan", .name = "plan", .origin = origin});
-    return plan_for(program, sizes, options, device);
+    return plan_for(program, sizes, options, device, advice);
   }();
-  Builder builder(planned.source, options.fast_math, origin);
-  Built first = device != nullptr ? builder.for_device(*device) : builder.for_arch(options.arch);
-  const bool from_cache = first.from_cache;
-  const auto image_for = [builder = std::move(builder), image = std::move(first.image), device,
-                          arch = options.arch](const Device& asked) {
-    const bool suits =
-        device != nullptr ? &asked == device : arch == fmt::format("sm_{}", asked.properties().capability);
-    return suits ? image : builder.for_device(asked).image;
-  };
-  auto kernel = std::make_shared<const runtime::Compiled>(runtime::Compiled::Parts{
-      std::move(planned.plan), options.target, std::move(planned.source), image_for, from_cache});
+  auto kernel = std::make_shared<const runtime::Compiled>(build(std::move(planned), options, device, origin));
   if (device != nullptr) kernel->load_on(*device);
   return kernel;
+}
+
+/// What the user's tuning file says, if there is one. It is read each time, so a kernel follows its latest contents.
+tuning::Advice advice_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
+                          const Device* device) {
+  const std::string path = options.tuning.empty() ? environment("KILN_TUNING") : options.tuning;
+  if (path.empty()) return {};
+  const tuning::TuningFile file = tuning::read_tuning(path);
+  tuning::Subject subject =
+      tuning::subject_of(tuning::function_hash(program), sizes, options, device != nullptr ? model_of(*device) : "");
+  // A kernel for an architecture follows the choices for any GPU of it.
+  for (const std::string& model : device == nullptr ? devices_in(file, subject) : std::vector<std::string>()) {
+    if (model.ends_with(fmt::format("({})", options.arch))) subject.device = model;
+  }
+  return advise(file, subject, options.schedule);
 }
 
 /// Holding NVRTC against the GPU loads it, which a hit in the disk cache need not. So it waits for a first failure.
@@ -130,15 +136,45 @@ detail::ErasedKernel find_or_make(const ir::Program& program, const passes::Size
                                   ir::Location origin) {
   const bool for_arch = options.target == Target::cuda && !options.arch.empty();
   Device* const device = for_arch ? nullptr : &runtime::device_of(options.target);
-  const auto make = [&] { return make_kernel(program, sizes, options, device, text_of(origin)); };
+  const tuning::Advice advice = advice_for(program, sizes, options, device);
+  const auto make = [&] { return make_kernel(program, sizes, options, device, advice, text_of(origin)); };
   // The cache would keep a user's library from ever being deinitialised.
   if (!program.libraries.empty()) return {.executable = make(), .origin = origin};
   const auto [kernel, was_there] = memory_cache().find_or_make(
-      {ir::identity_of(program), sizes, options, setting_for(options.target, device)}, make);
+      {ir::identity_of(program), sizes, options, setting_for(options.target, device), advice}, make);
   return {.executable = kernel, .from_cache = was_there, .origin = origin};
 }
 
 }  // namespace
+
+runtime::Compiled::Parts build(Planned planned, const Options& options, Device* device, const std::string& origin) {
+  Builder builder(planned.source, options.fast_math, origin);
+  Built first = device != nullptr ? builder.for_device(*device) : builder.for_arch(options.arch);
+  const bool from_cache = first.from_cache;
+  const auto image_for = [builder = std::move(builder), image = std::move(first.image), device,
+                          arch = options.arch](const Device& asked) {
+    const bool suits =
+        device != nullptr ? &asked == device : arch == fmt::format("sm_{}", asked.properties().capability);
+    return suits ? image : builder.for_device(asked).image;
+  };
+  return {std::move(planned.plan), options.target, std::move(planned.source), image_for, from_cache};
+}
+
+detail::ErasedKernel on_usable_target(const Options& options,
+                                      const std::function<detail::ErasedKernel(const Options&)>& make) {
+  Options resolved = options;
+  resolved.target = target_for(options.target);
+  try {
+    return make(resolved);
+  } catch (const Error&) {
+    if (resolved.target != Target::cuda) throw;
+    gpu_has_failed = true;
+    resolved.target = target_for(options.target);
+    if (resolved.target == Target::cuda) throw;
+  }
+  return make(resolved);
+}
+
 }  // namespace kiln::jit
 
 namespace kiln::detail {
@@ -155,22 +191,11 @@ ErasedKernel make_kernel(std::shared_ptr<const ir::Program> program, const Sizes
   kernels::validate(options.schedule);  // The interpreter has no use for it, but all targets give the same errors.
   const ir::Signature& signature = program->signature;
   passes::Sizes bound = sizes != nullptr ? jit::checked_sizes(signature, *sizes, origin) : jit::all_sizes(signature);
-  Options resolved = options;
-  resolved.target = jit::target_for(options.target);
-  if (resolved.target == Target::reference) {
+  return jit::on_usable_target(options, [&](const Options& resolved) -> ErasedKernel {
+    if (resolved.target != Target::reference) return jit::find_or_make(*program, bound, resolved, origin);
     passes::result_sizes(*program, bound);  // Throws what the sizes make certain, as the planner would.
     return {.executable = jit::make_interpreted(std::move(program), std::move(bound)), .origin = origin};
-  }
-
-  try {
-    return jit::find_or_make(*program, bound, resolved, origin);
-  } catch (const Error&) {
-    if (resolved.target != Target::cuda) throw;
-    jit::gpu_has_failed = true;
-    resolved.target = jit::target_for(options.target);
-    if (resolved.target == Target::cuda) throw;
-  }
-  return jit::find_or_make(*program, bound, resolved, origin);
+  });
 } catch (const std::bad_alloc&) {
   runtime::throw_out_of_memory();
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -26,9 +27,9 @@ std::vector<Knob> make_knobs() {
   // The CPU's lanes, tiles and chunks lie on a thread's stack, which usually has 8 MiB. Hence their limits.
   // clang-format off
   return {
-      {KILN_KNOB(recompute_limit),      natural,          {},                                {},                     {0, 4, 1000}},
+      {KILN_KNOB(recompute_limit),      natural,          {},                                {12, 192},              {0, 4, 1000}},
       {KILN_KNOB(wide_indices),         {0, 1},           {},                                {},                     {1, 0}},
-      {KILN_KNOB(unrolled_steps),       {0, 64},          {},                                {},                     {0, 2, 16}},
+      {KILN_KNOB(unrolled_steps),       {0, 64},          {},                                {2, 32},                {0, 2, 16}},
       {KILN_KNOB(cpu.task_work),        positive,         {},                                {1 << 16, 1 << 20},     {1, 16, 64, 512}},
       {KILN_KNOB(cpu.few_rows),         positive,         {"lanes", "rows"},                 {8, 128},               {1, 2, 4}},
       {KILN_KNOB(cpu.unroll_limit),     positive,         {"lanes", "rows"},                 {4, 32},                {1, 2, 4}},
@@ -95,6 +96,11 @@ std::string Knob::allowed() const {
 std::span<const Knob> knobs() {
   static const auto* const table = new std::vector(make_knobs());
   return *table;
+}
+
+const Knob* find_knob(std::string_view name) {
+  const auto found = std::ranges::find(knobs(), name, &Knob::name);
+  return found == knobs().end() ? nullptr : &*found;
 }
 
 void validate(const Schedule& schedule) {

@@ -1,4 +1,4 @@
-// The table of *knobs*: the numbers of a `Schedule`. Validation, the sweep, the random programs and the page
+// The table of *knobs*: the numbers of a `Schedule`. Validation, the tuner, the random programs and the page
 // docs/knobs.md all read it, so a new knob needs a member of `Schedule` and a row in knobs.cpp, and nothing else.
 #pragma once
 
@@ -32,6 +32,9 @@ struct Knob {
 };
 
 std::span<const Knob> knobs();
+
+/// Null if there is none of this name.
+const Knob* find_knob(std::string_view name);
 
 /// Throws an `Error` that names the first number which is out of its range.
 void validate(const Schedule& schedule);

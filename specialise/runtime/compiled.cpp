@@ -8,7 +8,8 @@ Compiled::Compiled(Parts parts)
       target_(parts.target),
       source_(std::move(parts.source)),
       image_for_(std::move(parts.image_for)),
-      from_cache_(parts.from_cache) {}
+      from_cache_(parts.from_cache),
+      tuned_(std::move(parts.tuned)) {}
 
 const Loaded* Compiled::find(const Device& device) const {
   for (const OnDevice* known = newest_.load(std::memory_order_acquire); known != nullptr; known = known->next) {

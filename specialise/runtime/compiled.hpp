@@ -13,6 +13,10 @@
 #include "specialise/runtime/fork.hpp"
 #include "specialise/runtime/host/shortcut.hpp"
 
+namespace kiln::tuning {
+struct Entry;
+}  // namespace kiln::tuning
+
 namespace kiln::runtime {
 
 class Compiled final : public Executable {
@@ -24,6 +28,7 @@ class Compiled final : public Executable {
     /// The code for a device of the target. It is asked once for each device, unless it throws.
     std::function<Image(const Device&)> image_for = {};
     bool from_cache = false;
+    std::shared_ptr<const tuning::Entry> tuned = {};  ///< If `tune` made it: what `save_tuning` writes.
   };
 
   explicit Compiled(Parts parts);
@@ -32,6 +37,7 @@ class Compiled final : public Executable {
   const Loaded& load_on(Device& device) const;
 
   [[nodiscard]] const Plan& plan() const { return *plan_; }
+  [[nodiscard]] const tuning::Entry* tuned() const { return tuned_.get(); }
 
   void call(const Invocation& invocation) const override;
   [[nodiscard]] std::string source() const override { return source_; }
@@ -53,6 +59,7 @@ class Compiled final : public Executable {
   std::string source_;
   std::function<Image(const Device&)> image_for_;
   bool from_cache_;
+  std::shared_ptr<const tuning::Entry> tuned_;
 
   // Calls walk the list from `newest_` without the lock.
   mutable ForkSafeMutex mutex_;

@@ -53,6 +53,9 @@ std::shared_ptr<Queue> borrow_stream(CUstream_st* stream);
 /// `memcpy`, on several threads if it is long.
 void copy_on_host(const Transfer& transfer);
 
+/// The same for all devices that behave alike, as "NVIDIA H200 (sm_90)". A GPU's ends with its architecture.
+std::string model_of(const Device& device);
+
 /// "12.4" for 12040.
 std::string cuda_version_text(int version);
 

@@ -33,6 +33,7 @@ runtime_library = shared_library(
     'libraries/matmul/nest.cpp',
     'libraries/matmul/tiled.cpp',
     'lookahead.cpp',
+    'models.cpp',
     'npy/dtype.cpp',
     'npy/header.cpp',
     'npy/literal.cpp',

@@ -2,8 +2,10 @@
 
 #include <xxhash.h>
 
+#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 namespace kiln::ir {
 namespace {
@@ -11,7 +13,8 @@ namespace {
 /// Writes a program as bytes. Nodes are numbered in the order in which a walk from the roots finishes them.
 class Encoder {
  public:
-  explicit Encoder(const Graph& graph) : graph_(graph), numbers_(graph.size(), unseen) {}
+  Encoder(const Graph& graph, bool with_lines)
+      : graph_(graph), with_lines_(with_lines), numbers_(graph.size(), unseen) {}
 
   template <class Number>
   void word(Number number) {
@@ -28,10 +31,13 @@ class Encoder {
   }
 
   void site(const Site& place) {
-    words(place.kind, place.line, place.shown.size());
-    text(place.message);
-    text(place.file);
-    text(place.remedy);
+    words(place.kind, place.shown.size());
+    if (with_lines_) {
+      word(place.line);
+      text(place.message);
+      text(place.file);
+      text(place.remedy);
+    }
     for (const Shown& shown : place.shown) {
       words(shown.rank, shown.fields.size());
       for (const ScalarType field : shown.fields) word(field);
@@ -41,6 +47,17 @@ class Encoder {
   void roots(const Values& all) {
     for (const Value root : all) write_from(root);
     values(all);
+  }
+
+  /// For roots whose repeats mean nothing.
+  void distinct_roots(const Values& all) {
+    std::set<std::size_t> seen;
+    Values distinct;
+    for (const Value root : all) {
+      write_from(root);
+      if (seen.insert(numbers_[index_of(root)]).second) distinct.push_back(root);
+    }
+    values(distinct);
   }
 
   [[nodiscard]] Identity digest() const {
@@ -80,11 +97,23 @@ class Encoder {
           for (const Value parameter : region.parameters) visit(parameter);
         }
         if (pending.size() > depth) continue;
-        numbers_[index_of(value)] = ++count_;
-        node(graph_[value]);
+        numbers_[index_of(value)] = numbered(graph_[value]);
       }
       pending.pop_back();
     }
+  }
+
+  /// Writes a node and gives its number. The graph has made one node of a check that a line makes twice, but not of one
+  /// that two lines make. So where lines do not count, a node that repeats an earlier one takes that one's number.
+  std::size_t numbered(const Node& next) {
+    const std::size_t start = bytes_.size();
+    node(next);
+    const bool has_serial = std::visit([](const auto& kind) { return requires { kind.serial; }; }, next.kind);
+    if (with_lines_ || has_serial) return ++count_;
+    const auto [earlier, is_new] = written_.emplace(bytes_.substr(start), count_ + 1);
+    if (is_new) return ++count_;
+    bytes_.resize(start);
+    return earlier->second;
   }
 
   void node(const Node& next) {
@@ -139,23 +168,29 @@ class Encoder {
   void attributes(const Kind& /*kind*/) {}
 
   const Graph& graph_;
+  bool with_lines_;
   std::vector<std::size_t> numbers_;
   std::size_t count_ = 0;
   std::string bytes_;
+  std::unordered_map<std::string, std::size_t> written_;  ///< The numbers of nodes, by their bytes.
 };
 
-}  // namespace
-
-Identity identity_of(const Program& program) {
-  Encoder encoder(program.graph);
+Identity encode(const Program& program, bool with_lines) {
+  Encoder encoder(program.graph, with_lines);
   encoder.ports(program.signature.parameters);
   encoder.ports(program.signature.results);
   encoder.word(program.sites.size());
   for (const Site& site : program.sites) encoder.site(site);
-  encoder.word(program.requirements.size());
-  encoder.word(program.effects.size());
-  encoder.roots(program.roots());
+  encoder.distinct_roots(program.requirements);
+  encoder.roots(program.effects);
+  encoder.roots(flattened(program.results));
   return encoder.digest();
 }
+
+}  // namespace
+
+Identity identity_of(const Program& program) { return encode(program, /*with_lines=*/true); }
+
+Identity identity_without_lines(const Program& program) { return encode(program, /*with_lines=*/false); }
 
 }  // namespace kiln::ir

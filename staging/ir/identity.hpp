@@ -19,4 +19,7 @@ struct Identity {
 /// were made does not count, and neither does `Node::location`. It is the same in every process.
 Identity identity_of(const Program& program);
 
+/// The same without the sites' files, lines and wording, so that it stays when the user's source moves.
+Identity identity_without_lines(const Program& program);
+
 }  // namespace kiln::ir

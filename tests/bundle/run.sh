@@ -5,7 +5,7 @@
 #        run fuzz [--count N]          Random programs, on all cores
 #        run sanitize [NAME...]        The cuda suite, or those named, under compute-sanitizer's three tools
 #        run bench [OPTION...]         The benchmarks
-#        run sweep [OPTION...]         The workloads on the GPU, with other schedules
+#        run sweep [OPTION...]         Tune the workloads, and show the speed with each value
 #        run demo [OPTION...]          Prices options in three ways
 #        run example NAME [OPTION...]  An application, a lesson, or one of eigen, thrust and cufft
 # Each has --help. test, fuzz, sanitize, bench and sweep take --budget SECONDS.

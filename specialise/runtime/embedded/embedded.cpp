@@ -65,7 +65,7 @@ Embedded::Embedded(Package package, int level) : package_(std::move(package)) {
     std::vector<Library*> libraries = libraries_of(build.plan);
     return Build{std::make_unique<Compiled>(
                      Compiled::Parts{std::move(build.plan), target, std::move(build.source), image_for, true}),
-                 std::move(libraries)};
+                 std::move(libraries), build.device};
   };
   for (PackedBuild& build : package_.cpu) {
     const PackedImage& image = build.images[std::min<std::size_t>(level, build.images.size() - 1)];
@@ -95,9 +95,10 @@ bool Embedded::needs_only_extents() const {
              cpu_, [](const Build& build) { return build.code->plan().entries.empty() && build.libraries.empty(); });
 }
 
-bool Embedded::Build::has_libraries_for(const Invocation& invocation) const {
-  if (libraries.empty()) return true;
+bool Embedded::Build::suits_device_of(const Invocation& invocation) const {
+  if (libraries.empty() && model.empty()) return true;
   Device& device = code->target() == Target::cuda ? choose_queue(Target::cuda, invocation).device() : host();
+  if (!model.empty() && model != model_of(device)) return false;
   return std::ranges::none_of(libraries, [&](Library* library) { return library->obstacle_on(device).has_value(); });
 }
 
@@ -142,7 +143,7 @@ const Embedded::Builds& Embedded::builds(Target target) const {
 }
 
 const Compiled& Embedded::first_build() const {
-  return *std::ranges::find_if(builds(target()), [](const Build& build) { return build.has_libraries_for({}); })->code;
+  return *std::ranges::find_if(builds(target()), [](const Build& build) { return build.suits_device_of({}); })->code;
 }
 
 // The caller's structs are only declared in the generated header, so they may not be those that the generator saw.
@@ -171,7 +172,7 @@ void Embedded::call(const Invocation& invocation) const {
   check_layouts(signature().results, invocation.outputs);
   const Builds& candidates = builds(target_for(invocation));
   for (const Build& build : candidates) {
-    if (accepts(build.code->plan(), invocation.arguments) && build.has_libraries_for(invocation)) {
+    if (accepts(build.code->plan(), invocation.arguments) && build.suits_device_of(invocation)) {
       build.code->call(invocation);
       return;
     }
@@ -180,7 +181,7 @@ void Embedded::call(const Invocation& invocation) const {
   for (const Build& build : candidates)
     built.push_back(shapes_text(build.code->plan().parameters, &ParameterBinding::sizes));
   built.erase(std::unique(built.begin(), built.end()),
-              built.end());  // A variant may be built with and without libraries.
+              built.end());  // A variant may have several builds.
   throw ShapeError(fmt::format("{}: called with the shapes {}, but built for {}", package_.name,
                                shapes_text(invocation.arguments, &Operand::shape), fmt::join(built, " or ")));
 }

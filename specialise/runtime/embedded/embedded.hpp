@@ -34,8 +34,10 @@ class Embedded final : public Executable {
   struct Build {
     std::unique_ptr<Compiled> code;
     std::vector<Library*> libraries;
+    std::string model;  ///< Of the device that it was tuned for, if any.
 
-    [[nodiscard]] bool has_libraries_for(const Invocation& invocation) const;
+    /// Whether the call's device is of that model, and has the libraries.
+    [[nodiscard]] bool suits_device_of(const Invocation& invocation) const;
   };
   using Builds = std::vector<Build>;
 

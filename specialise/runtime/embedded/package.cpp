@@ -46,7 +46,7 @@ BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Plan, signature, parameters, results, reg
                         literal_bytes, steps, entries, sites, kernel_count, check_count, scratch_bytes, scratch_varies,
                         stored, shapes, tuning);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedImage, level, is_ptx, bytes);
-BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedBuild, variant, plan, source, images);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedBuild, variant, plan, source, images, device);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Package, name, cpu, cuda, nvrtc_version);
 
 namespace kiln::runtime {

@@ -29,11 +29,13 @@ struct PackedBuild {
   Plan plan;
   std::string source;
   std::vector<PackedImage> images;  ///< By ascending level, and PTX last.
+  std::string device = {};          ///< If it is tuned: the one model of device that is to run it.
 };
 
 struct Package {
   std::string name;
-  /// By variant. Where a build calls a library that a machine may lack, one that does not comes after it.
+  /// By variant. Where a build is tuned, or calls a library that a machine may lack, one that serves all comes after
+  /// it.
   std::vector<PackedBuild> cpu;
   std::vector<PackedBuild> cuda;  ///< The same, or none.
   int nvrtc_version = 0;          ///< Of the compiler that built them, as 12040 for 12.4.

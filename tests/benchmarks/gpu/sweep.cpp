@@ -1,86 +1,80 @@
-// Times the workloads on the GPU with other values for each number of `CudaSchedule`, one number at a time.
+// Tunes each workload, and prints what came of every value that was tried.
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <chrono>
 #include <iostream>
 #include <limits>
 
-#include "specialise/kernels/knobs.hpp"
-#include "tests/benchmarks/timing.hpp"
+#include <kiln/tune.hpp>
+
+#include "specialise/runtime/devices.hpp"
 #include "tests/benchmarks/workloads.hpp"
 #include "tests/simt/emulator.hpp"
 
 namespace kiln::bench {
 namespace {
 
-using kernels::Knob;
-
-/// The GPU's knobs that have other values worth timing, and that steer one of a kernel's shapes.
-std::vector<Knob> knobs_for(const Report& report) {
-  const auto is_used = [&](std::string_view shape) {
-    return std::ranges::any_of(report.shapes, [&](const std::string& line) {
-      return line.find(fmt::format(" is {}:", shape)) != std::string::npos;
-    });
-  };
-  std::vector<Knob> steering;
-  std::ranges::copy_if(kernels::knobs(), std::back_inserter(steering), [&](const Knob& knob) {
-    return knob.name.starts_with("cuda.") && !knob.candidates.empty() &&
-           (knob.shapes.empty() || std::ranges::any_of(knob.shapes, is_used));
-  });
-  return steering;
-}
+using Seconds = std::chrono::duration<double>;
 
 struct Settings {
   std::string filter;
+  std::string target;
+  std::string file;
   int shrink = 0;
-  double budget = 0.1;
-  double total_budget = std::numeric_limits<double>::infinity();
+  double per_value = 0.1;
+  double budget = std::numeric_limits<double>::infinity();
   bool emulated = false;
 };
 
-/// Gives the seconds for one call under a schedule.
-using Timer = std::function<double(const Schedule&)>;
+/// A workload without its types.
+struct Tunable {
+  Workload workload;
+  std::function<detail::ErasedKernel(const TuneOptions&)> tune;
+};
 
-template <class F, class... Inputs>
-Timer make_timer(double budget, const F& f, const Inputs&... inputs) {
-  const Stream stream(Target::cuda);
-  [[maybe_unused]] Random random(1);
-  [[maybe_unused]] const auto place = [&](const auto& input) {
-    return to_device(make_on_device(input, random, Target::cuda), stream);
-  };
-  const std::tuple<decltype(place(inputs))...> arguments{place(inputs)...};
-  return [=, sizes = sizes_of_inputs(inputs...)](const Schedule& schedule) {
-    const auto kernel = specialise(f, sizes, {.target = Target::cuda, .schedule = schedule}).on(stream);
-    // Without an argument on the device the result would come to the host, and its copy would hide the kernel.
-    auto results = std::apply(kernel, arguments);
-    Contender contender = {[&] { results = std::apply(kernel, arguments); }};
-    if constexpr (sizeof...(Inputs) == 0) contender.run = [&, out = to_device(results, stream)] { kernel.into(out); };
-    return race({&contender, 1}, [&] { stream.wait(); }, budget)[0];
-  };
+std::vector<Tunable> tunables(const Scale& scale, std::string_view filter) {
+  std::vector<Tunable> all;
+  for_each_workload(scale, [&](const Workload& workload, const auto& f, const auto&... inputs) {
+    // The workloads that time a call, or the way to the device, have no kernel worth tuning.
+    if (workload.name.starts_with("saxpy_") || !workload.name.starts_with(filter)) return;
+    all.push_back({workload, [=](const TuneOptions& options) {
+                     [[maybe_unused]] Random random(1);
+                     const Target target [[maybe_unused]] = options.options.target;
+                     const std::tuple<decltype(make_on_device(inputs, random, target))...> arguments{
+                         make_on_device(inputs, random, target)...};
+                     return std::apply([&](const auto&... each) { return tune(options, f, each...).erased(); },
+                                       arguments);
+                   }});
+  });
+  return all;
 }
 
 /// Prints each figure as soon as it has it. False if a value failed, which does not keep the others from being tried.
-bool sweep(std::string_view workload, const std::vector<Knob>& steering, const Timer& time,
-           const std::function<bool()>& out_of_time) {
-  const double usual = time({});
-  fmt::print("{}: {:.1f} us\n", workload, usual * 1e6);
+bool sweep(const Tunable& tunable, Target target, Seconds budget, const Settings& settings) try {
+  fmt::print("{}\n", tunable.workload.name);
   bool all_ran = true;
-  for (const Knob& knob : steering) {
-    fmt::print("  {:<21}({})", knob.name, knob.get({}));
-    for (const Index value : knob.candidates) {
-      Schedule schedule;
-      knob.set(schedule, value);
-      try {
-        fmt::print("  {}: {}", value, out_of_time() ? "out of time" : fmt::format("{:.3f}", usual / time(schedule)));
-      } catch (const Error& error) {
-        fmt::print("  {}: FAILED ({})", value, error.what());
-        all_ran = false;
-      }
-      std::fflush(stdout);
-    }
-    fmt::print("\n");
-  }
+  const auto print = [&](const TuneTrial& trial) {
+    const std::string outcome = trial.failure.empty() ? fmt::format("{:.3f}{}", trial.speed, trial.kept ? " kept" : "")
+                                                      : fmt::format("FAILED ({})", trial.failure);
+    fmt::print("  {:<32} {:<22}{:>11}  {}\n", trial.kernel.empty() ? "the whole plan" : trial.kernel, trial.knob,
+               trial.value, outcome);
+    std::fflush(stdout);
+    all_ran = all_ran && trial.failure.empty();
+  };
+  const detail::ErasedKernel kernel =
+      tunable.tune({.options = {.target = target},
+                    .budget = budget,
+                    .per_candidate = Seconds(settings.per_value),
+                    .tolerance = tunable.workload.tolerance / std::numeric_limits<float>::epsilon(),
+                    .progress = nullptr,
+                    .on_trial = print});
+  for (const std::string& note : kernel.report().tuning) fmt::print("  {}\n", note);
+  if (!settings.file.empty()) detail::save_tuning(settings.file, kernel);
   return all_ran;
+} catch (const Error& error) {
+  fmt::print("  FAILED ({})\n", error.what());
+  return false;
 }
 
 bool sweep_all(const Settings& settings) {
@@ -88,28 +82,24 @@ bool sweep_all(const Settings& settings) {
     simt::install();
     fmt::print("This is a rehearsal in the emulator. Its times and ratios say nothing about a GPU.\n");
   }
-  const Stream first(Target::cuda);  // Without a GPU this throws, once and for all workloads.
-  fmt::print("Each number has its default in brackets, and then the speed with other values: above 1 is faster.\n");
-  const auto out_of_time = [&, start = std::chrono::steady_clock::now()] {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() > settings.total_budget;
-  };
+  const Target asked = settings.emulated || settings.target == "cuda" ? Target::cuda
+                       : settings.target == "cpu"                     ? Target::cpu
+                                                                      : Target::automatic;
+  const runtime::Device& device = runtime::device_of(asked);  // Without a GPU this throws, once and for all workloads.
+  fmt::print("On {}. Each value has the call's speed over the best until then: above 1 is faster.\n", model_of(device));
+  const std::vector<Tunable> all =
+      tunables((device.is_host() ? cpu_scale : gpu_scale).quartered(settings.shrink), settings.filter);
+  if (all.empty()) throw Error(fmt::format("no workload's name starts with \"{}\"", settings.filter));
+  const auto start = std::chrono::steady_clock::now();
   bool all_ran = true;
-  for_each_workload(
-      gpu_scale.quartered(settings.shrink), [&](const Workload& workload, const auto& f, const auto&... inputs) {
-        // The workloads that time a call, or the way to the device, have no kernel worth tuning.
-        if (workload.name.starts_with("saxpy_") || !workload.name.starts_with(settings.filter)) return;
-        if (out_of_time()) {
-          fmt::print("{}: out of time\n", workload.name);
-          return;
-        }
-        try {
-          const Report report = specialise(f, sizes_of_inputs(inputs...), {.target = Target::cuda}).report();
-          all_ran &= sweep(workload.name, knobs_for(report), make_timer(settings.budget, f, inputs...), out_of_time);
-        } catch (const Error& error) {
-          fmt::print("{}: FAILED ({})\n", workload.name, error.what());
-          all_ran = false;
-        }
-      });
+  for (std::size_t k = 0; k < all.size(); ++k) {
+    const Seconds left = Seconds(settings.budget) - (std::chrono::steady_clock::now() - start);
+    if (left.count() <= 0) {
+      fmt::print("{}: out of time\n", all[k].workload.name);
+    } else {
+      all_ran &= sweep(all[k], device.properties().target, left / static_cast<double>(all.size() - k), settings);
+    }
+  }
   return all_ran;
 }
 
@@ -118,12 +108,15 @@ bool sweep_all(const Settings& settings) {
 
 int main(int argc, char** argv) {
   kiln::bench::Settings settings;
-  CLI::App app("Times the workloads on the GPU with other values for each number of kiln::CudaSchedule.");
+  CLI::App app("Tunes the workloads, and shows the speed with each other value of each knob.");
   app.add_option("workload", settings.filter, "Only the workloads whose names start like this");
   app.add_option("--shrink", settings.shrink, "Quarter the sizes this many times")->check(CLI::Range(0, 7));
-  app.add_option("--seconds", settings.budget, "The time to spend on each value")->check(CLI::PositiveNumber);
-  app.add_option("--budget", settings.total_budget, "Start nothing after so many seconds")->check(CLI::PositiveNumber);
-  app.add_flag("--emulator", settings.emulated, "Rehearse in the emulator, best with --shrink 7");
+  app.add_option("--seconds", settings.per_value, "The time to spend on each value")->check(CLI::PositiveNumber);
+  app.add_option("--budget", settings.budget, "The seconds that the workloads share")->check(CLI::PositiveNumber);
+  app.add_option("--save", settings.file, "Add the choices to this tuning file")->type_name("FILE");
+  auto* target = app.add_option("--target", settings.target, "By default the GPU, if there is one")
+                     ->check(CLI::IsMember({"cpu", "cuda"}));
+  app.add_flag("--emulator", settings.emulated, "Rehearse in the emulator, best with --shrink 7")->excludes(target);
   CLI11_PARSE(app, argc, argv);
   try {
     return kiln::bench::sweep_all(settings) ? 0 : 1;
