@@ -25,11 +25,22 @@ Flat choose_flat(const Sizing& sizing, const Elements& stores, Packing packing, 
       {"flat", count.pieces_of(threads * packing.per_thread()).at_most(most_blocks), threads, when}, stores, packing};
 }
 
+Shapes choose_for_folds(const Sizing& sizing, const kernels::Rows& rows, const kernels::Map& map) {
+  auto [shapes, untiled] = choose_product(sizing, map);
+  if (untiled.known() == 0) return shapes;
+  for (Shape& shape : choose_rows(sizing, rows, map.results)) {
+    std::optional<Size>& when = std::visit([](auto& x) -> Grid& { return x.grid; }, shape).when;
+    when = when.value_or(sizing.always()) && untiled;
+    shapes.push_back(std::move(shape));
+  }
+  return shapes;
+}
+
 }  // namespace
 
 Shapes choose(const Sizing& sizing, const kernels::Map& map) {
   const CudaSchedule& schedule = sizing.schedule();
-  if (const auto rows = kernels::find_rows(sizing.graph(), map)) return choose_rows(sizing, *rows, map.results);
+  if (const auto rows = kernels::find_rows(sizing.graph(), map)) return choose_for_folds(sizing, *rows, map);
   const Elements stores = kernels::unroll_short_axes(sizing.graph(), map, [&](const Elements& last) {
     return std::min(schedule.unroll_limit, sizing.most_copies(last));
   });

@@ -10,6 +10,12 @@ std::string teams_of(const Teams& x) {
   return format("{} threads{} share a row", x.size.text(), x.parts.known() == 1 ? "" : " in each of several blocks");
 }
 
+std::string numbers_of(const ProductTiles& x) {
+  return format("tiles of {} by {}, cells of {} by {}, {} steps at a time{}", x.rows.length(), x.columns.length(),
+                x.rows.cell, x.columns.cell, x.depth,
+                x.parts.known() == 1 ? "" : ", which several blocks may share out");
+}
+
 // clang-format off
 std::string numbers_of(const Flat& x) { return x.packing.text(); }
 std::string numbers_of(const Cells& x) { return format("cells of {}", emit::listed(x.counts, " by ")); }

@@ -12,6 +12,7 @@
 
 #include "specialise/cuda/lowering.hpp"
 #include "specialise/kernels/operators.hpp"
+#include "specialise/kernels/products.hpp"
 #include "specialise/kernels/rows.hpp"
 
 namespace kiln::cuda {
@@ -80,6 +81,39 @@ struct Tiled : Teams {
   Index unrolled = 1;
 };
 
+// ---- Maps whose folds are like a product of matrices ----
+
+/// A block takes a tile of the result, whose operands pass through shared memory. Each thread keeps a cell of it.
+struct ProductTiles {
+  /// The rows of a tile, or its columns.
+  struct Side {
+    Index cell = 1;
+    Index threads = 1;
+
+    [[nodiscard]] Index length() const { return cell * threads; }
+  };
+
+  /// How one fold goes through its steps.
+  struct Walk {
+    bool in_runs = false;           ///< Whether it adds short runs first, and then the runs.
+    bool left_along_steps = false;  ///< Whether the left operands of neighbouring steps are neighbours in memory.
+    bool right_along_steps = false;
+  };
+
+  Grid grid;
+  kernels::Product product;
+  Values stores;
+  Side rows;
+  Side columns;
+  Size parts;         ///< The blocks that share the steps of a tile.
+  Size status_words;  ///< The workspace through which those pass on their totals.
+  Index depth = 1;    ///< The steps in shared memory at once.
+  Index unrolled_steps = 1;
+  Index unrolled_rows = 1;  ///< Of a cell, while it is stored.
+  std::string_view index = {};
+  std::vector<Walk> walks = {};  ///< One for each fold.
+};
+
 // ---- The other collectives ----
 
 /// A scan whose element and stores use the same counters, without an outer axis that is 1 long.
@@ -144,8 +178,8 @@ struct Radix {
   Index key_passes = 1;
 };
 
-using Shape = std::variant<Flat, Cells, Transposed, Streamed, Resident, Tiled, RowScan, ColumnScan, FilterTiles,
-                           Balanced, Updates, Radix>;
+using Shape = std::variant<Flat, Cells, Transposed, Streamed, Resident, Tiled, ProductTiles, RowScan, ColumnScan,
+                           FilterTiles, Balanced, Updates, Radix>;
 using Shapes = std::vector<Shape>;
 
 Shapes choose(const Sizing& sizing, const kernels::Map& map);
@@ -161,6 +195,9 @@ Shapes choose_stencil(const Sizing& sizing, const Elements& stores);
 Cells choose_patches(const Sizing& sizing, const Elements& stores);
 std::optional<Transposed> choose_transposed(const Sizing& sizing, const Elements& stores);
 
+/// Also gives the condition under which none of these shapes runs, and the map needs another.
+std::pair<Shapes, Size> choose_product(const Sizing& sizing, const kernels::Map& map);
+
 /// A few blocks that each go through many elements, because each has something to set up and to merge.
 std::pair<Grid, Packing> choose_long_blocks(const Sizing& sizing, std::string_view shape, const Elements& elements);
 
@@ -173,6 +210,7 @@ void write(Lowering& lowering, const Transposed& shape);
 void write(Lowering& lowering, const Streamed& shape);
 void write(Lowering& lowering, const Resident& shape);
 void write(Lowering& lowering, const Tiled& shape);
+void write(Lowering& lowering, const ProductTiles& shape);
 void write(Lowering& lowering, const RowScan& shape);
 void write(Lowering& lowering, const ColumnScan& shape);
 void write(Lowering& lowering, const FilterTiles& shape);

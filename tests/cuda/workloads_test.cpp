@@ -5,48 +5,10 @@
 #include <set>
 #include <vector>
 
-#include "specialise/cuda/backend.hpp"
-#include "specialise/jit/nvrtc.hpp"
-#include "tests/cuda/support.hpp"
-#include "tests/simt/emulator.hpp"
+#include "tests/cuda/costs.hpp"
 
 namespace kiln::test {
 namespace {
-
-struct Compiled {
-  std::string log;  ///< With what `ptxas -v` says.
-  std::string ptx;
-};
-
-Compiled compile_with_nvrtc(const std::string& source, const std::string& arch) {
-  std::vector<std::string> flags = cuda::nvrtc_flags(false);
-  flags.insert(flags.end(), {"--gpu-architecture=" + arch, "--ptxas-options=-v"});
-  std::vector<const char*> options(flags.size());
-  std::ranges::transform(flags, options.begin(), &std::string::c_str);
-
-  const nvrtc::Library& nvrtc = nvrtc::real_library();
-  nvrtc::Program program = nullptr;
-  nvrtc.create_program(&program, source.c_str(), "module.cu", 0, nullptr, nullptr);
-  const nvrtc::Result result = nvrtc.compile_program(program, static_cast<int>(options.size()), options.data());
-  const auto text = [&](auto get_size, auto get_text) {
-    std::size_t size = 0;
-    get_size(program, &size);
-    std::string whole(size, '\0');
-    get_text(program, whole.data());
-    return whole;
-  };
-  Compiled compiled = {text(nvrtc.get_program_log_size, nvrtc.get_program_log),
-                       text(nvrtc.get_ptx_size, nvrtc.get_ptx)};
-  nvrtc.destroy_program(&program);
-  BOOST_REQUIRE_MESSAGE(result == nvrtc::Result::success, compiled.log);
-  return compiled;
-}
-
-std::size_t occurrences(const std::string& text, std::string_view part) {
-  std::size_t count = 0;
-  for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
-  return count;
-}
 
 /// The kernel shape of each workload at its full size.
 const std::map<std::string_view, std::string_view> shapes = {{"saxpy", "flat"},
@@ -88,16 +50,6 @@ std::size_t bytes_of(const T& value) {
   }
 }
 
-simt::Traffic total_traffic() {
-  simt::Traffic total;
-  for (const auto& [name, traffic] : simt::take_traffic()) {
-    total.bytes_read += traffic.bytes_read;
-    total.bytes_written += traffic.bytes_written;
-    total.wide_bytes += traffic.wide_bytes;
-  }
-  return total;
-}
-
 void check_traffic(std::string_view workload, std::size_t argument_bytes, std::size_t result_bytes, bool specialised) {
   constexpr std::size_t scalar_bytes = 16;
   const simt::Traffic moved = total_traffic();
@@ -122,8 +74,7 @@ BOOST_AUTO_TEST_CASE(compile_without_spills_and_with_wide_loads, *needs_real_nvr
       BOOST_TEST(kernel.report().kernels <= workload.most_kernels);
       const Compiled compiled = compile_with_nvrtc(kernel.source(), "sm_90");
       BOOST_TEST_MESSAGE(workload.name << ":\n" << compiled.log.c_str());
-      BOOST_TEST(occurrences(compiled.log, " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads") ==
-                 occurrences(kernel.source(), "__global__"));
+      BOOST_TEST(has_no_spills(kernel.source(), compiled));
       BOOST_TEST(occurrences(compiled.ptx, "call.uni") == 0U);
       const std::size_t wide_loads =
           occurrences(compiled.ptx, "ld.global.v4") + occurrences(compiled.ptx, "ld.global.nc.v4");
