@@ -166,6 +166,11 @@ class RowChooser : Sizing {
     return all;
   }
 
+  /// The widest of the stores.
+  [[nodiscard]] Index stored_bytes() const {
+    return std::ranges::max(each(stores_, [&](Value store) { return kernels::bytes_of(graph(), store); }));
+  }
+
   std::optional<Resident> resident() {
     const std::optional<Elements> all = common_pass();
     if (!all) return std::nullopt;
@@ -179,7 +184,10 @@ class RowChooser : Sizing {
     const Index wanted =
         std::max<Index>(std::min(schedule().map_bytes / bytes, 2 * most_copies(*all)) / packing.width, 1);
     const Index threads = most_threads(false);
-    const Index team = std::min(power_below((2 * ((packs + wanted - 1) / wanted)) - 1), threads);
+    // The first-level cache gathers scattered loads, but not stores. So a team that stores covers whole sectors.
+    const Index side_by_side =
+        rows_.columns.empty() ? 1 : std::min(sector_bytes / (stored_bytes() * packing.width), power_below(packs));
+    const Index team = std::min(power_below((2 * std::max((packs + wanted - 1) / wanted, side_by_side)) - 1), threads);
     packing.depth = (packs + team - 1) / team;
     if (length * bytes > schedule().resident_bytes || packing.depth > 2 * wanted) return std::nullopt;
     for (Pass& pass : passes_) pass.packing = {1, power_below(std::min<Index>(packing.per_thread(), 4)), false};

@@ -91,9 +91,12 @@ kernels::Lowered Lowering::finish(std::string& module) {
       if (launch.symbol == function.name) launch.indirect = indirect;
     }
   }
-  // Launches with a condition are alternatives.
-  const auto is_sure = [](const kernels::Launch& launch) { return !launch.when; };
-  lowered_.kernel_count = std::max<std::size_t>(std::ranges::count_if(lowered_.launches, is_sure), 1);
+  // Launches with different conditions are alternatives.
+  for (const kernels::Launch& launch : lowered_.launches) {
+    const auto runs_with_it = [&](const kernels::Launch& other) { return !other.when || other.when == launch.when; };
+    lowered_.kernel_count =
+        std::max<std::size_t>(lowered_.kernel_count, std::ranges::count_if(lowered_.launches, runs_with_it));
+  }
   return std::move(lowered_);
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "specialise/cuda/shapes.hpp"
+#include "specialise/kernels/axes.hpp"
 #include "specialise/kernels/unrolling.hpp"
 #include "staging/simplify/rewriter.hpp"
 
@@ -27,7 +28,7 @@ ScanWork work_of(const Sizing& sizing, const kernels::Scan& scan) {
   const Values axes(counters.begin() + (is_vector ? 1 : 0), counters.end());
   const Values indices = is_vector ? joined({graph.index(0)}, axes) : axes;
   const Span variables = scan.store.parameters;
-  return {&scan,
+  return {scan,
           {axes, simplify::substitute(graph, scan.element.results, counters, indices)},
           to_values(variables.subspan(counters.size())),
           simplify::substitute(graph, scan.store.results, variables.first(counters.size()), indices)};
@@ -36,17 +37,35 @@ ScanWork work_of(const Sizing& sizing, const kernels::Scan& scan) {
 /// The element, its stores and one use of the operator: what a thread repeats for each element that it holds.
 Elements one_step_of(Graph& graph, const ScanWork& work) {
   const Values& fields = work.element.results;
-  const ir::Region& combine = work.scan->combine;
+  const ir::Region& combine = work.scan.combine;
   const Values combined = simplify::substitute(graph, combine.results, combine.parameters, joined(fields, fields));
   return {work.element.axes, joined(simplify::substitute(graph, work.stores, work.prefix, combined), fields)};
 }
 
 /// With several rows, each element is tagged with whether it starts one.
-bool restarts(const ScanWork& work) { return work.element.axes.size() > 1; }
+bool restarts(const ScanWork& work) { return work.starts_row.has_value(); }
 
 /// An upper bound on the words of an element with that tag.
 Index tagged_words(const Sizing& sizing, const ScanWork& work) {
   return sizing.words_of(work.prefix) + (restarts(work) ? 2 : 0);
+}
+
+/// Marks the start of each row. A pack cannot straddle two rows, so where their length may not suit wide packs, the
+/// rows become one axis if they follow each other in memory.
+ScanWork with_row_starts(const Sizing& sizing, ScanWork work) {
+  if (work.element.axes.size() == 1) return work;
+  const Size length = sizing.extent(work.element.axes.back());
+  work.starts_row = sizing.size(work.element.axes.back()).equals(0).value();
+  constexpr Index widest_pack = 16;
+  if ((length % widest_pack).known() == 0) return work;
+  ir::Region merged = {work.element.axes, joined(work.element.results, work.stores)};
+  kernels::merge_axes(sizing.graph(), merged);
+  if (merged.parameters.size() > 1) return work;
+  const std::size_t fields = work.element.results.size();
+  work.element = {merged.parameters, to_values(Span(merged.results).first(fields))};
+  work.stores = to_values(Span(merged.results).subspan(fields));
+  work.starts_row = (sizing.size(merged.parameters.front()) % length.at_least(1)).equals(0).value();
+  return work;
 }
 
 RowScan choose_row_scan(const Sizing& sizing, const ScanWork& work) {
@@ -55,7 +74,7 @@ RowScan choose_row_scan(const Sizing& sizing, const ScanWork& work) {
   const Packing packing =
       choose_tile(sizing, one_step_of(sizing.graph(), work), restarts(work) ? words - 1 : words, threads);
   const Size tiles = sizing.count(work.element.axes).pieces_of(threads * packing.per_thread());
-  return {{"scan_rows", tiles.at_least(work.scan->exclusive ? 1 : 0), threads}, work, packing};
+  return {{"scan_rows", tiles.at_least(work.scan.exclusive ? 1 : 0), threads}, work, packing};
 }
 
 /// The scanned axis of a scan along columns, and the others, which choose the column.
@@ -80,6 +99,42 @@ ColumnScan choose_column_scan(const Sizing& sizing, const ScanWork& work) {
   const Size width = columns.power_above().at_most(warp).at_least(block / steps.pieces_of(run).power_above());
   const Size tiles_down = steps.pieces_of(block / width * run);
   return {{"scan_columns", tiles_down * columns.pieces_of(width), threads}, work, run, width, tiles_down};
+}
+
+/// A scan down a few columns as one along rows, whose elements have the fields of all those columns. Threads that each
+/// took one column would use little of each sector. Nothing if there are more columns, or if they are too costly.
+std::optional<kernels::Scan> with_columns_as_fields(const Sizing& sizing, const kernels::Scan& scan) {
+  constexpr Index most_words = 8;
+  Graph& graph = sizing.graph();
+  const Span axes = scan.element.parameters;
+  const Span prefix = Span(scan.store.parameters).subspan(axes.size());
+  const Index columns = sizing.extent(axes.back()).known().value_or(0);
+  const Index affordable = sizing.most_copies(one_step_of(graph, work_of(sizing, scan)));
+  if (columns < 1 ||
+      columns > std::min({sizing.schedule().unroll_limit, affordable, most_words / sizing.words_of(prefix)}) ||
+      sizing.extent(axes[1]).most() <= sizing.schedule().column_run) {
+    return std::nullopt;
+  }
+  const ir::Builder b(graph);
+  kernels::Scan wide = {
+      {to_values(axes.first(2)), kernels::repeat(graph, scan.element.results, axes.back(), graph.index(0), columns)},
+      {}};
+  wide.store.parameters = to_values(Span(scan.store.parameters).first(2));
+  Values right_sides;
+  for (Index column = 0; column < columns; ++column) {
+    const Values left = b.variables_like(prefix);
+    const Values right = b.variables_like(prefix);
+    append(wide.combine.parameters, left);
+    append(right_sides, right);
+    append(wide.combine.results,
+           simplify::substitute(graph, scan.combine.results, scan.combine.parameters, joined(left, right)));
+    const Values own = b.variables_like(prefix);
+    append(wide.store.parameters, own);
+    append(wide.store.results, simplify::substitute(graph, scan.store.results, Span(scan.store.parameters).subspan(2),
+                                                    joined({graph.index(column)}, own)));
+  }
+  append(wide.combine.parameters, right_sides);
+  return wide;
 }
 
 // ---- Writing ----
@@ -110,9 +165,9 @@ std::string declare_pack_stores(const Sizing& sizing, Writer& writer, const Scan
 }  // namespace
 
 Shapes choose(const Sizing& sizing, const kernels::Scan& scan) {
-  const ScanWork work = work_of(sizing, scan);
-  if (scan.is_along_rows()) return {choose_row_scan(sizing, work)};
-  return {choose_column_scan(sizing, work)};
+  if (scan.is_along_rows()) return {choose_row_scan(sizing, with_row_starts(sizing, work_of(sizing, scan)))};
+  if (const auto wide = with_columns_as_fields(sizing, scan)) return choose(sizing, *wide);
+  return {choose_column_scan(sizing, work_of(sizing, scan))};
 }
 
 Shapes choose(const Sizing& sizing, const kernels::Filter& filter) {
@@ -125,9 +180,9 @@ Shapes choose(const Sizing& sizing, const kernels::Filter& filter) {
 
 void write(Lowering& lowering, const RowScan& shape) {
   const ScanWork& work = shape.work;
-  const kernels::Scan& scan = *work.scan;
+  const kernels::Scan& scan = work.scan;
   Elements element = work.element;
-  if (restarts(work)) element.results.push_back(lowering.size(element.axes.back()).equals(0).value());
+  if (restarts(work)) element.results.push_back(*work.starts_row);
   const bool rounds = lowering.graph().grouping_matters(scan.combine);
   const Size tiles = shape.grid.blocks;
   const std::string statuses = lowering.statuses(tiles * status_words(tagged_words(lowering, work), rounds), tiles > 1);
@@ -156,7 +211,7 @@ void write(Lowering& lowering, const RowScan& shape) {
 
 void write(Lowering& lowering, const ColumnScan& shape) {
   const ScanWork& work = shape.work;
-  const ir::Region& combine = work.scan->combine;
+  const ir::Region& combine = work.scan.combine;
   const auto axes = step_and_columns(work);
   const Size columns = lowering.count(axes.second);
   const Size steps = lowering.extent(axes.first);

@@ -19,7 +19,7 @@ std::string numbers_of(const ProductTiles& x) {
 // clang-format off
 std::string numbers_of(const Flat& x) { return x.packing.text(); }
 std::string numbers_of(const Cells& x) { return format("cells of {}", emit::listed(x.counts, " by ")); }
-std::string numbers_of(const Transposed& x) { return format("tiles of {0} by {0}", x.side); }
+std::string numbers_of(const Transposed& x) { return format("tiles of {} by {}", x.rows.text(), x.columns.text()); }
 std::string numbers_of(const Streamed& x) { return format("{}, {}", teams_of(x), x.passes.front().packing.text()); }
 std::string numbers_of(const Resident& x) { return format("{}, {}", teams_of(x), x.packing.text()); }
 std::string numbers_of(const Tiled& x) { return format("{} steps unrolled", x.unrolled); }
@@ -29,6 +29,7 @@ std::string numbers_of(const FilterTiles& x) { return x.packing.text(); }
 std::string numbers_of(const Balanced& x) { return format("runs of {}", x.run); }
 std::string numbers_of(const Updates& x) { return x.packing.text() + (x.capacity > 0 ? format(", {} bins", x.capacity) : ""); }
 std::string numbers_of(const Radix& x) { return format("{} passes, {} items for each thread", x.passes, x.run); }
+std::string numbers_of(const Network& x) { return format("{} places for each row", x.padded.text()); }
 // clang-format on
 
 }  // namespace

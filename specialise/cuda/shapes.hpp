@@ -34,13 +34,15 @@ struct Cells {
   std::vector<Size> threads;  ///< Those of a block along each axis.
 };
 
-/// Loads that run down the columns of the result pass through a square tile in shared memory.
+/// Loads that run down the columns of the result pass through a tile in shared memory.
 struct Transposed {
   Grid grid;
   Elements stores;
   Value down = {};  ///< The axis along which those loads are contiguous.
   Values loads;
-  Index side = 0;
+  Index side = 0;  ///< Of a square tile. Every tile has that one's area.
+  Size rows;
+  Size columns;
 };
 
 // ---- Maps with folds along their rows ----
@@ -118,10 +120,11 @@ struct ProductTiles {
 
 /// A scan whose element and stores use the same counters, without an outer axis that is 1 long.
 struct ScanWork {
-  const kernels::Scan* scan = nullptr;
+  kernels::Scan scan;
   Elements element;
   Values prefix;  ///< The variables of `stores`.
   Values stores;
+  std::optional<Value> starts_row = {};  ///< Whether an element does, if there are several rows.
 };
 
 /// Rows are one long scan that starts afresh at each, so any length of row fills the machine.
@@ -178,8 +181,15 @@ struct Radix {
   Index key_passes = 1;
 };
 
+/// A block sorts whole rows, by a sorting network.
+struct Network {
+  Grid grid;
+  const kernels::Sort* sort = nullptr;
+  Size padded;  ///< The places for each row: a power of two.
+};
+
 using Shape = std::variant<Flat, Cells, Transposed, Streamed, Resident, Tiled, ProductTiles, RowScan, ColumnScan,
-                           FilterTiles, Balanced, Updates, Radix>;
+                           FilterTiles, Balanced, Updates, Radix, Network>;
 using Shapes = std::vector<Shape>;
 
 Shapes choose(const Sizing& sizing, const kernels::Map& map);
@@ -197,6 +207,9 @@ std::optional<Transposed> choose_transposed(const Sizing& sizing, const Elements
 
 /// Also gives the condition under which none of these shapes runs, and the map needs another.
 std::pair<Shapes, Size> choose_product(const Sizing& sizing, const kernels::Map& map);
+
+/// Its condition is that the rows are short enough.
+Network choose_network(const Sizing& sizing, const kernels::Sort& sort);
 
 /// A few blocks that each go through many elements, because each has something to set up and to merge.
 std::pair<Grid, Packing> choose_long_blocks(const Sizing& sizing, std::string_view shape, const Elements& elements);
@@ -217,5 +230,6 @@ void write(Lowering& lowering, const FilterTiles& shape);
 void write(Lowering& lowering, const Balanced& shape);
 void write(Lowering& lowering, const Updates& shape);
 void write(Lowering& lowering, const Radix& shape);
+void write(Lowering& lowering, const Network& shape);
 
 }  // namespace kiln::cuda

@@ -10,6 +10,9 @@ namespace kiln::cuda {
 /// The threads that step together, and can exchange registers. Each is a *lane* of its warp.
 inline constexpr Index warp = 32;
 
+/// The least that a GPU moves to or from its memory at a time.
+inline constexpr Index sector_bytes = 32;
+
 /// Of the 48 KiB that a block may declare, what is left for a kernel's large array.
 inline constexpr Index shared_bytes = 40 * 1024;
 

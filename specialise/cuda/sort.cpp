@@ -63,9 +63,7 @@ Index bytes_to_hold(ir::Wide most) {
   return bytes;
 }
 
-}  // namespace
-
-Shapes choose(const Sizing& sizing, const kernels::Sort& given) {
+Radix choose_radix(const Sizing& sizing, const kernels::Sort& given, const Size& when) {
   constexpr Index cheap = 16;
   Graph& graph = sizing.graph();
   const kernels::Sort sort = given.has_rows() ? kernels::Sort{over_positions(graph, given.element), given.key,
@@ -89,29 +87,31 @@ Shapes choose(const Sizing& sizing, const kernels::Sort& given) {
   const Index affordable = std::min<Index>(sizing.schedule().sort_bytes, 128) / (4 * sizing.words_of(items.results));
   const auto enough = static_cast<Index>(std::min<ir::Wide>((count.most() + radix - 1) / radix, radix));
   const Index run = std::max<Index>(std::min(affordable, enough), 1);
-  const auto [counting, packing] = choose_long_blocks(sizing, "digits", items);
+  auto [counting, packing] = choose_long_blocks(sizing, "digits", items);
   const bool kept = may_round(graph, items.results) || sizing.cost_of(items) > cheap;
-  return {Radix{{"pass", count.pieces_of(radix * run), radix},
-                counting,
-                sort,
-                items,
-                packing,
-                indirect,
-                kept,
-                passes,
-                run,
-                length,
-                key_passes}};
+  counting.when = when;
+  const Grid grid = {"pass", count.pieces_of(radix * run), radix, when};
+  return {grid, counting, sort, items, packing, indirect, kept, passes, run, length, key_passes};
+}
+
+}  // namespace
+
+Shapes choose(const Sizing& sizing, const kernels::Sort& sort) {
+  const Network network = choose_network(sizing, sort);
+  const Size is_short = *network.grid.when;
+  // A vector is seldom short, so code for all sizes does without the network, and is quicker to compile.
+  if (!sort.has_rows() && !is_short.known()) return {choose_radix(sizing, sort, sizing.always())};
+  return {network, choose_radix(sizing, sort, !is_short)};
 }
 
 void write(Lowering& lowering, const Radix& shape) {
   const Elements& items = shape.items;
-  const Size count = lowering.count(items.axes);
-  const std::string_view index = lowering.index_type(count);
+  const std::string_view index = lowering.index_type(lowering.count(items.axes));
+  const Size count = lowering.count(items.axes).only_if(*shape.grid.when);
   const Index bytes = 4 * lowering.words_of(items.results);
   const std::string even = lowering.workspace("even", count * (shape.kept || shape.passes > 2 ? 1 : 0), bytes, false);
   const std::string odd = lowering.workspace("odd", count * (shape.passes > 1 ? 1 : 0), bytes, false);
-  const std::string statuses = lowering.statuses((shape.grid.blocks + shape.passes) * radix, lowering.always());
+  const std::string statuses = lowering.statuses((shape.grid.blocks + shape.passes) * radix, *shape.grid.when);
   const std::string workspace = fmt::format("kiln::SortWorkspace<{}>{{{}}}", shape.passes, statuses);
 
   lowering.launch(shape.counting, [&](Writer& writer) {

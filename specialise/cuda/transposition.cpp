@@ -1,5 +1,6 @@
 // Maps that read along another axis than they write. See `transpose_tile` in prelude/tiles.cuh.
 #include <algorithm>
+#include <tuple>
 
 #include "specialise/cuda/shapes.hpp"
 #include "specialise/kernels/accesses.hpp"
@@ -7,14 +8,15 @@
 namespace kiln::cuda {
 namespace {
 
-/// Loads that are contiguous along `axis`, and far apart along the last one.
+/// Loads that are contiguous along `axis`, and along the last one are far apart or step over all of `axis`.
 Values crossing_loads(const Graph& graph, const Elements& stores, Value axis) {
   constexpr Index near = 64;
   Values loads = leading_loads(graph, stores);
   std::erase_if(loads, [&](Value load) {
     const Index down = kernels::byte_step_of(graph, load, axis).value_or(0);
-    return down == 0 || down > near ||
-           kernels::byte_step_of(graph, load, stores.axes.back()).value_or(near + 1) <= near;
+    const Index along = kernels::byte_step_of(graph, load, stores.axes.back()).value_or(near + 1);
+    const bool interleaves = along > down && graph.bounds(graph.extent_of(axis)).high * down <= along;
+    return down == 0 || down > near || (along <= near && !interleaves);
   });
   return loads;
 }
@@ -29,7 +31,7 @@ Values planes_of(const Elements& stores, Value down) {
 std::optional<Transposed> choose_tiles(const Sizing& sizing, const Elements& stores, Value down, const Values& loads) {
   const CudaSchedule& schedule = sizing.schedule();
   const auto fits = [bytes = 4 * sizing.words_of(loads)](Index side) {
-    return side * (side + 1) * bytes <= shared_bytes;
+    return ((side * side) + std::max(side, warp)) * bytes <= shared_bytes;
   };
   const Index most_elements = schedule.threads * sizing.most_copies(stores);
   Index side = std::clamp<Index>(power_below(schedule.transpose_side), 8, schedule.threads);
@@ -37,10 +39,15 @@ std::optional<Transposed> choose_tiles(const Sizing& sizing, const Elements& sto
 
   const Size height = sizing.extent(down);
   const Size width = sizing.extent(stores.axes.back());
-  const Size blocks = sizing.count(planes_of(stores, down)) * height.pieces_of(side) * width.pieces_of(side);
-  const Grid grid = {"transposed", blocks, std::min(schedule.threads, side * side),
-                     height.at_most(width) >= schedule.transpose_least};
-  return fits(side) && grid.may_run() ? std::optional(Transposed{grid, stores, down, loads, side}) : std::nullopt;
+  // Where there are few rows, a tile is as much wider. A plain map would go through the whole input for each row.
+  const Size rows = height.power_above().at_most(side);
+  const Size columns = sizing.size(side * side) / rows;
+  const Size blocks = sizing.count(planes_of(stores, down)) * height.pieces_of(rows) * width.pieces_of(columns);
+  const Size suits =
+      width >= schedule.transpose_least && height > 1 && !(height < schedule.transpose_least && width < columns);
+  const Grid grid = {"transposed", blocks, std::min(schedule.threads, side * side), suits};
+  return fits(side) && grid.may_run() ? std::optional(Transposed{grid, stores, down, loads, side, rows, columns})
+                                      : std::nullopt;
 }
 
 }  // namespace
@@ -62,9 +69,11 @@ void write(Lowering& lowering, const Transposed& shape) {
   lowering.launch(shape.grid, [&](Writer& writer) {
     writer.use(prelude::tiles);
     writer.line("u32 block = blockIdx.x;");
-    for (const auto& [name, extent] : {std::pair("left", width), std::pair("top", height)}) {
-      writer.print("const {0} {1} = {0}(kiln::take_index(block, {2})) * {3};", index, name,
-                   writer.pass("tiles", extent.pieces_of(shape.side)), shape.side);
+    for (const auto& [name, extent, side] :
+         {std::tuple("left", width, shape.columns), std::tuple("top", height, shape.rows)}) {
+      const std::string tiles = writer.pass("tiles", extent.pieces_of(side));
+      writer.print("const {0} {1} = {0}(kiln::take_index(block, {2})) * {3};", index, name, tiles,
+                   writer.pass("side", side));
     }
     writer.split(planes_of(shape.stores, shape.down), "block", "u32");
     writer.hoist(shape.stores.results);
@@ -75,9 +84,9 @@ void write(Lowering& lowering, const Transposed& shape) {
       writer.unpack(shape.loads, "fetched");
       writer.compute(shape.stores.results);
     });
-    writer.invoke(
-        instance("kiln::transpose_tile", {shape.grid.threads, shape.side}),
-        {"top", "left", writer.pass("height", height, index), writer.pass("width", width, index), fetch, finish});
+    writer.invoke(instance("kiln::transpose_tile", {shape.grid.threads, shape.side * shape.side, shape.side}),
+                  {writer.pass("side", shape.rows), "top", "left", writer.pass("height", height, index),
+                   writer.pass("width", width, index), fetch, finish});
   });
 }
 

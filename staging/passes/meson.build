@@ -10,6 +10,7 @@ staging_sources += files(
   'lifting.cpp',
   'lower_contractions.cpp',
   'lower_faults.cpp',
+  'merge_permutes.cpp',
   'merge_repeats.cpp',
   'narrow_folds.cpp',
   'pipeline.cpp',

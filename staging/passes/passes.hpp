@@ -48,6 +48,9 @@ ir::Program fuse_scans(ir::Program&& program, const Request& request);
 /// Gives a long fold an array of its own if it shares an element with one that walks through memory the other way.
 ir::Program separate_folds(ir::Program&& program, const Request& request);
 
+/// Makes one permute of those that send their elements to the same places.
+ir::Program merge_permutes(ir::Program&& program, const Request& request);
+
 /// Moves the reads of an array before its update, so that the update can be done in place.
 ir::Program reuse_arrays(ir::Program&& program, const Request& request);
 

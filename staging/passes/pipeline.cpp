@@ -31,6 +31,7 @@ constexpr std::array pipeline = {
     Pass{"fuse_scans", fuse_scans},
     Pass{"separate_folds", separate_folds},
     Pass{"prune", prune},
+    Pass{"merge_permutes", merge_permutes},
     Pass{"reuse_arrays", reuse_arrays},
 };
 // clang-format on

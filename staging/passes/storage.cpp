@@ -119,7 +119,14 @@ class StorageChooser {
     if (const auto producer = generator_of(used)) escaping_.insert(*producer);
   }
 
-  /// An element's cost includes its share of the cheap producers that it would bring along.
+  /// Whether a read in the element of a `Generate` is the same all along that one's last axis.
+  [[nodiscard]] bool is_shared_by_row(Value read) const {
+    const Node& reader = graph_[placement_[placement_.home(read)].owner];
+    return reader.is<ir::Generate>() && !graph_.depends_on(read, counters_of(reader).back());
+  }
+
+  /// An element's cost includes its share of the cheap producers that it would bring along. A fold that serves a whole
+  /// row is computed once for that row, and so adds next to nothing.
   void measure_costs() {
     for (const Value value : values_) {
       if (!graph_[value].is<ir::Generate>()) continue;
@@ -130,7 +137,7 @@ class StorageChooser {
       const Values& reads = reads_[value];
       for (const Value read : reads) {
         const std::size_t block = placement_.home(read);
-        if (block != ir::Placement::outermost)
+        if (block != ir::Placement::outermost && !(has_fold(value) && is_shared_by_row(read)))
           costs_[placement_[block].owner] += std::max<Index>((cost / std::ssize(reads)) - view_cost, 0);
       }
     }

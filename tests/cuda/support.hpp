@@ -32,7 +32,8 @@ inline constexpr CudaSchedule small_schedule = {.threads = 64,
                                                 .many_rows = 100,
                                                 .fold_blocks = 4,
                                                 .block_rounds = 1,
-                                                .bin_bytes = 1024};
+                                                .bin_bytes = 1024,
+                                                .sorted_row = 0};
 
 inline Options cuda_with(const CudaSchedule& schedule) {
   return {.target = Target::cuda, .schedule = {.cuda = schedule}};

@@ -5,26 +5,31 @@
 
 namespace kiln {
 
-/// Covers a square of `Side` from (`top`, `left`). Lanes run down its columns to `fetch(y, x)`, and along its rows to
-/// `finish(y, x, fetched)`, so that both are coalesced.
-template <int Threads, int Side, class I, class Fetch, class Finish>
-KILN_FUNCTION void transpose_tile(I top, I left, I height, I width, const Fetch& fetch, const Finish& finish) {
-  constexpr int pitch = Side + 1;  // Odd, so that a column lies in distinct banks too.
-  constexpr int lines = Threads / Side;
-  __shared__ SharedArray<decltype(fetch(top, left)), Side * pitch> tile;
-  const auto within = [](I at, I extent) KILN_LAMBDA { return extent % Side == 0 ? at : min(at, extent - 1); };
-  const int fast = thread_index() % Side;
-  const int slow = thread_index() / Side;
+/// Covers `Area` elements in `rows` rows from (`top`, `left`). Lanes run down the tile's columns to `fetch(y, x)`, and
+/// along its rows to `finish(y, x, fetched)`, so that both are coalesced. `rows` is a power of two, at most `MostRows`.
+template <int Threads, int Area, int MostRows, class I, class Fetch, class Finish>
+KILN_FUNCTION void transpose_tile(int rows, I top, I left, I height, I width, const Fetch& fetch,
+                                  const Finish& finish) {
+  __shared__ SharedArray<decltype(fetch(top, left)), Area + (MostRows > 32 ? MostRows : 32)> tile;
+  const int columns = Area >> countr_zero(rows);
+  const int pitch =
+      columns + max(32 >> countr_zero(rows), 1);  // So that a warp's part of a column lies in distinct banks.
+  const auto within = [](I at, I extent, int side)
+                          KILN_LAMBDA { return (extent & (side - 1)) == 0 ? at : min(at, extent - 1); };
+  const int thread = int(threadIdx.x % Threads);
 #pragma unroll
-  for (int k = 0; k < Side; k += lines) {
-    tile.set(fast * pitch + slow + k, fetch(within(top + fast, height), within(left + slow + k, width)));
+  for (int k = 0; k < Area; k += Threads) {
+    const int y = thread & (rows - 1);
+    const int x = (thread >> countr_zero(rows)) + (k >> countr_zero(rows));
+    tile.set(y * pitch + x, fetch(within(top + y, height, rows), within(left + x, width, columns)));
   }
   __syncthreads();
-  if (within(left + fast, width) != left + fast) return;
 #pragma unroll
-  for (int k = 0; k < Side; k += lines) {
-    const I y = top + slow + k;
-    if (within(y, height) == y) finish(y, left + fast, tile[(slow + k) * pitch + fast]);
+  for (int k = 0; k < Area; k += Threads) {
+    const int y = (thread >> countr_zero(columns)) + (k >> countr_zero(columns));
+    const int x = (thread & (columns - 1)) + (k & (columns - 1));
+    if (within(top + y, height, rows) == top + y && within(left + x, width, columns) == left + x)
+      finish(top + y, left + x, tile[y * pitch + x]);
   }
 }
 
