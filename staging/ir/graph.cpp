@@ -48,27 +48,47 @@ Value Graph::add(Node node) {
   node.for_each_use([&](Value used) { fails = fails || can_fail(used); });
   // A counter exists only where its extent did not fail.
   fails = fails && !node.is<Counter>();
-  Values free = find_free_variables(node, value);
+  const std::uint32_t free = find_free_variables(node, value);
   const Interval interval = find_bounds(node);
-  entries_.push_back({std::move(node), std::move(free), interval, fails});
+  node.for_each_use([&](Value used) { linked_.push_back(used); });
+  for (const Region& region : node.regions) append(linked_, region.parameters);
+  static_assert(std::variant_size_v<Kind> <= 64);
+  kinds_ |= std::uint64_t{1} << node.kind.index();
+  entries_.push_back({std::move(node), interval});
+  links_.push_back({linked_.size(), free, fails});
   by_hash_.insert(hash, value);
   return value;
 }
 
-Values Graph::find_free_variables(const Node& node, Value self) const {
-  Values free;
+std::uint32_t Graph::find_free_variables(const Node& node, Value self) {
+  if (free_sets_.empty()) free_sets_.emplace_back();
+  // The answer so far: an operand's set for as long as that covers the others', and then one of its own.
+  std::uint32_t shared = 0;
+  std::optional<Values> own;
   node.for_each_use([&](Value used) {
-    const Values& more = free_variables(used);
-    if (std::includes(free.begin(), free.end(), more.begin(), more.end())) return;
+    const std::uint32_t theirs = links_[index_of(used)].free;
+    if (theirs == shared || theirs == 0) return;
+    const Values& so_far = own ? *own : free_sets_[shared];
+    const Values& more = free_sets_[theirs];
+    if (std::ranges::includes(so_far, more)) return;
+    if (std::ranges::includes(more, so_far)) {
+      shared = theirs;
+      own.reset();
+      return;
+    }
     Values merged;
-    std::set_union(free.begin(), free.end(), more.begin(), more.end(), std::back_inserter(merged));
-    free = std::move(merged);
+    std::ranges::set_union(so_far, more, std::back_inserter(merged));
+    own = std::move(merged);
   });
+  const bool is_variable = node.is<Counter, Variable>();
+  if (!own && !is_variable && node.regions.empty()) return shared;
+  Values free = own ? std::move(*own) : free_sets_[shared];
   for (const Region& region : node.regions) {
     for (const Value parameter : region.parameters) std::erase(free, parameter);
   }
-  if (node.is<Counter, Variable>()) free.push_back(self);
-  return free;
+  if (is_variable) free.push_back(self);
+  free_sets_.push_back(std::move(free));
+  return free_sets_.size() - 1;
 }
 
 Interval Graph::find_bounds(const Node& node) const {
@@ -174,9 +194,8 @@ bool Graph::depends_on(Value value, Span variables) const {
 
 Values Graph::reachable(Span roots) const {
   return walk(roots, [&](Value value, const auto& visit) {
-    const Node& node = (*this)[value];
-    node.for_each_use(visit);
-    for (const Region& region : node.regions) std::ranges::for_each(region.parameters, visit);
+    const std::size_t k = index_of(value);
+    std::for_each(linked_.begin() + (k == 0 ? 0 : links_[k - 1].end), linked_.begin() + links_[k].end, visit);
   });
 }
 

@@ -6,7 +6,8 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
+#include <boost/container/deque.hpp>
+#include <cstdint>
 #include <optional>
 #include <queue>
 
@@ -22,12 +23,12 @@ class Graph {
   Value add(Node node);
 
   const Node& operator[](Value value) const { return entries_[index_of(value)].node; }
-  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] std::size_t size() const { return links_.size(); }
 
   /// Whether it has a node of this kind, in use or not.
   template <class K>
   [[nodiscard]] bool holds() const {
-    return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.node.is<K>(); });
+    return (kinds_ >> Kind(K{}).index() & 1) != 0;
   }
 
   Value constant(ScalarType type, Bits bits);
@@ -63,7 +64,7 @@ class Graph {
   [[nodiscard]] std::optional<Index> known(Value value) const;
 
   /// The counters and variables that a value uses, in ascending order, without those of its own regions.
-  [[nodiscard]] const Values& free_variables(Value value) const { return entries_[index_of(value)].free; }
+  [[nodiscard]] const Values& free_variables(Value value) const { return free_sets_[links_[index_of(value)].free]; }
   [[nodiscard]] Values free_variables(Span values) const;
   [[nodiscard]] bool depends_on(Value value, Value variable) const;
   [[nodiscard]] bool depends_on(Value value, Span variables) const;
@@ -72,7 +73,7 @@ class Graph {
   [[nodiscard]] const Interval& bounds(Value value) const { return entries_[index_of(value)].bounds; }
 
   /// Whether computing the value involves a `Check` or a `Report`.
-  [[nodiscard]] bool can_fail(Value value) const { return entries_[index_of(value)].can_fail; }
+  [[nodiscard]] bool can_fail(Value value) const { return links_[index_of(value)].can_fail; }
 
   /// Everything that `roots` use, themselves and regions' parameters included, in ascending order.
   [[nodiscard]] Values reachable(Span roots) const;
@@ -87,15 +88,28 @@ class Graph {
  private:
   struct Entry {
     Node node;
-    Values free;
     Interval bounds;
+  };
+
+  /// What a walk through the graph asks of each node. It is small, so that it stays in the caches when nodes do not.
+  struct Links {
+    std::size_t end = 0;     ///< Of its stretch of `linked_`, which starts where that of the node before it ends.
+    std::uint32_t free = 0;  ///< A position in `free_sets_`.
     bool can_fail = false;
   };
 
-  [[nodiscard]] Values find_free_variables(const Node& node, Value self) const;
+  /// A sequence whose items never move, and lie side by side in long runs.
+  template <class T>
+  using Stable = boost::container::deque<T, void, boost::container::deque_options_t<boost::container::block_size<64>>>;
+
+  [[nodiscard]] std::uint32_t find_free_variables(const Node& node, Value self);
   [[nodiscard]] Interval find_bounds(const Node& node) const;
 
-  std::deque<Entry> entries_;
+  Stable<Entry> entries_;
+  std::vector<Links> links_;
+  Values linked_;             ///< For each node in turn: what it uses, and its regions' parameters.
+  Stable<Values> free_sets_;  ///< The first is empty. Most nodes share that of an operand.
+  std::uint64_t kinds_ = 0;   ///< A bit for each kind that it holds.
   ValueTable by_hash_;
 };
 
@@ -106,11 +120,20 @@ std::size_t hash_of_kind(const Node& node);
 ///
 /// `follow(value, visit)` is called once for each value met, from the latest to the earliest, and calls `visit` with
 /// the values to go on to. These must be earlier ones, as a node's operands are. All visits to one value then come
-/// together, so the walk needs no record of where it has been. It does not recurse, however long a chain is.
+/// together, so a short walk needs no record of where it has been. A long one keeps a bit for each value, lest a value
+/// that many use fill the queue. It does not recurse, however long a chain is.
 template <class Follow>
 Values walk(Span roots, const Follow& follow) {
+  constexpr std::size_t long_walk = 256;
   std::priority_queue<Value> pending;
-  const auto visit = [&](Value earlier) { pending.push(earlier); };
+  std::vector<bool> is_queued;
+  const auto visit = [&](Value earlier) {
+    if (index_of(earlier) < is_queued.size()) {
+      if (is_queued[index_of(earlier)]) return;
+      is_queued[index_of(earlier)] = true;
+    }
+    pending.push(earlier);
+  };
   std::ranges::for_each(roots, visit);
   Values found;
   while (!pending.empty()) {
@@ -118,6 +141,7 @@ Values walk(Span roots, const Follow& follow) {
     pending.pop();
     if (!found.empty() && found.back() == value) continue;
     found.push_back(value);
+    if (found.size() == long_walk) is_queued.resize(index_of(value));
     follow(value, visit);
   }
   std::ranges::reverse(found);

@@ -12,9 +12,9 @@ Placement::Placement(const Graph& graph, Span roots, const std::function<bool(Va
   std::priority_queue<Value> pending;
   const auto use = [&](Value value, std::size_t block) {
     if (graph[value].is<Counter, Variable>() || (given && given(value))) return;
-    const auto [home, first] = homes_.emplace(value, block);
-    if (first) pending.push(value);
-    home->second = common_ancestor(home->second, block);
+    std::optional<std::uint32_t>& home = homes_[value];
+    if (!home) pending.push(value);
+    home = common_ancestor(home.value_or(block), block);
   };
   for (const Value root : roots) use(root, outermost);
 
@@ -22,7 +22,8 @@ Placement::Placement(const Graph& graph, Span roots, const std::function<bool(Va
     const Value value = pending.top();
     pending.pop();
     const Node& node = graph[value];
-    const std::size_t block = homes_[value] = hoisted(graph, value, homes_[value]);
+    const std::size_t block = hoisted(graph, value, home(value));
+    homes_[value] = block;
     blocks_[block].nodes.push_back(value);
     for (const Value operand : node.operands) use(operand, block);
 
@@ -56,9 +57,7 @@ std::size_t Placement::common_ancestor(std::size_t a, std::size_t b) const {
 std::size_t Placement::hoisted(const Graph& graph, Value value, std::size_t latest) const {
   std::size_t least_depth = 0;
   for (const Value variable : graph.free_variables(value)) {
-    if (const auto home = homes_.find(variable); home != homes_.end()) {
-      least_depth = std::max(least_depth, blocks_[home->second].depth);
-    }
+    if (const auto binder = homes_.find(variable)) least_depth = std::max(least_depth, blocks_[*binder].depth);
   }
   // A report's details are computed only when it fails. The host can do arithmetic there, but cannot launch kernels.
   const bool is_work = has_several_results(graph[value]);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "staging/ir/graph.hpp"
+#include "staging/ir/value_map.hpp"
 
 namespace kiln::ir {
 
@@ -45,7 +46,7 @@ class Placement {
   [[nodiscard]] const Values& nodes_in(const Region& region) const { return blocks_[inner(region)].nodes; }
 
   /// The block that computes a node, or that binds a parameter.
-  [[nodiscard]] std::size_t home(Value value) const { return homes_.at(value); }
+  [[nodiscard]] std::size_t home(Value value) const { return homes_.find(value).value(); }
 
   /// Whether `inner` is the block `outer`, or lies within it.
   [[nodiscard]] bool encloses(std::size_t outer, std::size_t inner) const {
@@ -57,7 +58,7 @@ class Placement {
   [[nodiscard]] std::size_t hoisted(const Graph& graph, Value value, std::size_t latest) const;
 
   std::vector<Block> blocks_;
-  std::unordered_map<Value, std::size_t> homes_;
+  ValueMap<std::uint32_t> homes_;
   std::unordered_map<const Region*, std::size_t> inner_;
 };
 
