@@ -77,6 +77,7 @@ Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernel
                   rows ? std::optional(choose_fold(graph, graph[rows->folds.front()], schedule)) : std::nullopt}};
   }
   if (map.results.empty()) return {};
+  if (auto tiled = choose_tiles(graph, map, schedule)) return {std::move(*tiled)};
   return each(join_neighbours(graph, unroll_short_axes(graph, map, schedule), schedule),
               [&](const kernels::Map& part) -> Shape {
                 const std::optional<kernels::Rows> rows = kernels::find_rows(graph, part);

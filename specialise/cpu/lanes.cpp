@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "specialise/cpu/products.hpp"
 #include "specialise/cpu/rewrites.hpp"
 #include "staging/ir/builder.hpp"
 #include "staging/ir/fields.hpp"
@@ -251,8 +252,13 @@ void Lanes::write_fold(Value value) {
   out.print("Tile<{}, {}> {};", out.record_type(initial), width_, totals);
   each(initial, [&] { out.print("{}.set({}, {});", totals, lane_, out.record(initial)); });
   const std::string combine = out.combine(as_fold(fold).combine);
-  for (const ir::Region& element : group_elements(out.graph(), fold)) {
-    write_steps(element, initial.size(), totals, combine);
+  const auto varies_here = [&](Value variable) { return variable != counter_ && held_.contains(variable); };
+  if (folds_a_product(out.graph(), fold, counter_) &&
+      std::ranges::none_of(out.graph().free_variables(value), varies_here)) {
+    write_fold_of_product(out, fold, {this, counter_, count_, width_, totals, combine});
+  } else {
+    for (const ir::Region& element : group_elements(out.graph(), fold))
+      write_steps(element, initial.size(), totals, combine);
   }
   held_[value] = emit::fields(fmt::format("{}[{}]", totals, lane_), initial.size());
 }

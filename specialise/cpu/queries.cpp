@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "specialise/cpu/products.hpp"
 #include "specialise/kernels/operators.hpp"
 
 namespace kiln::cpu {
@@ -69,7 +70,8 @@ bool folds_side_by_side(const Graph& graph, const Node& fold, Value counter) {
   const Span axes = counters_of(fold);
   const auto varies = [&](Value axis) { return graph.depends_on(graph.extent_of(axis), counter); };
   if (axes.empty() || fold.as<ir::Fold>().repeated || std::ranges::any_of(axes, varies)) return false;
-  if (known_size(graph, axes).value_or(vector_lanes) < vector_lanes) return true;
+  if (known_size(graph, axes).value_or(vector_lanes) < vector_lanes || folds_a_product(graph, fold, counter))
+    return true;
   const Values loads = loads_of(graph, fold);
   const kernels::Accesses across = accesses_along(graph, loads, counter);
   const kernels::Accesses along = accesses_along(graph, loads, axes.back());

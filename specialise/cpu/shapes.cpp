@@ -25,6 +25,7 @@ std::string in_words(const Chunk& x) { return format("chunks of {} tiles of {}",
 std::string in_words(const PlainMap& x) { return in_words(x.space); }
 std::string in_words(const FoldedRows& x) { return format("rows: {} folds for each{}", x.rows.folds.size(), x.shared ? ", which share a value with the stores" : ""); }
 std::string in_words(const RowScan& x) { return format("scan_rows: {}, rows of up to {} together{}", in_words(x.chunk), x.short_row, x.in_registers ? ", in registers" : ""); }
+std::string in_words(const TiledMap& x) { return format("product: blocks of {} by {}, runs of {} steps", x.blocks.height, x.blocks.width, x.blocks.folds.front().depth); }
 std::string in_words(const LaneScan& x) { return format("scan_columns: {} side by side", x.width); }
 std::string in_words(const Segments& x) { return format("segments: tiles of {}", x.tile); }
 std::string in_words(const Filtering& x) { return "filter: " + in_words(x.chunk); }

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "specialise/cpu/products.hpp"
 #include "specialise/cpu/writer.hpp"
 #include "specialise/kernels/backend.hpp"
 #include "specialise/kernels/operators.hpp"
@@ -111,7 +112,7 @@ struct Updates {
   Value many = {};    ///< Whether there are enough updates for a sum of floats to stall.
 };
 
-using Shape = std::variant<Whole, PlainMap, FoldedRows, RowScan, LaneScan, Segments, Filtering, SortedRows, Updates>;
+using Shape = std::variant<Whole, PlainMap, FoldedRows, TiledMap, RowScan, LaneScan, Segments, Filtering, SortedRows, Updates>;
 using Shapes = std::vector<Shape>;
 
 Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Map& map);

@@ -1,9 +1,12 @@
 #include "specialise/kernels/products.hpp"
 
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 #include "specialise/kernels/accesses.hpp"
 #include "staging/ir/placement.hpp"
+#include "staging/simplify/rewriter.hpp"
 
 namespace kiln::kernels {
 namespace {
@@ -68,7 +71,103 @@ std::optional<ProductFold> split_element(const Graph& graph, Value value, Span r
   return mixes ? std::optional(std::move(product)) : std::nullopt;
 }
 
+// ---- Checks ----
+
+/// Copies values within their graph, and goes no further than those that are `kept`. `edit` is given each other node
+/// with its uses already copied, and gives its copy.
+Values edited(Graph& graph, Span values, const std::function<bool(Value)>& kept, const std::function<Value(Node)>& edit,
+              std::unordered_map<Value, Value> copies = {}) {
+  const auto copy_of = [&](Value value) { return copies.contains(value) ? copies.at(value) : value; };
+  for (const Value value : uses_until(graph, values, kept)) {
+    if (kept(value)) continue;
+    Node node = graph[value];
+    node.operands = each(node.operands, copy_of);
+    for (ir::Region& region : node.regions) region.results = each(region.results, copy_of);
+    copies[value] = edit(std::move(node));
+  }
+  return each(values, copy_of);
+}
+
+/// Whether a condition that has this outcome at some row and column also has it at that row and the first column, or
+/// at that column and the first row.
+bool shows_at_an_edge(const Graph& graph, Value condition, bool outcome, const Product& product) {
+  const auto uses = [&](Value value, Span axes) { return graph.depends_on(value, axes); };
+  if (!uses(condition, product.rows) || !uses(condition, product.columns)) return true;
+  const Node& node = graph[condition];
+  if (node.applies(Op::logical_not)) return shows_at_an_edge(graph, as_unary(node).operand, !outcome, product);
+  if (!node.applies(Op::logical_or) && !node.applies(Op::logical_and)) return false;
+  const bool one_decides = node.applies(Op::logical_or) == outcome;
+  const auto is_uniform = [&](Value side) { return !uses(side, product.rows) && !uses(side, product.columns); };
+  return (one_decides || std::ranges::any_of(node.operands, is_uniform)) &&
+         std::ranges::all_of(node.operands,
+                             [&](Value side) { return shows_at_an_edge(graph, side, outcome, product); });
+}
+
+/// An operand that also makes these checks, with the other side's axes at their first position.
+Value with_checks(Graph& graph, Value operand, const Values& checks, const Values& other_axes) {
+  for (const Value check : simplify::substitute(graph, checks, other_axes, Values(other_axes.size(), graph.index(0)))) {
+    if (!graph[check].is<ir::Report>()) continue;
+    Node report = graph[check];
+    as_report(report).value = operand;
+    report.type = graph[operand].type;
+    operand = graph.add(std::move(report));
+  }
+  return operand;
+}
+
+/// The fold with its checks in its operands, if that makes it a product.
+std::optional<Value> with_checks_moved(Graph& graph, Value fold) {
+  Values axes = graph.free_variables(fold);
+  std::erase_if(axes, [&](Value variable) { return !graph[variable].is<ir::Counter>(); });
+  const std::optional<Product> product = share_out_axes(graph, fold, axes);
+  if (!product) return std::nullopt;
+  const auto ends_step = [&](Value value) {
+    return !graph[value].is<ir::Apply, ir::Report>() || !graph.depends_on(value, product->rows) ||
+           !graph.depends_on(value, product->columns);
+  };
+  Node node = graph[fold];
+  Values& element = as_fold(node).element.results;
+  Values by_row;
+  Values by_column;
+  element = edited(graph, element, ends_step, [&](Node part) {
+    if (!part.is<ir::Report>() || !shows_at_an_edge(graph, as_report(part).failed, true, *product))
+      return graph.add(std::move(part));
+    const Value failed = as_report(part).failed;
+    const Value checked = std::exchange(as_report(part).value, graph.boolean(false));
+    part.type = {ScalarType::boolean};
+    const Value check = graph.add(std::move(part));
+    if (graph.depends_on(failed, product->rows)) by_row.push_back(check);
+    if (graph.depends_on(failed, product->columns) || !graph.depends_on(failed, product->rows))
+      by_column.push_back(check);
+    return checked;
+  });
+  const std::optional<ProductFold> split = split_element(graph, graph.add(node), product->rows, product->columns);
+  if (!split) return std::nullopt;
+  const Values operands = joined(split->left, split->right);
+  element = edited(
+      graph, element,
+      [&](Value value) { return std::ranges::count(operands, value) > 0 || !graph[value].is<ir::Apply>(); },
+      [&](Node part) { return graph.add(std::move(part)); },
+      {{split->left.front(), with_checks(graph, split->left.front(), by_row, product->columns)},
+       {split->right.front(), with_checks(graph, split->right.front(), by_column, product->rows)}});
+  return graph.add(std::move(node));
+}
+
 }  // namespace
+
+Values move_checks_to_operands(Graph& graph, Span values) {
+  // A counter cannot be given another extent, so whatever an extent is made of stays as it is.
+  Values counters = graph.reachable(values);
+  std::erase_if(counters, [&](Value value) { return !graph[value].is<ir::Counter>(); });
+  const Values in_extents = graph.reachable(counters);
+  const auto kept = [&](Value value) {
+    return !graph.can_fail(value) || std::ranges::binary_search(in_extents, value);
+  };
+  return edited(graph, values, kept, [&](Node node) {
+    const Value value = graph.add(std::move(node));
+    return graph[value].is<ir::Fold>() ? with_checks_moved(graph, value).value_or(value) : value;
+  });
+}
 
 std::vector<ProductFold> products_over(const Graph& graph, Span values, Span rows, Span columns) {
   std::vector<ProductFold> products;

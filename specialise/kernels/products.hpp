@@ -43,6 +43,10 @@ std::optional<Product> find_product(const Graph& graph, const Map& map);
 /// Those of the folds outside all loops and branches of `values` that are products over these rows and columns.
 std::vector<ProductFold> products_over(const Graph& graph, Span values, Span rows, Span columns);
 
+/// The same values, with the checks in their products' elements moved into the operands. For all sizes, a user's
+/// `a(i, k) * b(k, j)` checks that `k` is within `b`. That is the same for all `i`, so one row can check for them all.
+Values move_checks_to_operands(Graph& graph, Span values);
+
 /// Whether a fold is a product over any of its free counters.
 bool is_product(const Graph& graph, Value fold);
 

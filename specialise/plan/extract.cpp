@@ -8,6 +8,7 @@
 
 #include "specialise/kernels/axes.hpp"
 #include "specialise/kernels/operators.hpp"
+#include "specialise/kernels/products.hpp"
 #include "specialise/kernels/siblings.hpp"
 #include "staging/ir/fields.hpp"
 #include "staging/simplify/rewriter.hpp"
@@ -227,6 +228,7 @@ class Extractor : public simplify::Rewriter {
     }
     const Values element_stores = array_stores(counters, position_of(counters), counters);
     append(element.results, element_stores);
+    element.results = kernels::move_checks_to_operands(target(), element.results);
     kernels::merge_axes(target(), element);
     if (folds.empty() && !counters.empty())
       return {element.parameters, kernels::merge_sibling_folds(target(), element.results)};
@@ -310,6 +312,7 @@ class Extractor : public simplify::Rewriter {
     element.results.pop_back();
     for (std::size_t k = 0; k < element.results.size(); ++k)
       element.results[k] = store(places_.arrays.at({leading(), k}), position, element.results[k], element.parameters);
+    element.results = kernels::move_checks_to_operands(target(), element.results);
     kernels::merge_axes(target(), element);
     return {element.parameters, kernels::merge_sibling_folds(target(), element.results)};
   }
