@@ -40,6 +40,13 @@ struct CpuSchedule {
   Index product_depth = 128;
   /// A product is tiled only if it has at least this many rows and columns, or if the sizes are not known.
   Index product_least = 4;
+  /// A `matmul` of matrices with at most this many multiplications is tiled by kiln, and not given to BLAS. Without a
+  /// fast BLAS all are, unless this is 0.
+  Index small_product = 1 << 21;
+  /// Code for all sizes has a version of its own for rows up to this long; 0 for none.
+  Index short_row = 32;
+  /// A loop of the host with at most this many steps in its Plan becomes one compiled function.
+  Index compiled_loop = 2048;
 
   bool operator==(const CpuSchedule&) const = default;
 };

@@ -43,7 +43,7 @@ bool has_short_integers(const kernels::Kernel& kernel) {
 class Backend final : public kernels::Backend {
  public:
   Backend(const Schedule& schedule, bool fast_math) : schedule_(schedule), fast_math_(fast_math) {
-    preludes_.use(prelude::loops);
+    common_.preludes.use(prelude::loops);
   }
 
   kernels::Lowered lower(kernels::Kernel& kernel) override {
@@ -51,7 +51,7 @@ class Backend final : public kernels::Backend {
     short_integers_ = short_integers_ || has_short_integers(kernel);
     const Schedule schedule = adjusted(kernel, schedule_);
     const Shapes shapes = std::visit([&](const auto& body) { return choose(kernel, schedule.cpu, body); }, kernel.body);
-    Writer out(kernel, schedule.cpu, preludes_);
+    Writer out(kernel, schedule.cpu, common_);
     out.print("const Team team{{host, {}}};", out(kernel.workers));
     out.within({.threads = "team"}, [&] {
       for (const Shape& shape : shapes) std::visit([&](const auto& chosen) { write(out, chosen); }, shape);
@@ -66,8 +66,10 @@ class Backend final : public kernels::Backend {
     std::string text;
     if (fast_math_) text += "#define KILN_FAST_MATH\n";
     if (short_integers_) text += "#define KILN_SHORT_INTEGERS\n";
-    text += preludes_.text() + functions_.source(fast_math_);
-    return fmt::format("{}\nnamespace kiln {{\n{}\n}}  // namespace kiln\n", text, kernels_);
+    text += common_.preludes.text() + functions_.source(fast_math_);
+    text += "\nnamespace kiln {\n";
+    for (const auto& [members, name] : common_.structs) text += fmt::format("\nstruct {} {{\n{}}};\n", name, members);
+    return text + kernels_ + "\n}  // namespace kiln\n";
   }
 
   [[nodiscard]] Index typical_workers() const override { return 16; }
@@ -76,7 +78,7 @@ class Backend final : public kernels::Backend {
   Schedule schedule_;
   bool fast_math_;
   bool short_integers_ = false;
-  emit::Preludes preludes_;
+  Common common_;
   MathFunctions functions_;
 
   std::string kernels_;

@@ -3,6 +3,7 @@
 
 #include "specialise/cpu/rewrites.hpp"
 #include "specialise/cpu/shapes.hpp"
+#include "specialise/cpu/short_axes.hpp"
 #include "staging/analysis/cost.hpp"
 #include "staging/ir/placement.hpp"
 #include "staging/simplify/rewriter.hpp"
@@ -67,6 +68,13 @@ std::optional<Shared> find_shared(Graph& graph, const kernels::Rows& rows, Span 
   return best;
 }
 
+std::variant<PlainMap, FoldedRows> choose_part(Graph& graph, const CpuSchedule& schedule, const kernels::Map& map) {
+  const std::optional<kernels::Rows> rows = kernels::find_rows(graph, map);
+  if (!rows || rows->columns.empty()) return PlainMap{map, choose_space(graph, schedule, map.axes, map.results)};
+  return FoldedRows{map, *rows, choose_space(graph, schedule, rows->columns, map.results),
+                    find_shared(graph, *rows, map.results), may_be_few(known_size(graph, rows->axes), schedule)};
+}
+
 }  // namespace
 
 Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Map& map) {
@@ -78,15 +86,17 @@ Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernel
   }
   if (map.results.empty()) return {};
   if (auto tiled = choose_tiles(graph, map, schedule)) return {std::move(*tiled)};
-  return each(join_neighbours(graph, unroll_short_axes(graph, map, schedule), schedule),
-              [&](const kernels::Map& part) -> Shape {
-                const std::optional<kernels::Rows> rows = kernels::find_rows(graph, part);
-                if (!rows || rows->columns.empty())
-                  return PlainMap{part, choose_space(graph, schedule, part.axes, part.results)};
-                return FoldedRows{part, *rows, choose_space(graph, schedule, rows->columns, part.results),
-                                  find_shared(graph, *rows, part.results),
-                                  may_be_few(known_size(graph, rows->axes), schedule)};
-              });
+  const kernels::Map unrolled = unroll_short_axes(graph, map, schedule);
+  Versions versions;
+  for (const kernels::Map& part : join_neighbours(graph, unrolled, schedule))
+    versions.usual.push_back(choose_part(graph, schedule, part));
+  for (const auto& [applies, version] : versions_for_short_axes(graph, unrolled, schedule)) {
+    const InLanes space = {choose_lanes(graph, version.results, version.axes.back(), schedule)};
+    versions.short_ones.emplace_back(applies, PlainMap{version, space});
+  }
+  if (!versions.short_ones.empty()) return {std::move(versions)};
+  return each(versions.usual,
+              [](const auto& part) { return std::visit([](const auto& x) { return Shape(x); }, part); });
 }
 
 }  // namespace kiln::cpu

@@ -10,6 +10,7 @@ specialise_sources += files(
   'rewrites.cpp',
   'scatter.cpp',
   'shapes.cpp',
+  'short_axes.cpp',
   'span.cpp',
   'write_map.cpp',
   'writer.cpp',

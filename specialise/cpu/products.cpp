@@ -48,16 +48,21 @@ TiledFold choose_tile(Graph& graph, const ProductFold& product, Index width, con
   });
   Index narrowest = sizeof(double);
   Index cost = 0;
+  Values uniform;
   for (const Value value : step) {
+    const bool is_given = std::ranges::count(joined(operands, fold.combine.parameters), value) > 0;
+    if (!is_given && !graph[value].is<ir::Apply, ir::Constant>()) uniform.push_back(value);
     const bool is_truth = graph.type_of(value) == ScalarType::boolean;
     narrowest = std::min<Index>(narrowest, is_truth ? sizeof(std::int32_t) : kernels::bytes_of(graph, value));
-    if (graph[value].is<ir::Apply>() && std::ranges::count(operands, value) == 0)
-      cost += ir::describe(graph[value].as<ir::Apply>().op).cost;
+    if (!is_given && graph[value].is<ir::Apply>()) cost += ir::describe(graph[value].as<ir::Apply>().op).cost;
   }
   // The columns' operands for one run take as much room as they would if they were one `float`, in a whole block.
   const Index bytes = record_bytes(graph, product.right) * width / schedule.product_columns;
-  return {product, each(fold.initial, [&](Value like) { return graph.variable(graph.type_of(like)); }),
-          no_more_than_exist(graph, counters_of(node), scaled(schedule.product_depth, bytes, 1)), narrowest,
+  return {product,
+          uniform,
+          each(fold.initial, [&](Value like) { return graph.variable(graph.type_of(like)); }),
+          no_more_than_exist(graph, counters_of(node), scaled(schedule.product_depth, bytes, 1)),
+          narrowest,
           std::max<Index>(most_cost / std::max<Index>(cost, 1), 1)};
 }
 
@@ -148,6 +153,38 @@ std::string local_lambda(Writer& out, std::string_view stem, std::string_view pa
   return name;
 }
 
+/// Defines the struct of a product's step, and gives its name. Products with equal steps get the same one, so that
+/// their tiles are compiled once.
+std::string define_step(Writer& user, const TiledFold& tiled) {
+  Graph& graph = user.graph();
+  const ProductFold& product = tiled.product;
+  const Node& node = graph[product.fold];
+  const ir::Region& combine = as_fold(node).combine;
+  // A sum that rounds starts each run anew, so that its errors do not pile up. Any other fold just goes on.
+  const auto identity = graph.grouping_matters(combine) ? kernels::laws_of(graph, node).identity : std::nullopt;
+  Values neutral;
+  for (const ir::Bits bits : identity.value_or(std::vector<ir::Bits>{}))
+    neutral.push_back(graph.constant(graph.type_of(combine.results[neutral.size()]), bits));
+  return user.shared_struct("Step", [&](Writer& out) {
+    const auto member = [&](std::string_view head, const std::function<void()>& body) {
+      out.block(fmt::format("KILN_FUNCTION Result {} const", head), body);
+    };
+    out.print("using Result = {};", out.record_type(combine.results));
+    out.print("{} uniform;", out.record_type(tiled.uniform));
+    member("start(const Result& so_far)", [&] { out.print("return {};", identity ? out.record(neutral) : "so_far"); });
+    member("next(const Result& so_far, const auto& left, const auto& right)", [&] {
+      out.unpack(tiled.uniform, "uniform");
+      out.unpack(left_side(combine), "so_far");
+      out.unpack(product.left, "left");
+      out.unpack(product.right, "right");
+      out.combine_next(node);
+      out.print("return {};", out.record(combine.results));
+    });
+    member("finish(const Result& left, const Result& right)",
+           [&] { identity ? out.write_combine(combine) : out.line("return right;"); });
+  });
+}
+
 /// Writes the code that gives a sink the columns' operands for the present step.
 using PackColumns = std::function<void(Span operands, const std::string& sink)>;
 
@@ -173,33 +210,13 @@ std::string write_block(Writer& out, const ProductBlocks& blocks, const TiledFol
     out.unflatten(counters_of(node), first);
     pack_columns(product.right, sink);
   });
-  const std::string result = out.record_type(fold.initial);
-  const std::string right_type = out.record_type(product.right);
-  const std::string step = out.lambda(
-      "step", fmt::format("const {}& so_far, const {}& left, const {}& right", result, left_type, right_type), [&] {
-        out.unpack(left_side(fold.combine), "so_far");
-        out.unpack(product.left, "left");
-        out.unpack(product.right, "right");
-        out.combine_next(node);
-        out.print("return {};", out.record(fold.combine.results));
-      });
-  // A sum that rounds starts each run anew, so that its errors do not pile up. Any other fold just goes on.
-  const auto identity =
-      out.graph().grouping_matters(fold.combine) ? kernels::laws_of(out.graph(), node).identity : std::nullopt;
-  Values neutral;
-  for (const ir::Bits bits : identity.value_or(std::vector<ir::Bits>{}))
-    neutral.push_back(out.graph().constant(out.graph().type_of(fold.initial[neutral.size()]), bits));
-  const std::string start = out.lambda("start", fmt::format("const {}& so_far", result),
-                                       [&] { out.print("return {};", identity ? out.record(neutral) : "so_far"); });
-  const std::string finish = identity ? out.combine(fold.combine)
-                                      : out.lambda("finish", fmt::format("const {0}&, const {0}& run", result),
-                                                   [&] { out.line("return run;"); });
-
+  const std::string step = fmt::format("{}{{{}}}", define_step(out, tiled), out.record(tiled.uniform));
   std::string name = out.fresh("block");
+  const std::string result = out.record_type(fold.initial);
   out.print("{} {};",
             instance("ProductBlock", {result, blocks.height, blocks.width, tiled.narrowest, tiled.most_copies}), name);
-  out.invoke(instance(name + ".fold", {left_type, right_type, tiled.depth}),
-             {height, width, out.size(counters_of(node)), out.record(fold.initial), left, right, step, start, finish});
+  out.invoke(instance(name + ".fold", {left_type, out.record_type(product.right), tiled.depth}),
+             {height, width, out.size(counters_of(node)), out.record(fold.initial), left, right, step});
   return name;
 }
 

@@ -17,6 +17,7 @@ namespace kiln::cpu {
 /// One product, and the variables that stand for its fields in what follows it.
 struct TiledFold {
   kernels::ProductFold product;
+  Values uniform;  ///< What the step uses besides its operands. It is the same throughout a block.
   Values fields;
   Index depth = 0;        ///< The most steps in a run.
   Index narrowest = 0;    ///< The bytes of the narrowest number in a step.

@@ -72,6 +72,9 @@ bool folds_side_by_side(const Graph& graph, const Node& fold, Value counter) {
   if (axes.empty() || fold.as<ir::Fold>().repeated || std::ranges::any_of(axes, varies)) return false;
   if (known_size(graph, axes).value_or(vector_lanes) < vector_lanes || folds_a_product(graph, fold, counter))
     return true;
+  // A fold whose length is not known has a large cost for each start, so a bound is enough to show it to be short.
+  const auto is_short = [&](Value axis) { return graph.bounds(graph.extent_of(axis)).high <= 4 * vector_lanes; };
+  if (!known_size(graph, axes) && std::ranges::all_of(axes, is_short)) return true;
   const Values loads = loads_of(graph, fold);
   const kernels::Accesses across = accesses_along(graph, loads, counter);
   const kernels::Accesses along = accesses_along(graph, loads, axes.back());

@@ -33,6 +33,12 @@ std::string in_words(const SortedRows& x) { return format("sort: batches of one 
 std::string in_words(const Updates& x) { return format("scatter: tiles of {}, batches of {}", x.tile, x.batch); }
 // clang-format on
 
+std::string in_words(const Versions& x) {
+  const auto parts =
+      each(x.usual, [](const auto& part) { return std::visit([](const auto& y) { return in_words(y); }, part); });
+  return format("{}; a short axis has a version of its own", emit::listed(parts, "; "));
+}
+
 }  // namespace
 
 std::string describe(const Shape& shape) {

@@ -59,6 +59,12 @@ struct FoldedRows {
   bool few_rows = false;  ///< Whether threads may share a row instead.
 };
 
+/// A map for all sizes, with versions for short axes: see short_axes.hpp.
+struct Versions {
+  std::vector<std::pair<Value, PlainMap>> short_ones;  ///< Each with the condition under which it is taken.
+  std::vector<std::variant<PlainMap, FoldedRows>> usual;
+};
+
 // ---- The other collectives ----
 
 /// A thread of a scan or a filter works on a *chunk* of tiles in its cache, and then hands its total to the next.
@@ -112,7 +118,8 @@ struct Updates {
   Value many = {};    ///< Whether there are enough updates for a sum of floats to stall.
 };
 
-using Shape = std::variant<Whole, PlainMap, FoldedRows, TiledMap, RowScan, LaneScan, Segments, Filtering, SortedRows, Updates>;
+using Shape = std::variant<Whole, PlainMap, FoldedRows, TiledMap, Versions, RowScan, LaneScan, Segments, Filtering,
+                           SortedRows, Updates>;
 using Shapes = std::vector<Shape>;
 
 Shapes choose(kernels::Kernel& kernel, const CpuSchedule& schedule, const kernels::Map& map);
@@ -129,6 +136,7 @@ std::string describe(const Shape& shape);
 void write(Writer& out, const Whole& shape);
 void write(Writer& out, const PlainMap& shape);
 void write(Writer& out, const FoldedRows& shape);
+void write(Writer& out, const Versions& shape);
 void write(Writer& out, const RowScan& shape);
 void write(Writer& out, const LaneScan& shape);
 void write(Writer& out, const Segments& shape);

@@ -136,4 +136,14 @@ void write(Writer& out, const FoldedRows& shape) {
   out.invoke("share", {text_of(teams.rows), count, out.grain(work), range});
 }
 
+void write(Writer& out, const Versions& shape) {
+  const auto conditions = each(shape.short_ones, [&](const auto& version) { return out(version.first); });
+  for (std::size_t k = 0; k < conditions.size(); ++k)
+    out.block(fmt::format("{}if ({})", k > 0 ? "else " : "", conditions[k]),
+              [&] { write(out, shape.short_ones[k].second); });
+  out.block("else", [&] {
+    for (const auto& part : shape.usual) std::visit([&](const auto& chosen) { write(out, chosen); }, part);
+  });
+}
+
 }  // namespace kiln::cpu

@@ -23,6 +23,12 @@ std::string Writer::lambda(std::string_view stem, std::string_view parameters, c
   return name;
 }
 
+std::string Writer::shared_struct(std::string_view stem, const std::function<void(Writer&)>& members) {
+  Writer inside(kernel(), schedule_, common_);
+  members(inside);
+  return common_.structs.try_emplace(inside.text(), fmt::format("{}{}", stem, common_.structs.size())).first->second;
+}
+
 std::string Writer::combine(const ir::Region& region) {
   hoist(region.results);
 

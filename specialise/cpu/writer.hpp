@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,10 +34,16 @@ struct Context {
   bool scalar = false;  ///< Whether this is a loop that is sure not to be vectorised.
 };
 
+/// What the kernels of one module share.
+struct Common {
+  emit::Preludes preludes;
+  std::map<std::string, std::string> structs;  ///< For the members of each, its name.
+};
+
 class Writer final : public emit::Writer {
  public:
-  Writer(kernels::Kernel& kernel, const CpuSchedule& schedule, emit::Preludes& preludes)
-      : emit::Writer(kernel, {}, preludes), schedule_(schedule) {}
+  Writer(kernels::Kernel& kernel, const CpuSchedule& schedule, Common& common)
+      : emit::Writer(kernel, {}, common.preludes), schedule_(schedule), common_(common) {}
 
   [[nodiscard]] const CpuSchedule& schedule() const { return schedule_; }
   [[nodiscard]] const Context& context() const { return context_; }
@@ -50,6 +57,10 @@ class Writer final : public emit::Writer {
 
   /// Declares a lambda that copies what it uses and is inlined where it is called, and gives its name. It runs alone.
   std::string lambda(std::string_view stem, std::string_view parameters, const std::function<void()>& body);
+
+  /// Defines a struct outside the kernel, unless the module has an equal one, and gives its name. `members` gets a new
+  /// writer for that.
+  std::string shared_struct(std::string_view stem, const std::function<void(Writer&)>& members);
 
   /// Declares the lambda of a `combine` region.
   std::string combine(const ir::Region& region);
@@ -93,6 +104,7 @@ class Writer final : public emit::Writer {
   void write_fold(Value value);
 
   CpuSchedule schedule_;
+  Common& common_;
   std::vector<kernels::Workspace> workspaces_;
   Context context_;
   std::unordered_map<std::string, std::string> masks_;  ///< By the expression of the condition.

@@ -137,7 +137,7 @@ Values Builder::fold(const Fold& kind, Region element, const Values& initial, Re
   return project(collective(kind, initial, {std::move(element), std::move(combine)}, where), initial).fields;
 }
 
-PortValues Builder::spell_out(const Node& contraction) const {
+PortValues Builder::spell_out(const Node& contraction, Generate result) const {
   const auto& kind = contraction.as<Contraction>();
   const auto parts = as_contraction(contraction);
   const auto factor = [&](Span fields, const std::vector<std::size_t>& axes, const Values& indices) {
@@ -154,7 +154,7 @@ PortValues Builder::spell_out(const Node& contraction) const {
     });
     return fold({.commutative = true}, products, zeros, combine(zeros, sum), contraction.location);
   };
-  return generate(to_values(parts.extents.first(kind.rank)), element, contraction.location);
+  return generate(to_values(parts.extents.first(kind.rank)), element, contraction.location, result);
 }
 
 Value Builder::scan(const Scan& kind, Region element, const Values& initial, Region combine) const {

@@ -116,7 +116,7 @@ class Builder {
   }
 
   /// The arrays of a `Contraction`, as a `Generate` whose elements are folds. The node need not have been added.
-  PortValues spell_out(const Node& contraction) const;
+  PortValues spell_out(const Node& contraction, Generate result = {}) const;
 
   // ---- The other nodes with several results. Each gives the node, for `project`. ----
 

@@ -133,7 +133,10 @@ class Encoder {
   void attributes(const Print& kind) { site(kind.site); }
   void attributes(const Permute& kind) { word(kind.distinct); }
   void attributes(const Project& kind) { word(kind.result); }
-  void attributes(const Generate& kind) { text(kind.stored_because); }
+  void attributes(const Generate& kind) {
+    text(kind.stored_because);
+    word(kind.is_product);
+  }
   void attributes(const Fold& kind) { words(kind.commutative, kind.repeated); }
   void attributes(const Scan& kind) { words(kind.axis, kind.exclusive, kind.backward); }
   void attributes(const Load& kind) { word(kind.buffer); }

@@ -137,6 +137,8 @@ struct Project {
 /// The array of its elements. It has a result for each field.
 struct Generate {
   std::string_view stored_because = {};  ///< Why fusion did not inline it, for reports.
+  /// Whether it is a product of matrices. Fusion inlines one only where a back end can still tile it.
+  bool is_product = false;
   bool operator==(const Generate&) const = default;
 };
 

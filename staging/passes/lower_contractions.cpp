@@ -13,7 +13,8 @@
 //
 //   generate (i) { fold (k) { a[i, k] * x[k] } }
 //
-// That suits products with a vector, which wait for memory and not for arithmetic, and batches of tiny matrices.
+// That suits products with a vector, which wait for memory and not for arithmetic, and batches of tiny matrices. The
+// back ends tile such folds, so it is also the way where BLAS is missing or slower, and what follows is then fused.
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -89,7 +90,8 @@ class ContractionLowering {
   }
 
   ir::PortValues run(const Request& request) const {
-    if (!suits_blas(request.schedule) || !request.can_use(routine())) return b_.spell_out(node_);
+    if (!suits_blas(request.schedule)) return b_.spell_out(node_);
+    if (suits_tiles(request) || !request.can_use(routine())) return b_.spell_out(node_, {.is_product = true});
     const std::vector<View> left_views = views_of(graph_, left_.fields);
     const std::vector<View> right_views = views_of(graph_, right_.fields);
     const auto locate = [&](const IndexList& summed) {
@@ -130,6 +132,18 @@ class ContractionLowering {
     };
     const Values sides = {extents_[left_.own.back()], extents_[right_.own.back()], b_.product(extents_of(summed_))};
     return kept_.size() == 2 || !std::ranges::all_of(sides, is_tiny);
+  }
+
+  [[nodiscard]] bool suits_tiles(const Request& request) const {
+    if (!request.tiles_are_faster || left_.fields.size() > 1 || right_.own.back() != kept_.back()) return false;
+    const auto size_of = [&](const IndexList& indices) { return graph_.known(b_.product(extents_of(indices))); };
+    const Index least = request.schedule.cpu.product_least;
+    if (size_of(left_.own).value_or(least) < least || size_of(right_.own).value_or(ir::max_size) / 2 < least)
+      return false;
+    IndexList indices = summed_;
+    append(indices, left_.own);
+    append(indices, right_.own);
+    return request.tiles_are_faster(size_of(indices));
   }
 
   // ---- The factors ----

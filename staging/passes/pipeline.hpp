@@ -24,6 +24,8 @@ struct Request {
   std::function<void(std::string_view pass, const ir::Program& program)> observer = {};
   /// Why a library cannot be used on the target, if it cannot. If this is not set, none can.
   std::function<std::optional<std::string>(const ir::LibraryName& library)> obstacle = {};
+  /// Whether the target's tiles are at least as fast as its BLAS, for real matrices with this many multiplications.
+  std::function<bool(std::optional<Index> multiplications)> tiles_are_faster = {};
 
   [[nodiscard]] bool can_use(const ir::LibraryName& library) const { return obstacle && !obstacle(library); }
 };

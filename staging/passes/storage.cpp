@@ -323,6 +323,8 @@ class StorageChooser {
     if (cost > limit_ && any([](const Instance& x) { return x.irregular; }))
       return "its elements are costly, and are read out of order";
     const bool serves_row = any([](const Instance& x) { return x.serves_row; });
+    if (graph_[producer].as<ir::Generate>().is_product && any([&](const Instance& x) { return !keeps_tiles(x); }))
+      return "it is a product of matrices, and could not be tiled where it is read";
     if (!has_fold(producer))
       return serves_row && cost > limit_ ? "its elements are costly, and each serves a whole row" : "";
     if (analysis::long_folds(graph_, placement_, producer).empty()) return {};
@@ -333,6 +335,17 @@ class StorageChooser {
     const auto rows = extents.size() == 1 ? graph_.known(extents.front()) : std::nullopt;
     const bool few_long_rows = rows && *rows < fewest_rows && own_costs_[producer] > Index{1} << 16;
     return serves_row && few_long_rows ? "it has too few rows to share out with the map that uses them" : "";
+  }
+
+  /// Whether each element is computed once, for one element of a map, whose axes are then still its rows and columns.
+  [[nodiscard]] bool keeps_tiles(const Instance& instance) const {
+    const auto is_plain = [](const auto& entry) {
+      const Symbol& index = entry.second;
+      return !index.divides && !index.wraps && !index.bends && !index.from_data;
+    };
+    return instance.kernel && graph_[*instance.kernel].is<ir::Generate>() && !instance.serves_row &&
+           instance.guard == 0 && std::ranges::all_of(instance.loops, &Loop::is_parallel) &&
+           std::ranges::all_of(instance.symbols, is_plain);
   }
 
   [[nodiscard]] bool has_fold(Value producer) const {

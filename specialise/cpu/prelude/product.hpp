@@ -42,11 +42,12 @@ class ProductBlock {
   /// Folds `height` by `width` results, in runs of at most `Depth` steps.
   ///
   /// `left(row, first, count, room)` gives the address of a row's operands for `count` steps from `first`, and may put
-  /// them in `room`. `right(step, sink)` calls `sink(column, operands)` for each column. `step(result, left, right)` is
-  /// the next result. Each run starts from `start(result so far)`, and `finish(result so far, run)` takes it in.
+  /// them in `room`. `right(step, sink)` calls `sink(column, operands)` for each column. `step.next(result, left,
+  /// right)` is the next result. Each run starts from `step.start(result so far)`, and `step.finish(result so far,
+  /// run)` takes it in.
   template <class Left, class Right, i64 Depth>
   KILN_FUNCTION void fold(i64 height, i64 width, i64 steps, const Result& initial, const auto& left, const auto& right,
-                          const auto& step, const auto& start, const auto& finish) {
+                          const auto& step) {
     alignas(64) Left room[rows][Depth];
     Tile<Right, Depth * pitch> rights;
     const i64 padded = round_up(width, lanes);
@@ -65,9 +66,9 @@ class ProductBlock {
           KILN_ROLLED for (i64 c = 0; first == 0 && c < padded; c += lanes)
               fill(results_, (top + r) * pitch + c, initial);
         }
-        if (wide > 0) fold_tiles<vectors>(top, 0, wide, count, lefts, rights, step, start, finish);
+        if (wide > 0) fold_tiles<vectors>(top, 0, wide, count, lefts, rights, step);
         if constexpr (vectors > 1) {
-          if (wide < padded) fold_tiles<1>(top, wide, padded, count, lefts, rights, step, start, finish);
+          if (wide < padded) fold_tiles<1>(top, wide, padded, count, lefts, rights, step);
         }
       }
     }
@@ -84,19 +85,19 @@ class ProductBlock {
   /// operands, and would keep it in memory.
   template <i64 Vectors>
   __attribute__((noinline)) void fold_tiles(i64 top, i64 begin, i64 end, i64 count, const auto& lefts,
-                                            const auto& rights, auto step, auto start, auto finish) {
+                                            const auto& rights, auto step) {
     for (i64 column = begin; column < end; column += Vectors * lanes) {
       Tile<Result, rows * Vectors * lanes> run;
       const i64 corner = top * pitch + column;
       each_result<Vectors>([&](i64 i, i64 r, i64 c)
-                               KILN_INLINE { run.set(i, start(results_[corner + r * pitch + c])); });
+                               KILN_INLINE { run.set(i, step.start(results_[corner + r * pitch + c])); });
       KILN_ROLLED for (i64 k = 0; k < count; ++k) {
         each_result<Vectors>([&](i64 i, i64 r, i64 c) KILN_INLINE {
-          run.set(i, step(run[i], lefts[r][k], rights[k * pitch + column + c]));
+          run.set(i, step.next(run[i], lefts[r][k], rights[k * pitch + column + c]));
         });
       }
       each_result<Vectors>([&](i64 i, i64 r, i64 c) KILN_INLINE {
-        results_.set(corner + r * pitch + c, finish(results_[corner + r * pitch + c], run[i]));
+        results_.set(corner + r * pitch + c, step.finish(results_[corner + r * pitch + c], run[i]));
       });
     }
   }

@@ -29,6 +29,12 @@ void* load_openblas() {
   return dlopen(named != nullptr && *named != '\0' ? named : "libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
 }
 
+bool is_outdated(void* library) {
+  // Another maker's BLAS lacks this function, and is trusted.
+  const auto kernels = reinterpret_cast<const char* (*)()>(dlsym(library, "openblas_get_corename"));
+  return kernels != nullptr && wastes_the_cpu(kernels(), widest_vectors());
+}
+
 template <class T>
 class CpuMultiplier final : public Multiplier<T> {
  public:
@@ -36,9 +42,7 @@ class CpuMultiplier final : public Multiplier<T> {
     void* const library = load_openblas();
     if (library == nullptr) return;
     gemm_ = reinterpret_cast<Gemm*>(dlsym(library, fmt::format("cblas_{}gemm", blas_letter<T>).c_str()));
-    // Another maker's BLAS lacks this function, and is trusted.
-    const auto kernels = reinterpret_cast<const char* (*)()>(dlsym(library, "openblas_get_corename"));
-    is_outdated_ = kernels != nullptr && wastes_the_cpu(kernels(), widest_vectors());
+    is_outdated_ = is_outdated(library);
   }
 
   void run(const Product<T>& p, Queue& /*queue*/) override {
@@ -87,6 +91,14 @@ bool wastes_the_cpu(std::string_view kernels, Vectors available) {
   const auto is_it = [&](std::string_view name) { return boost::iequals(name, kernels, std::locale::classic()); };
   if (std::ranges::any_of(before_avx2, is_it)) return available > Vectors::sse2;
   return std::ranges::any_of(with_avx2, is_it) && available > Vectors::avx2;
+}
+
+bool has_fast_blas() {
+  static const bool has_one = [] {
+    void* const library = load_openblas();
+    return library != nullptr && !is_outdated(library);
+  }();
+  return has_one;
 }
 
 template <class T>

@@ -14,4 +14,7 @@ namespace kiln::runtime::matmul {
 /// Timing the two would be more direct, but they round differently, so a result could then change from run to run.
 bool wastes_the_cpu(std::string_view kernels, Vectors available);
 
+/// Whether there is a BLAS that makes full use of this CPU. The first call loads it.
+bool has_fast_blas();
+
 }  // namespace kiln::runtime::matmul
