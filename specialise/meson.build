@@ -6,7 +6,7 @@ runtime_libraries = [core_library, runtime_library]
 # Each folder adds its sources, what they depend on, and its prelude files.
 specialise_sources = []
 specialise_dependencies = [boost, dl, fmt, own_calls, range_v3, threads, xxhash]
-preludes = []
+preludes = files('runtime/prelude/ledger.hpp')
 subdir('kernels')
 subdir('emit')
 subdir('plan')

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "specialise/cpu/host_loops.hpp"
 #include "specialise/cpu/math_functions.hpp"
 #include "specialise/cpu/shapes.hpp"
 
@@ -62,6 +63,11 @@ class Backend final : public kernels::Backend {
     return {.workspaces = out.workspaces(), .launches = {{.symbol = kernel.name}}, .shapes = each(shapes, describe)};
   }
 
+  void finish(runtime::Plan& plan, const ConstantIn& constant_in) override {
+    kernels_ += compile_loops(plan, constant_in, schedule_.cpu.compiled_loop, fmt::format("loop{}", plans_++));
+    if (!plan.loops.empty()) common_.preludes.use(prelude::host_loop);
+  }
+
   [[nodiscard]] std::string source() const override {
     std::string text;
     if (fast_math_) text += "#define KILN_FAST_MATH\n";
@@ -78,6 +84,7 @@ class Backend final : public kernels::Backend {
   Schedule schedule_;
   bool fast_math_;
   bool short_integers_ = false;
+  int plans_ = 0;  ///< Several may share a module.
   Common common_;
   MathFunctions functions_;
 

@@ -14,6 +14,7 @@
 #include "specialise/plan/planner.hpp"
 #include "specialise/plan/state.hpp"
 #include "specialise/runtime/libraries/library.hpp"
+#include "specialise/runtime/libraries/matmul/cpu.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/float_mode.hpp"
 #include "staging/ir/fourier.hpp"
@@ -60,7 +61,7 @@ class Dump {
 };
 
 Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
-                   const tuning::Advice& advice, const decltype(passes::Request::obstacle)& obstacle) {
+                   const tuning::Advice& advice, const decltype(passes::Request::obstacle)& obstacle, bool runs_here = false) {
   kernels::validate(options.schedule);
   const tuning::Choices& choices = advice.choices;
   const Schedule schedule = tuning::overridden(options.schedule, choices.plan);
@@ -78,11 +79,17 @@ Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const
     if (names.size() < choices.kernels.size()) own = tuning::overridden(own, choices.kernels[names.size()].values);
     names.push_back(kernel.name);
   });
-  runtime::Plan plan = plan::make_plan(program, {sizes, options.checks, schedule, observe, obstacle}, *backend);
+  // Which BLAS a build-time kernel will meet is not known, so it leaves that choice to the runtime.
+  const auto tiles_are_faster = [&](std::optional<Index> multiplications) {
+    const Index small = schedule.cpu.small_product;
+    return !gpu && small > 0 &&
+           ((multiplications && *multiplications <= small) || (runs_here && !runtime::matmul::has_fast_blas()));
+  };
+  runtime::Plan plan = plan::make_plan(program, {sizes, options.checks, schedule, observe, obstacle, tiles_are_faster}, *backend);
   plan.tuning = advice.notes;
   if (!tuning::suit(choices, names)) {
     plan.tuning.emplace_back("ignores those choices after all, since they were made for a plan with other kernels");
-    return plan_given(program, sizes, options, {.notes = plan.tuning}, obstacle);
+    return plan_given(program, sizes, options, {.notes = plan.tuning}, obstacle, runs_here);
   }
   append(plan.tuning, tuning::describe(choices, names));
   Planned planned = {std::move(plan), backend->source(), std::move(names)};
@@ -129,9 +136,10 @@ passes::Sizes checked_sizes(const ir::Signature& signature, const Sizes& sizes, 
 Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
                  runtime::Device* device, const tuning::Advice& advice) {
   if (device == nullptr) return plan_given(program, sizes, options, advice, {});
-  return plan_given(program, sizes, options, advice, [&](const ir::LibraryName& library) {
+  const auto obstacle = [&](const ir::LibraryName& library) {
     return plan::find_library(program, library)->obstacle_on(*device);
-  });
+  };
+  return plan_given(program, sizes, options, advice, obstacle, true);
 }
 
 Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options, bool has_fft,

@@ -11,6 +11,7 @@
 #include <kiln/schedule.hpp>
 
 #include "specialise/kernels/kernel.hpp"
+#include "specialise/runtime/plan.hpp"
 
 namespace kiln::kernels {
 
@@ -51,6 +52,11 @@ class Backend {
   /// Chooses the kernel's *shape*, the way in which threads share its work, and adds its code to the module. It may add
   /// nodes to the kernel's graph.
   virtual Lowered lower(Kernel& kernel) = 0;
+
+  /// Sees the finished plan, and may add code that takes some of its steps. `constant_in` gives the value of a register
+  /// that never changes.
+  virtual void finish(runtime::Plan& /*plan*/,
+                      const std::function<std::optional<ir::Bits>(runtime::Register)>& /*constant_in*/) {}
 
   /// The module: a self-contained source of all kernels so far.
   [[nodiscard]] virtual std::string source() const = 0;

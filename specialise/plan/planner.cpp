@@ -147,6 +147,7 @@ runtime::Plan make_plan(const ir::Program& program, const passes::Request& reque
   runtime::Plan plan;
   State state(optimised, backend, plan);
   write_plan(state);
+  backend.finish(plan, [&](runtime::Register name) { return state.host.constant_in(name); });
   auto sizes = request.sizes.begin();
   for (runtime::ParameterBinding& parameter : plan.parameters) {
     if (!parameter.extents.empty()) parameter.sizes = *sizes++;

@@ -7,6 +7,7 @@
 #include "specialise/runtime/arena.hpp"
 #include "specialise/runtime/libraries/library.hpp"
 #include "specialise/runtime/lookahead.hpp"
+#include "specialise/runtime/profile.hpp"
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/operations.hpp"
 
@@ -15,6 +16,15 @@ namespace {
 
 /// The most commands that a GPU's work is held back for, so that they can be replayed as one.
 constexpr std::size_t batch_limit = 64;
+
+/// What the function of a `CompiledLoop` works on.
+struct LoopState {
+  ir::Bits* registers;
+  Memory* slots;
+  Ledger<std::byte> ledger;
+  std::uint64_t faults;  ///< The address of the call's `FaultRecord`, or 0 while it has none.
+  std::size_t next;      ///< The step at which the function starts, and then that at which it has stopped.
+};
 
 class Executor {
  public:
@@ -37,10 +47,11 @@ class Executor {
   void run() {
     check_shapes();
     take_arguments();
+    // A profile shows each kernel, so then the executor takes all steps itself.
+    const bool takes_all = plan_.loops.empty() || profile::enabled();
     while (next_ < plan_.steps.size()) {
-      const Step& step = plan_.steps[next_++];
-      if (ahead_ && ahead_->must_look_before(step) && has_overshot()) continue;
-      std::visit([&](const auto& kind) { perform(kind); }, step);
+      if (!takes_all) run_compiled_steps();
+      if (next_ < plan_.steps.size()) take_step();
     }
     flush();
     give_results();
@@ -48,6 +59,22 @@ class Executor {
   }
 
  private:
+  void take_step() {
+    const Step& step = plan_.steps[next_++];
+    if (ahead_ && ahead_->must_look_before(step) && has_overshot()) return;
+    std::visit([&](const auto& kind) { perform(kind); }, step);
+  }
+
+  /// If the next step lies in a compiled loop, goes on to the first step that the loop's function does not take.
+  void run_compiled_steps() {
+    const auto loop = std::ranges::upper_bound(plan_.loops, next_, {}, &CompiledLoop::end);
+    if (loop == plan_.loops.end() || next_ < loop->begin) return;
+    const std::uint64_t faults = call_.has_fault_record() ? word_of(step::Faults{}) : 0;
+    LoopState state = {registers_.data(), slots_.data(), arena_.ledger(), faults, next_};
+    enqueue({loop->entry, 1, 0, std::array<std::uint64_t, 1>{reinterpret_cast<std::uintptr_t>(&state)}});
+    next_ = state.next;
+  }
+
   ir::Bits& at(Register name) { return registers_[static_cast<std::size_t>(name)]; }
   Memory& at(Slot name) { return slots_[static_cast<std::size_t>(name)]; }
 

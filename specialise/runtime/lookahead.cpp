@@ -63,7 +63,7 @@ bool Lookahead::must_look_before(const Step& step) {
 
 void Lookahead::go_back_to(std::size_t step) {
   std::copy_n(noted_registers_.begin() + step * registers_.size(), registers_.size(), registers_.begin());
-  for (std::size_t k = 0; k < slots_.size(); ++k) arena_.restore(slots_[k], noted_slots_[step * slots_.size() + k]);
+  for (std::size_t k = 0; k < slots_.size(); ++k) arena_.assign(slots_[k], noted_slots_[step * slots_.size() + k]);
   at(loop_->condition.value) = 0;
   is_marker_stale_ = true;
 }

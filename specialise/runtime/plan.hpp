@@ -207,6 +207,14 @@ struct Entry {
   std::string origin;  ///< The user's file and line, for profiles.
 };
 
+/// CPU only: a function of the module that can take the steps from `begin` to `end`, which are a loop. Its one argument
+/// is the address of a `LoopState`. See cpu/host_loops.hpp.
+struct CompiledLoop {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  std::size_t entry = 0;
+};
+
 struct Plan {
   ir::Signature signature;
   std::vector<ParameterBinding> parameters;
@@ -217,6 +225,7 @@ struct Plan {
   Slot literals = {};     ///< Set by the executor: a copy of `literal_bytes` on the device.
   std::vector<std::byte> literal_bytes;
   std::vector<Step> steps;
+  std::vector<CompiledLoop> loops;  ///< In the order of their steps. None lies within another.
   std::vector<Entry> entries;
   std::vector<ir::Site> sites;
 

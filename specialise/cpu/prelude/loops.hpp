@@ -122,8 +122,10 @@ constexpr i64 part_length(i64 count, i64 grain, i64 most) {
 /// Calls `f(begin, end)` for ranges that cover `count` elements. Each thread gets many, as their costs may differ.
 template <class F>
 KILN_FUNCTION void share(Team team, i64 count, i64 grain, const F& f) {
-  const i64 length = part_length(count, grain, team.size > 1 ? 32 * team.size : 1);
-  deal(team, pieces(count, length),
+  // A division takes as long as a small kernel does.
+  const bool is_small = count <= grain;
+  const i64 length = is_small ? grain : part_length(count, grain, team.size > 1 ? 32 * team.size : 1);
+  deal(team, is_small ? i64(count > 0) : pieces(count, length),
        [=](i64 task) KILN_INLINE { f(task * length, smaller(count, (task + 1) * length)); });
 }
 

@@ -20,7 +20,8 @@
 #define KILN_INLINE __attribute__((always_inline))
 #define KILN_FUNCTION inline KILN_INLINE
 #define KILN_LAMBDA
-#define KILN_ENTRY extern "C" __attribute__((visibility("default")))
+// No other library can replace a protected function, so a compiled loop may inline it.
+#define KILN_ENTRY extern "C" __attribute__((visibility("protected")))
 
 // Stands before a loop whose iterations are independent.
 #ifdef __clang__

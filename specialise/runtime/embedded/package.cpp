@@ -42,9 +42,10 @@ BOOST_HANA_ADAPT_STRUCT(kiln::runtime::step::JumpUnless, condition, target);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::ParameterBinding, sizes, extents, memory, fields);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::ResultBinding, sizes, extents, memory, fields, may_replace);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Entry, symbol, origin);
+BOOST_HANA_ADAPT_STRUCT(kiln::runtime::CompiledLoop, begin, end, entry);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Plan, signature, parameters, results, registers, slot_count, workers, literals,
-                        literal_bytes, steps, entries, sites, kernel_count, check_count, scratch_bytes, scratch_varies,
-                        stored, shapes, tuning);
+                        literal_bytes, steps, loops, entries, sites, kernel_count, check_count, scratch_bytes,
+                        scratch_varies, stored, shapes, tuning);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedImage, level, is_ptx, bytes);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::PackedBuild, variant, plan, source, images, device);
 BOOST_HANA_ADAPT_STRUCT(kiln::runtime::Package, name, cpu, cuda, nvrtc_version);
