@@ -61,7 +61,8 @@ class Dump {
 };
 
 Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const Options& options,
-                   const tuning::Advice& advice, const decltype(passes::Request::obstacle)& obstacle, bool runs_here = false) {
+                   const tuning::Advice& advice, const decltype(passes::Request::obstacle)& obstacle,
+                   bool runs_here = false) {
   kernels::validate(options.schedule);
   const tuning::Choices& choices = advice.choices;
   const Schedule schedule = tuning::overridden(options.schedule, choices.plan);
@@ -85,7 +86,8 @@ Planned plan_given(const ir::Program& program, const passes::Sizes& sizes, const
     return !gpu && small > 0 &&
            ((multiplications && *multiplications <= small) || (runs_here && !runtime::matmul::has_fast_blas()));
   };
-  runtime::Plan plan = plan::make_plan(program, {sizes, options.checks, schedule, observe, obstacle, tiles_are_faster}, *backend);
+  runtime::Plan plan =
+      plan::make_plan(program, {sizes, options.checks, schedule, observe, obstacle, tiles_are_faster}, *backend);
   plan.tuning = advice.notes;
   if (!tuning::suit(choices, names)) {
     plan.tuning.emplace_back("ignores those choices after all, since they were made for a plan with other kernels");

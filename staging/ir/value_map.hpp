@@ -1,7 +1,8 @@
 // A map from the values of a graph to small things, for the tables that may come to hold every node.
 //
-// A hash table allocates for each entry, and scatters neighbours, which are used together, all over memory. A plain array
-// costs as much as the whole graph, even to look at a corner of it. This is an array whose pages exist only once written.
+// A hash table allocates for each entry, and scatters neighbours, which are used together, all over memory. A plain
+// array costs as much as the whole graph, even to look at a corner of it. This is an array whose pages exist only once
+// written.
 #pragma once
 
 #include <optional>

@@ -32,7 +32,8 @@ inline const Options small = {.target = Target::cpu,
                                                    .chain = 3,
                                                    .private_target = 16,
                                                    .sort_bytes = 2048,
-                                                   .streaming_bytes = 512}}};
+                                                   .streaming_bytes = 512,
+                                                   .short_row = 0}}};
 
 inline const Options usual = {.target = Target::cpu};
 

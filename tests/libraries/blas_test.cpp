@@ -42,7 +42,8 @@ template <class F, class... Arguments>
 void check_launches(Launches expected, F f, const Arguments&... arguments) {
   const auto program = reify(f);
   const auto result = evaluate(program, arguments...);
-  for_each(compiled_targets, [&](const Options& options) {
+  for_each(compiled_targets, [&](Options options) {
+    options.schedule.cpu.small_product = 0;
     for (const auto& kernel : {compile(program, options), specialise(program, sizes_of(arguments...), options)}) {
       const Report report = kernel.report();
       BOOST_TEST(report.shapes.size() == expected.generated, report);
@@ -269,7 +270,8 @@ BOOST_AUTO_TEST_CASE(random_contractions_of_random_views_agree_with_the_interpre
       const auto four = [&] { return std::tuple{random.next(), random.next(), random.next(), random.next()}; };
       return std::tuple{four(), four(), four()};
     });
-    const Options options = {.target = compiled_targets[seed % 2], .schedule = {.unrolled_steps = 2}};
+    const Options options = {.target = compiled_targets[seed % 2],
+                             .schedule = {.unrolled_steps = 2, .cpu = {.small_product = 0}}};
     const auto kernel = seed % 4 < 2 ? compile(program, options) : specialise(program, sizes_of(source), options);
     BOOST_TEST_INFO("seed " << seed);
     BOOST_TEST(agrees(kernel(source), evaluate(program, source), 1e-9));
