@@ -41,6 +41,13 @@ Floats total_distances(Grid xs) {
              [&](Code<float> x) { return sum(generate(128, [&](Code<Index> k) { return abs(all_of_them[k] - x); })); });
 }
 
+/// A product of matrices, with a minimum and a sum in place of a sum and a product.
+Grid min_plus(Grid xs) {
+  return generate(xs.shape(), [&](Code<Index> i, Code<Index> j) {
+    return minimum(generate(32, [&](Code<Index> k) { return xs(i, k) + xs(k, j); }));
+  });
+}
+
 Floats running_sums(Grid xs) { return inclusive_scan(flatten(xs), std::plus{}); }
 
 Grid running_column_sums(Grid xs) { return inclusive_scan(xs, 0, std::plus{}); }
@@ -72,6 +79,10 @@ Floats sorted(Grid xs) {
       generate(values.size(), [&](Code<Index> i) { return values[i] + cast<float>(i * 7919 % 65536) / 65536; }));
 }
 
+Grid sorted_rows(Grid xs) {
+  return vmap(xs, [](Floats row) { return sort(row); });
+}
+
 }  // namespace
 
 std::vector<Shape> kernel_shapes() {
@@ -84,13 +95,15 @@ std::vector<Shape> kernel_shapes() {
           make_shape("fold/resident", reify(lower_rows)),
           make_shape("fold/columns", reify(column_sums), {.small = {301, 67}}),
           make_shape("fold/tiled", reify(total_distances), {.small = {13, 79}}),
+          make_shape("fold/product", reify(min_plus), {.small = {67, 70}}),
           make_shape("scan/rows", reify(running_sums)),
           make_shape("scan/columns", reify(running_column_sums), {.small = {301, 67}}),
           make_shape("filter/tiles", reify(keep_small)),
           make_shape("segments/balanced", reify(segment_sums), {.small = {602, 33}, .timed_columns = 32}),
           make_shape("permute/bins", reify(few_bins)),
           make_shape("permute/direct", reify(many_bins)),
-          make_shape("sort/pass", reify(sorted))};
+          make_shape("sort/pass", reify(sorted)),
+          make_shape("sort/network", reify(sorted_rows), {.timed_columns = 256})};
 }
 
 }  // namespace kiln::doctor

@@ -3,9 +3,8 @@
 //
 // - A *tile* of results, some rows high and a few vectors wide, stays in registers while it takes a run of steps.
 // - A *block* of results lies in the second-level cache, and so do its columns' operands for one run. These are
-// *packed*
-//   first: computed once, and laid out in the order in which the tiles read them. So the tiles never see strides,
-//   guards or checks. The rows' operands are packed for one tile at a time, unless they lie in that order already.
+//   *packed* first: computed once, and laid out in the order in which the tiles read them. So the tiles never see
+//   strides, guards or checks. The rows' operands are packed for one tile at a time, unless they lie in that order.
 //
 // Each result takes its steps in order, so it does not depend on where the blocks are cut, or on the threads.
 #pragma once
