@@ -292,9 +292,8 @@ void write(Lowering& lowering, const ProductTiles& shape) {
   lowering.launch(shape.grid, [&](Writer& writer) {
     writer.use(prelude::product);
     const auto side = [](const ProductTiles::Side& x) { return instance("kiln::Side", {x.cell, x.threads}); };
-    writer.invoke("const " +
-                      instance("kiln::ProductTile", {side(shape.rows), side(shape.columns), shape.depth, shape.index}) +
-                      " tile",
+    writer.invoke("const auto tile = " +
+                      instance("kiln::ProductTile", {side(shape.rows), side(shape.columns), shape.depth, shape.index}),
                   {writer.pass("rows", lowering.count(product.rows), shape.index),
                    writer.pass("columns", lowering.count(product.columns), shape.index),
                    writer.pass("parts", shape.parts), statuses});

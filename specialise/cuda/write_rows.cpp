@@ -11,7 +11,7 @@ void launch_teams(Lowering& lowering, const Teams& shape, const std::function<vo
   const std::string statuses = lowering.statuses(shape.status_words, shares_rows);
   lowering.launch(shape.grid, [&](Writer& writer) {
     writer.use(prelude::team);
-    writer.invoke(instance("kiln::Team", {shape.grid.threads, shape.across, shape.index}) + " team",
+    writer.invoke("auto team = " + instance("kiln::Team", {shape.grid.threads, shape.across, shape.index}),
                   {writer.pass("rows", lowering.count(shape.rows.axes), shape.index),
                    writer.pass("team_size", shape.size), writer.pass("parts", shape.parts), statuses});
     if (!shape.rows.axes.empty()) writer.print("{} row = team.row();", shape.index);

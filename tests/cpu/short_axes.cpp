@@ -35,7 +35,9 @@ BOOST_AUTO_TEST_CASE(a_transposition_either_way) {
 
 BOOST_AUTO_TEST_CASE(a_fault_is_still_found) {
   const auto f = for_all_sizes(
-      [](Grid xs, Ints table) { return generate(xs.shape(), [&](auto i, auto j) { return table[xs(i, j) + j]; }); },
+      [](Grid xs, Ints table) {
+        return generate(xs.shape(), [&](auto i, auto j) { return table[cast<Index>(xs(i, j)) + j]; });
+      },
       usual);
   const Matrix<int> xs = random_array(0, 4, 301, 3);
   f.check(xs, random_array(0, 9, 7));

@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(long_sums_do_not_stall) {
 
 BOOST_AUTO_TEST_CASE(compile_without_spills, *needs_real_nvrtc()) {
   const auto check = [](const auto& f, const passes::Sizes& sizes) {
-    const auto [plan, source] = jit::plan_for(*reify(f).ir(), sizes, {.target = Target::cuda});
+    const auto [plan, source, names] = jit::plan_for(*reify(f).ir(), sizes, {.target = Target::cuda});
     BOOST_TEST(plan.kernel_count == 1U);
     BOOST_TEST(plan.shapes.at(0).find("is product") != std::string::npos, plan.shapes.at(0));
     const Compiled compiled = compile_with_nvrtc(source, "sm_90");

@@ -271,7 +271,7 @@ BOOST_AUTO_TEST_CASE(random_contractions_of_random_views_agree_with_the_interpre
       return std::tuple{four(), four(), four()};
     });
     const Options options = {.target = compiled_targets[seed % 2],
-                             .schedule = {.unrolled_steps = 2, .cpu = {.small_product = 0}}};
+                             .schedule = {.cpu = {.small_product = 0}, .unrolled_steps = 2}};
     const auto kernel = seed % 4 < 2 ? compile(program, options) : specialise(program, sizes_of(source), options);
     BOOST_TEST_INFO("seed " << seed);
     BOOST_TEST(agrees(kernel(source), evaluate(program, source), 1e-9));
