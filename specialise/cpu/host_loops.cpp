@@ -171,6 +171,14 @@ bool has_large_steps(const runtime::Plan& plan, const ConstantIn& constant_in, c
   return is_large;
 }
 
+/// The user's line of the loop's first kernel, if it has one.
+std::string origin_of(const runtime::Plan& plan, const runtime::CompiledLoop& loop) {
+  for (std::size_t k = loop.begin; k < loop.end; ++k) {
+    if (const auto* launch = std::get_if<step::Launch>(&plan.steps[k])) return plan.entries[launch->entry].origin;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string compile_loops(runtime::Plan& plan, const ConstantIn& constant_in, Index most_steps,
@@ -185,7 +193,7 @@ std::string compile_loops(runtime::Plan& plan, const ConstantIn& constant_in, In
       --end;
       continue;
     }
-    plan.entries.push_back({fmt::format("{}_{}", stem, plan.loops.size()), ""});
+    plan.entries.push_back({fmt::format("{}_{}", stem, plan.loops.size()), origin_of(plan, loop)});
     plan.loops.insert(plan.loops.begin(), loop);
     code += LoopWriter(plan, constant_in, loop).function(plan.entries.back().symbol);
     end = loop.begin;

@@ -50,7 +50,7 @@ class Grouper {
   struct Makeup {
     bool is_open = false;      ///< It has only maps, folds and scalar work, and so any of those may join it.
     bool has_fold = false;     ///< It folds a whole array.
-    bool has_rows = false;     ///< It has a map with long folds in its elements.
+    bool has_rows = false;     ///< It has a map with long folds in its elements, or a product of matrices.
     bool folds_along = false;  ///< Some long or whole fold follows the rows of what it reads.
     bool folds_down = false;   ///< Some goes down columns.
     bool transposes = false;   ///< Some map without long folds goes down columns.
@@ -74,8 +74,8 @@ class Grouper {
     if (!node.is<ir::Generate, ir::Fold>())
       return {.is_open = node.is<ir::Cond, ir::For, ir::While, ir::Call>() && !division_.is_host_control(member)};
     const Values folds = node.is<ir::Fold>() ? Values{member} : analysis::long_folds(graph_, placement_, member);
-    Makeup makeup = {
-        .is_open = true, .has_fold = node.is<ir::Fold>(), .has_rows = !node.is<ir::Fold>() && !folds.empty()};
+    const bool has_rows = node.is<ir::Generate>() && (!folds.empty() || node.as<ir::Generate>().is_product);
+    Makeup makeup = {.is_open = true, .has_fold = node.is<ir::Fold>(), .has_rows = has_rows};
     for (const Value fold : folds)
       (analysis::goes_down_columns(graph_, placement_, fold) ? makeup.folds_down : makeup.folds_along) = true;
     makeup.transposes =

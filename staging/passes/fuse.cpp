@@ -41,7 +41,7 @@ class Fuser : public simplify::Rewriter {
     if (auto* fold = std::get_if<ir::Fold>(&marked.kind)) {
       fold->repeated = choice_.repeated_folds.contains(value);
     } else {
-      marked.kind = ir::Generate{choice_.stored.at(value)};
+      std::get<ir::Generate>(marked.kind).stored_because = choice_.stored.at(value);
     }
     return rebuild(scope, value, marked);
   }

@@ -106,7 +106,8 @@ BOOST_AUTO_TEST_CASE(a_loop_passes_parts_of_its_state) {
     });
   };
   const Matrix<float> a = numbered<float>(5, 5);
-  for_each(compiled_targets, [&](const Options& options) {
+  for_each(compiled_targets, [&](Options options) {
+    options.schedule.cpu.small_product = 0;
     const auto kernel = compile(f, options);
     BOOST_TEST(agrees(kernel(a), evaluate(f, a), 1e-9));
     BOOST_TEST(kernel.report().stored.empty(), kernel.report());

@@ -197,7 +197,8 @@ using BlasTypes = boost::mpl::list<float, double, std::complex<float>, std::comp
 BOOST_AUTO_TEST_CASE_TEMPLATE(matmul_is_one_call_of_blas, T, BlasTypes) {
   if (gpu_is_emulated()) setenv("KILN_CUBLAS", mock_cublas.c_str(), 1);
   const auto product = [](Code<Matrix<T>> a, Code<Matrix<T>> b) { return matmul(a, b); };
-  for_each(compiled_targets, [&](const Options& options) {
+  for_each(compiled_targets, [&](Options options) {
+    options.schedule.cpu.small_product = 0;
     const auto kernel = compile(product, options);
     BOOST_TEST(kernel.report().kernels == 1U);
     BOOST_TEST(kernel.source().find("result0") == std::string::npos, "no generated kernel writes the result");

@@ -51,7 +51,8 @@ BOOST_AUTO_TEST_CASE(a_matrix_function_in_generate_is_not_redone_for_each_elemen
 
 BOOST_AUTO_TEST_CASE(products_of_slices_are_one_call_of_blas) {
   const auto products = [](Stack a, Table b) { return vmap(a, [&](auto m) { return matmul(transpose(m), b); }); };
-  const auto kernel = specialise(products, {{8, 30, 40}, {30, 50}}, {.target = Target::cpu});
+  const auto kernel =
+      specialise(products, {{8, 30, 40}, {30, 50}}, {.target = Target::cpu, .schedule = {.cpu = {.small_product = 0}}});
   BOOST_TEST(kernel.report().kernels == 1U);
   BOOST_TEST(kernel.report().shapes.empty());
 }

@@ -55,6 +55,9 @@ Outcome attempt(const Trial& trial, std::size_t position) {
 /// Gives the count of failures.
 std::size_t fail_in_turn(const Trial& trial,
                          const std::function<bool(const Held&, const Held&)>& is_clean = std::equal_to{}) {
+  // The system's libraries keep some memory from their first use, and from the first exception.
+  attempt(trial, 0);
+  trial.reset();
   for (int warm_up = 0; warm_up < 2; ++warm_up) {
     BOOST_REQUIRE(trial.program() == Typical::right_answer);
     trial.reset();

@@ -153,6 +153,8 @@ class HostDevice final : public Device {
   std::byte* allocate(std::size_t bytes) override {
     void* start = nullptr;
     if (bytes < large) return posix_memalign(&start, 64, bytes) == 0 ? static_cast<std::byte*>(start) : nullptr;
+    // A system that promises any amount of memory would end the process once that was used.
+    if (bytes > properties().memory_bytes) return nullptr;
     // Arrays that all began on a huge page would compete for the same sets of the caches.
     const std::size_t stagger = serial_++ % 16 * (4096 + 256);
     if (posix_memalign(&start, huge_page, bytes + stagger) != 0) return nullptr;
