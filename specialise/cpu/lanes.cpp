@@ -256,6 +256,9 @@ void Lanes::write_fold(Value value) {
   if (folds_a_product(out.graph(), fold, counter_) &&
       std::ranges::none_of(out.graph().free_variables(value), varies_here)) {
     write_fold_of_product(out, fold, {this, counter_, count_, width_, totals, combine});
+  } else if (std::ranges::any_of(varying_with(out.graph(), as_fold(fold).element.results, counters_of(fold)),
+                                 [&](Value x) { return out.is_kept(x); })) {
+    write_steps(as_fold(fold).element, initial.size(), totals, combine);
   } else {
     for (const ir::Region& element : group_elements(out.graph(), fold))
       write_steps(element, initial.size(), totals, combine);

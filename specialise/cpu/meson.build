@@ -13,6 +13,7 @@ specialise_sources += files(
   'shapes.cpp',
   'short_axes.cpp',
   'span.cpp',
+  'turned_rows.cpp',
   'write_map.cpp',
   'writer.cpp',
 )

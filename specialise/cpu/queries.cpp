@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "specialise/cpu/products.hpp"
+#include "specialise/cpu/turned_rows.hpp"
 #include "specialise/kernels/operators.hpp"
 
 namespace kiln::cpu {
@@ -75,10 +76,16 @@ bool folds_side_by_side(const Graph& graph, const Node& fold, Value counter) {
   // A fold whose length is not known has a large cost for each start, so a bound is enough to show it to be short.
   const auto is_short = [&](Value axis) { return graph.bounds(graph.extent_of(axis)).high <= 4 * vector_lanes; };
   if (!known_size(graph, axes) && std::ranges::all_of(axes, is_short)) return true;
-  const Values loads = loads_of(graph, fold);
-  const kernels::Accesses across = accesses_along(graph, loads, counter);
+  Values loads = loads_of(graph, fold);
   const kernels::Accesses along = accesses_along(graph, loads, axes.back());
   const bool few = graph.known(graph.extent_of(counter)).value_or(vector_lanes) < vector_lanes;
+  // Short rows are turned, after which their loads are no obstacle.
+  std::erase_if(loads, [&](Value load) {
+    return !few && std::ranges::any_of(graph.free_variables(load), [&](Value step) {
+      return step != counter && walks_short_row(graph, load, step, counter);
+    });
+  });
+  const kernels::Accesses across = accesses_along(graph, loads, counter);
   if (few && across.contiguous == 0) return false;
   return scattered(across) == 0 || scattered(across) < scattered(along);
 }
@@ -111,8 +118,12 @@ LaneShape choose_lanes(const Graph& graph, Span values, Value counter, const Cpu
   // Folds down columns read memory best in long runs. A large body has too many values to hold that many lanes of.
   constexpr std::size_t small_body = 256;
   if (streamed_bytes != 0 && varying.size() < small_body) shape.width = scaled(2 * schedule.tile, streamed_bytes, 1);
-  // Where each lane walks along a row of its own, a line of each row must stay in the cache.
-  if (walks_rows && streamed_bytes == 0) shape.width = std::min(shape.width, vector_lanes);
+  if (const std::vector<ShortRows> rows = find_short_rows(graph, values, counter); !rows.empty()) {
+    shape.width = std::min(schedule.lanes, most_lanes_for(graph, rows));
+  } else if (walks_rows && streamed_bytes == 0) {
+    // Where each lane walks along a row of its own, a line of each row must stay in the cache.
+    shape.width = std::min(shape.width, vector_lanes);
+  }
   if (diverges) shape.width = schedule.loop_lanes;
   const ir::Wide longest = graph.bounds(graph.extent_of(counter)).high;
   shape.width = static_cast<Index>(std::clamp<ir::Wide>(longest, 1, shape.width));

@@ -111,13 +111,17 @@ void write(Writer& out, const Updates& shape) {
                {"team", source, size, grain, "workspace", out(shape.copies), out(stride), empty, apply, combine});
     out.line("return;");
   });
-  // An entry has a flag, unless the operator has an identity. `scatter_sums` needs one copy, and a byte for 64 entries.
+  // An entry has a flag, unless the operator has an identity.
   const auto bytes = static_cast<std::size_t>(record_bytes(graph, fields));
   if (shape.sums.empty()) {
     out.need({b.times(shape.copies, stride), bytes + 8});
     return out.invoke(instance("scatter", {shape.batch, type}), {"team", source, size, grain, apply});
   }
-  out.need({b.times(b.max(shape.copies, b.cast(ScalarType::i64, shape.many)), stride), bytes + 1});
+  // `GroupCopies` needs a word for each group of 64 entries, and at most one copy of a group for each update.
+  const Value groups = b.apply(Op::divide, {stride, b.index(64)});
+  const Value copied = b.min(groups, b.product(graph.extents_of(scatter.element.parameters)));
+  const Value entries = b.zero_unless(shape.many, b.plus(groups, b.times(copied, b.index(65))));
+  out.need({b.max(b.times(shape.copies, stride), entries), bytes});
   const std::string slight = write_is_slight(out, type, target, shape.sums);
   out.invoke(instance("scatter_sums", {shape.batch}),
              {"team", source, size, grain, out(shape.many), "workspace", empty, slight, apply, combine});

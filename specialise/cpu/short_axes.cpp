@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "specialise/cpu/queries.hpp"
+#include "specialise/kernels/unrolling.hpp"
 #include "staging/ir/placement.hpp"
 #include "staging/simplify/rewriter.hpp"
 
@@ -30,40 +31,63 @@ void loop_over_last_axis(Graph& graph, kernels::Map& map) {
   map.axes.pop_back();
 }
 
-}  // namespace
+// A larger element outweighs the start of a row, and would take long to compile twice.
+constexpr std::size_t largest_body = 256;
 
-std::vector<ShortVersion> versions_for_short_axes(Graph& graph, const kernels::Map& map, const CpuSchedule& schedule) {
-  // A larger element outweighs the start of a row, and would take long to compile twice.
-  constexpr std::size_t largest_body = 256;
-  constexpr std::size_t largest_plain_body = 48;
-  const std::size_t size = varying_with(graph, map.results, map.axes).size();
-  if (schedule.short_row == 0 || size > largest_body) return {};
-  const auto may_be_short = [&](Value extent) {
-    return !graph.known(extent) && graph.free_variables(extent).empty() && !graph.can_fail(extent);
-  };
-  const Value last = graph.extent_of(map.axes.back());
-  const bool last_may_be_short = map.axes.size() > 1 && may_be_short(last);
+bool may_be_short(const Graph& graph, Value extent) {
+  return !graph.known(extent) && graph.free_variables(extent).empty() && !graph.can_fail(extent);
+}
 
+/// The extents that keep a map's folds from running side by side, unless they are known to be short. Where folds
+/// nest, the innermost one is the one that walks along a row.
+Values lengths_of_folds(const Graph& graph, const kernels::Map& map) {
   Values lengths;
-  bool has_loops = false;
   const ir::Placement placement(graph, map.results);
   for (const Value value : placement[ir::Placement::outermost].nodes) {
     const Node& node = graph[value];
     const auto row =
         std::find_if(map.axes.rbegin(), map.axes.rend(), [&](Value x) { return graph.depends_on(value, x); });
-    if (row == map.axes.rend() || !breaks_vectors(graph, node)) continue;
-    has_loops = true;
-    if (!node.is<ir::Fold>() || node.as<ir::Fold>().repeated || folds_side_by_side(graph, node, *row)) continue;
-    std::ranges::copy_if(as_fold(node).extents, std::back_inserter(lengths), may_be_short);
+    if (row == map.axes.rend() || !node.is<ir::Fold>() || node.as<ir::Fold>().repeated ||
+        folds_side_by_side(graph, node, *row)) {
+      continue;
+    }
+    const Values body = varying_with(graph, as_fold(node).element.results, counters_of(node));
+    const auto inner = std::ranges::find_if(body, [&](Value x) { return graph[x].is<ir::Fold>(); });
+    append(lengths, as_fold(inner != body.end() ? graph[*inner] : node).extents);
   }
+  std::erase_if(lengths, [&](Value extent) { return !may_be_short(graph, extent); });
   ir::sort_uniquely(lengths);
+  return lengths;
+}
+
+}  // namespace
+
+std::optional<ShortVersion> version_for_short_folds(Graph& graph, const ir::Region& element,
+                                                    const CpuSchedule& schedule) {
+  if (schedule.short_row == 0 || element.parameters.size() != 1 ||
+      varying_with(graph, element.results, element.parameters).size() > largest_body) {
+    return {};
+  }
+  const kernels::Map map = kernels::elements_of(element);
+  const Values lengths = lengths_of_folds(graph, map);
+  return lengths.empty() ? std::nullopt : std::optional(with_short(graph, map, lengths, schedule.short_row));
+}
+
+std::vector<ShortVersion> versions_for_short_axes(Graph& graph, const kernels::Map& map, const CpuSchedule& schedule) {
+  constexpr std::size_t largest_plain_body = 48;
+  const Values body = varying_with(graph, map.results, map.axes);
+  if (schedule.short_row == 0 || body.size() > largest_body) return {};
+  const Value last = graph.extent_of(map.axes.back());
+  const bool last_may_be_short = map.axes.size() > 1 && may_be_short(graph, last);
+  const bool has_loops = std::ranges::any_of(body, [&](Value value) { return breaks_vectors(graph, graph[value]); });
+  const Values lengths = lengths_of_folds(graph, map);
 
   std::vector<ShortVersion> versions;
   if (!lengths.empty()) {
     versions.push_back(with_short(graph, map, lengths, schedule.short_row));
     if (last_may_be_short && std::ranges::count(lengths, last) > 0) loop_over_last_axis(graph, versions.back().map);
   }
-  if (has_loops || size > largest_plain_body || map.axes.size() < 2) return versions;
+  if (has_loops || body.size() > largest_plain_body || map.axes.size() < 2) return versions;
   // Without folds a row is quicker to start, so it must be shorter to gain.
   const Index limit = std::max<Index>(schedule.short_row / 4 - 1, 1);
   if (last_may_be_short) {
@@ -72,7 +96,8 @@ std::vector<ShortVersion> versions_for_short_axes(Graph& graph, const kernels::M
   }
   // A transposition with few rows cannot fill its square blocks.
   const Value before = map.axes[map.axes.size() - 2];
-  if (may_be_short(graph.extent_of(before)) && accesses_along(graph, map.results, map.axes.back()).strided != 0 &&
+  if (may_be_short(graph, graph.extent_of(before)) &&
+      accesses_along(graph, map.results, map.axes.back()).strided != 0 &&
       accesses_along(graph, map.results, before).contiguous != 0) {
     versions.push_back(with_short(graph, map, {graph.extent_of(before)}, limit));
   }

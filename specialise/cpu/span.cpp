@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "specialise/cpu/short_axes.hpp"
+#include "specialise/cpu/turned_rows.hpp"
 #include "specialise/kernels/interior.hpp"
 
 namespace kiln::cpu {
@@ -71,11 +73,8 @@ void share_row_pointers(Writer& out, const Columns& columns, Lanes& lanes) {
         step_of(graph, offset_of(load), columns.counter) != 1) {
       continue;
     }
-    const Node& offset = graph[offset_of(load)];
-    const bool adds = offset.applies(Op::add);
-    const auto shift = adds || offset.applies(Op::subtract) ? graph.known(as_binary(offset).right) : std::nullopt;
-    rows[{load.as<ir::Load>().buffer, shift ? as_binary(offset).left : offset_of(load)}].emplace_back(
-        value, (adds ? 1 : -1) * shift.value_or(0));
+    const auto [start, shift] = kernels::without_constant(graph, offset_of(load));
+    rows[{load.as<ir::Load>().buffer, start}].emplace_back(value, shift);
   }
   for (const auto& [row, loads] : rows) {
     if (loads.size() < 2) continue;
@@ -87,11 +86,22 @@ void share_row_pointers(Writer& out, const Columns& columns, Lanes& lanes) {
   }
 }
 
-Lanes lanes_of(Writer& out, const Columns& columns, Index width) {
-  Lanes lanes(out, columns.counter, columns.first, columns.count, width);
-  share_row_pointers(out, columns, lanes);
-  if (columns.prepare) columns.prepare(lanes);
-  return lanes;
+/// Calls `use` with the lanes of a strip, for which these rows have been turned.
+void with_lanes(Writer& out, const Columns& strip, Index width, const std::vector<ShortRows>& rows,
+                const std::function<void(Lanes&)>& use) {
+  Lanes lanes(out, strip.counter, strip.first, strip.count, width);
+  share_row_pointers(out, strip, lanes);
+  if (strip.prepare) strip.prepare(lanes);
+  const TurnedRows turned(out, rows, {strip.counter, strip.first, strip.count, lanes.lane(), width});
+  use(lanes);
+}
+
+/// Those whose addresses can be known before the lanes start.
+std::vector<ShortRows> rows_to_turn(const Writer& out, const Columns& columns) {
+  const auto at_hand = [&](Value variable) { return variable == columns.counter || out.available(variable); };
+  return !columns.prepare && std::ranges::all_of(out.graph().free_variables(columns.values), at_hand)
+             ? find_short_rows(out.graph(), columns.values, columns.counter)
+             : std::vector<ShortRows>();
 }
 
 void write_streamed(Writer& out, const Columns& columns, const Values& streamed, Index width) {
@@ -114,13 +124,13 @@ void write_streamed(Writer& out, const Columns& columns, const Values& streamed,
       values.push_back(as_store(graph[store]).value);
       append(values, as_store(graph[store]).anchors);
     }
-    Lanes lanes = lanes_of(out, strip, width);
-    const auto put = [&] {
+    const auto put = [&](const Lanes& lanes) {
       for (std::size_t k = 0; k < streamed.size(); ++k) {
         out.print("{}[{}] = {};", targets[k], lanes.lane(), out.name(as_store(graph[streamed[k]]).value));
       }
     };
-    lanes.run(values, put, true);
+    with_lanes(out, strip, width, rows_to_turn(out, strip),
+               [&](Lanes& lanes) { lanes.run(values, [&] { put(lanes); }, true); });
     for (const std::string& flush : flushes) out.line(flush);
   });
 }
@@ -129,7 +139,8 @@ void write_uniform(Writer& out, const Columns& columns, bool scalar) {
   const Graph& graph = out.graph();
   out.hoist(columns.values);
   const Index width = choose_lanes(graph, columns.values, columns.counter, out.schedule()).width;
-  const bool arrays = Lanes::need_arrays(out, columns.values);
+  const std::vector<ShortRows> rows = scalar ? std::vector<ShortRows>() : rows_to_turn(out, columns);
+  const bool arrays = Lanes::need_arrays(out, columns.values) || !rows.empty();
   Values streamed;
   if (columns.streaming && !scalar) {
     std::ranges::copy_if(columns.values, std::back_inserter(streamed),
@@ -141,10 +152,11 @@ void write_uniform(Writer& out, const Columns& columns, bool scalar) {
     return;
   }
   const auto run = [&](const Columns& strip) {
-    Lanes lanes = lanes_of(out, strip, width);
-    if (scalar) lanes.stay_scalar();
-    lanes.run(strip.values, [&] {
-      if (strip.action) strip.action(lanes, strip.values);
+    with_lanes(out, strip, width, rows, [&](Lanes& lanes) {
+      if (scalar) lanes.stay_scalar();
+      lanes.run(strip.values, [&] {
+        if (strip.action) strip.action(lanes, strip.values);
+      });
     });
   };
   if (arrays) {
@@ -228,18 +240,25 @@ std::string write_rows(Writer& out, Span axes, Span values, std::string_view las
 }
 
 std::string write_source_rows(Writer& out, const ir::Region& element, std::size_t fields, bool read_ahead) {
-  const std::string sink = out.fresh("sink");
-  return write_rows(out, element.parameters, element.results, sink, {}, [&](Columns columns) {
-    columns.read_ahead = read_ahead;
-    columns.action = [&](const Lanes& lanes, Span values) {
-      std::string arguments = out.record(values.first(fields));
-      for (const Value other : values.subspan(fields)) {
-        if (!out.graph()[other].is<ir::Store>()) arguments += ", " + out.name(other);
-      }
-      out.print("{}({}, {});", sink, lanes.position(), arguments);
-    };
-    write_columns(out, columns);
-  });
+  const auto write_version = [&](const ir::Region& version) {
+    const std::string sink = out.fresh("sink");
+    return write_rows(out, version.parameters, version.results, sink, {}, [&](Columns columns) {
+      columns.read_ahead = read_ahead;
+      columns.action = [&](const Lanes& lanes, Span values) {
+        std::string arguments = out.record(values.first(fields));
+        for (const Value other : values.subspan(fields)) {
+          if (!out.graph()[other].is<ir::Store>()) arguments += ", " + out.name(other);
+        }
+        out.print("{}({}, {});", sink, lanes.position(), arguments);
+      };
+      write_columns(out, columns);
+    });
+  };
+  const std::string usual = write_version(element);
+  const std::optional<ShortVersion> other = version_for_short_folds(out.graph(), element, out.schedule());
+  if (!other) return usual;
+  const std::string rows = write_version({other->map.axes, other->map.results});
+  return out.constant("auto", "rows", call("either_rows", {out(other->applies), rows, usual}));
 }
 
 std::string write_store_rows(Writer& out, const ir::Region& store, std::size_t axes) {

@@ -130,7 +130,9 @@ void write(Writer& out, const FoldedRows& shape) {
       out.within({.threads = teams.within}, [&] { out.hoist(stores); });
       std::visit([&](const auto& space) { write_space(out, space, teams.within, rows.columns, stores, streaming); },
                  shape.columns);
-      out.forget_kept();
+      if (!shape.shared) return;
+      out.forget_kept(shape.shared->in_fold);
+      out.forget_kept(shape.shared->in_stores);
     });
   });
   out.invoke("share", {text_of(teams.rows), count, out.grain(work), range});

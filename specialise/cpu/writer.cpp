@@ -101,7 +101,7 @@ bool Writer::intercept(Value value) {
     return true;
   }
   if (const auto kept = kept_.find(value); kept != kept_.end()) {
-    define(value, fmt::format("{}[{}]", kept->second.array, name(kept->second.counter)));
+    define(value, fmt::format("{}[{}]", kept->second.array, (*this)(kept->second.counter)));
     return true;
   }
   if (!node.is<ir::Fold>()) return write_for_vectors(value);

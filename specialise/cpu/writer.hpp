@@ -89,7 +89,8 @@ class Writer final : public emit::Writer {
 
   /// From now on, a value is read from an array at this counter instead of being computed.
   void keep_in(Value value, std::string array, Value counter);
-  void forget_kept() { kept_.clear(); }
+  void forget_kept(Value value) { kept_.erase(value); }
+  [[nodiscard]] bool is_kept(Value value) const { return kept_.contains(value); }
 
  private:
   struct Kept {

@@ -40,6 +40,13 @@ std::optional<Index> byte_step_of(const Graph& graph, Value access, Value counte
   return step ? std::optional(std::abs(*step) * bytes_of(graph, access)) : std::nullopt;
 }
 
+std::pair<Value, Index> without_constant(const Graph& graph, Value offset) {
+  const Node& node = graph[offset];
+  const bool adds = node.applies(Op::add);
+  const auto shift = adds || node.applies(Op::subtract) ? graph.known(as_binary(node).right) : std::nullopt;
+  return shift ? std::pair(as_binary(node).left, adds ? *shift : -*shift) : std::pair(offset, Index{0});
+}
+
 Index bytes_of(const Graph& graph, Value scalar) { return static_cast<Index>(ir::size_of(graph.type_of(scalar))); }
 
 Accesses accesses_along(const Graph& graph, Span values, Value counter) {

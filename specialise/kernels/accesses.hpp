@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "staging/ir/graph.hpp"
 
@@ -25,6 +26,9 @@ std::optional<Index> step_of(const Graph& graph, Value value, Value counter);
 
 /// The same for the address of a `Load` or a `Store`, in bytes, and whichever way it moves.
 std::optional<Index> byte_step_of(const Graph& graph, Value access, Value counter);
+
+/// An offset as a value and the constant that is added to it, which may be 0.
+std::pair<Value, Index> without_constant(const Graph& graph, Value offset);
 
 Index bytes_of(const Graph& graph, Value scalar);
 

@@ -97,7 +97,7 @@ class FaultLowering {
         [&](const ir::Check&) { return Values{as_check(node).condition, as_check(node).value}; },
         [&](const ir::Variable&) {
           const auto field = flow_.field_of(value);
-          return field && !can_carry(field->node) ? Values{} : flow_.origins(value);
+          return field && (!can_carry(field->node) || ends_its_loop(*field)) ? Values{} : flow_.origins(value);
         },
         [&](const ir::Project&) { return result_sources(value, as_project(node).whole); },
         [](ir::AnyOf<ir::Constant, ir::Argument, ir::Literal, ir::Counter, ir::Usable>) { return Values{}; },
@@ -140,7 +140,30 @@ class FaultLowering {
 
   [[nodiscard]] bool carries(analysis::Field field) const {
     const Values sources = analysis::field_sources(source_, field);
-    return can_carry(field.node) && std::ranges::any_of(sources, [&](Value x) { return tainted_.contains(x); });
+    return can_carry(field.node) && !ends_its_loop(field) &&
+           std::ranges::any_of(sources, [&](Value x) { return tainted_.contains(x); });
+  }
+
+  /// Whether poison in this field of a `While` is sure to reach the condition. That ends the loop and spoils all its
+  /// results, so the field needs no tag of its own. The bounds of a binary search are such fields.
+  [[nodiscard]] bool ends_its_loop(analysis::Field field) const {
+    const Node& loop = source_[field.node];
+    if (!loop.is<ir::While>() || field.index == 0) return false;
+    const Value initial = as_loop(loop).initial[field.index];
+    return spoils(as_loop(loop).step.results[field.index], as_while(loop).goes_on) &&
+           (source_[initial].is<ir::Constant, ir::Argument>() || spoils(initial, as_while(loop).starts));
+  }
+
+  /// Whether `result` is poison whenever `cause` is.
+  [[nodiscard]] bool spoils(Value cause, Value result) const {
+    bool is_reached = false;
+    ir::walk(Values{result}, [&](Value value, const auto& visit) {
+      const Node& node = source_[value];
+      is_reached = is_reached || value == cause;
+      if (value > cause && node.is<ir::Apply>())
+        std::ranges::for_each(Span(node.operands).first(node.chooses() ? 1 : node.operands.size()), visit);
+    });
+    return is_reached;
   }
 
   // ---- Scalars ----

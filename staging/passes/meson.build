@@ -20,6 +20,7 @@ staging_sources += files(
   'reuse_arrays.cpp',
   'separate_folds.cpp',
   'settle_rounding.cpp',
+  'sink_loops.cpp',
   'storage.cpp',
   'views.cpp',
 )

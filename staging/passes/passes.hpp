@@ -45,6 +45,9 @@ ir::Program fuse(ir::Program&& program, const Request& request);
 /// Makes one loop of the scan of a row and the fold that uses it, where the rows are short or many.
 ir::Program fuse_scans(ir::Program&& program, const Request& request);
 
+/// Moves a loop over arrays into their elements, if those do not depend on each other.
+ir::Program sink_loops(ir::Program&& program, const Request& request);
+
 /// Gives a long fold an array of its own if it shares an element with one that walks through memory the other way.
 ir::Program separate_folds(ir::Program&& program, const Request& request);
 

@@ -29,6 +29,7 @@ constexpr std::array pipeline = {
     Pass{"settle_rounding", settle_rounding},
     Pass{"fuse", fuse},
     Pass{"fuse_scans", fuse_scans},
+    Pass{"sink_loops", sink_loops},
     Pass{"separate_folds", separate_folds},
     Pass{"prune", prune},
     Pass{"merge_permutes", merge_permutes},

@@ -25,7 +25,7 @@ class Reports(unittest.TestCase):
         self.assertRegex(report, r"(?m)^GPU +none: there is no usable GPU: .")
         self.assertRegex(report, r"(?m)^C\+\+ compiler +/.*, version .*\d+\.\d+")
         self.assertRegex(report, r"(?m)^BLAS +matmul is right")
-        self.assertEqual(len(re.findall(r"(?m)^\w+/\w+ +right$", report)), 16)
+        self.assertEqual(len(re.findall(r"(?m)^\w+/\w+ +right$", report)), 18)
         self.assertTrue(report.endswith("\n0 failed.\n"))
         self.report(DOCTOR, "--list-gpus", status=1, CUDA_VISIBLE_DEVICES="")
         self.assertRegex(self.report(DOCTOR, "--target", "cuda", status=1, CUDA_VISIBLE_DEVICES=""), "GPU +FAILED")

@@ -199,6 +199,15 @@ KILN_FUNCTION void peel(i64 first, i64 count, i64 begin, i64 end, const Interior
   }
 }
 
+/// The rows of one of two versions of a kernel's elements.
+template <class Yes, class No>
+KILN_FUNCTION auto either_rows(bool condition, const Yes& yes, const No& no) {
+  return [=](i64 row) KILN_INLINE {
+    return [=](i64 first, i64 count, const auto& sink)
+               KILN_INLINE { condition ? yes(row)(first, count, sink) : no(row)(first, count, sink); };
+  };
+}
+
 /// Runs every row's span, which takes no sink, over all its columns.
 template <class Threads, class Space, class Row>
 KILN_FUNCTION void map(Threads threads, Space space, i64 grain, const Row& row) {

@@ -91,7 +91,9 @@ template <i64 Batch, class Value, class Source, class Apply>
 KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain, const Apply& apply) {
   const i64 count = source.space.size();
   if (count <= 0) return;
-  if (team.size == 1 || count <= grain) {
+  // In the cache, collecting an update takes about four times as long as applying it.
+  const bool is_quicker_alone = team.size <= 4 && size * i64(sizeof(Value)) <= 1 << 21 && grain >= 4096;
+  if (team.size == 1 || count <= grain || is_quicker_alone) {
     source.for_each(0, count, [&](i64 position, const Value& value) KILN_INLINE {
       if (position >= 0) apply(position, value);
     });
@@ -129,30 +131,64 @@ KILN_FUNCTION void scatter(Team team, const Source& source, i64 size, i64 grain,
 /// Whether adding an update to a float would round away more than about 2^-14 of the update.
 KILN_FUNCTION bool is_slight(f64 update, f32 total) { return kiln::abs(update) * 1024 < kiln::abs(f64(total)); }
 
+/// Copies of some groups of a target, each made when it is first needed. `memory` has a word for each group of the
+/// target, and then room for the copies. Nothing is cleared: a word counts only if the copy that it names agrees.
+template <class Value>
+class GroupCopies {
+ public:
+  static constexpr i64 length = 1 << group_shift;
+
+  struct Copy {
+    i64 group;
+    Bin<Value> bins[length];
+  };
+
+  GroupCopies(void* memory, i64 groups)
+      : numbers_(static_cast<u64*>(memory)), copies_(reinterpret_cast<Copy*>(numbers_ + groups)) {}
+
+  [[nodiscard]] i64 size() const { return i64(count_); }
+  const Copy& operator[](i64 number) const { return copies_[number]; }
+
+  /// No two threads may ask for one group at once.
+  KILN_FUNCTION Bin<Value>& bin(i64 position, const Bin<Value>& empty) {
+    const i64 group = position >> group_shift;
+    u64& number = numbers_[group];
+    if (number >= __atomic_load_n(&count_, __ATOMIC_ACQUIRE) || copies_[number].group != group) {
+      lock_.acquire();
+      number = count_;
+      copies_[number].group = group;
+      __atomic_store_n(&count_, number + 1, __ATOMIC_RELEASE);
+      lock_.release();
+      for (Bin<Value>& each : copies_[number].bins) each = empty;
+    }
+    return copies_[number].bins[position % length];
+  }
+
+ private:
+  u64* numbers_;
+  Copy* copies_;
+  u64 count_ = 0;
+  Lock lock_;
+};
+
 /// The same for sums of floats. An update that is `slight` beside what its place holds does not go there, where it
-/// would be mostly lost. It goes to a copy of the target in double precision, which is added at the end. Few places
-/// need the copy, so it is cleared group by group, when a group is first used. Unless there are `many` updates,
-/// little can be lost, and there is no copy: the cost is then that of the updates, however large the target is.
+/// would be mostly lost. It goes to a copy of its group in double precision, which is added at the end. So the cost is
+/// that of the updates, however large the target is. Unless there are `many`, little can be lost, and nothing is
+/// copied.
 template <i64 Batch, class Source, class Value, class Slight, class Apply, class Combine>
 KILN_FUNCTION void scatter_sums(Team team, const Source& source, i64 size, i64 grain, bool many, void* workspace,
                                 const Bin<Value>& empty, const Slight& slight, const Apply& apply,
                                 const Combine& combine) {
-  constexpr i64 group = 1 << group_shift;
-  const i64 groups = many ? pieces(size, group) : 0;
-  Bin<Value>* const copy = static_cast<Bin<Value>*>(workspace);
-  bool* const used = reinterpret_cast<bool*>(copy + groups * group);
-  __builtin_memset(used, 0, groups);
-  scatter<Batch, Value>(team, source, size, grain, [=](i64 position, const Value& value) KILN_INLINE {
+  constexpr i64 length = GroupCopies<Value>::length;
+  GroupCopies<Value> copies(workspace, many ? pieces(size, length) : 0);
+  scatter<Batch, Value>(team, source, size, grain, [=, &copies](i64 position, const Value& value) KILN_INLINE {
     if (__builtin_expect(!slight(position, value) || !many, 1)) return apply(position, value);
-    if (const i64 own = position >> group_shift; !used[own]) {
-      for (i64 i = 0; i < group; ++i) copy[own * group + i] = empty;
-      used[own] = true;
-    }
-    copy[position].append(value, combine);
+    copies.bin(position, empty).append(value, combine);
   });
-  share(team, groups, larger(1, grain / 4), [=](i64 begin, i64 end) KILN_INLINE {
-    for (i64 own = begin; own < end; ++own) {
-      for (i64 i = own * group; used[own] && i < smaller(size, (own + 1) * group); ++i) apply(i, copy[i].value);
+  share(team, copies.size(), larger(1, grain / 4), [=, &copies](i64 begin, i64 end) KILN_INLINE {
+    for (i64 number = begin; number < end; ++number) {
+      const i64 first = copies[number].group * length;
+      for (i64 i = 0; i < smaller(length, size - first); ++i) apply(first + i, copies[number].bins[i].value);
     }
   });
 }
