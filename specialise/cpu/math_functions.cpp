@@ -28,7 +28,7 @@ std::string MathFunctions::source(bool fast_math) const {
   std::string definitions;
   for (const auto& [op, type] : used_) {
     const bool single = type == ScalarType::f32;
-    const bool is_kilns_own = op == Op::rsqrt || (op == Op::exp && single && !fast_math);
+    const bool is_kilns_own = op == Op::rsqrt || (op == Op::exp && !fast_math);
     if (is_kilns_own) continue;
     const ir::Operation& operation = ir::describe(op);
     definitions += fmt::format("{0}({1}, {2}, {1}{3}, {4})\n", macro_for(op), operation.name, ir::name_of(type),

@@ -6,6 +6,7 @@ specialise_sources += files(
   'host_loops.cpp',
   'lanes.cpp',
   'math_functions.cpp',
+  'parts.cpp',
   'products.cpp',
   'queries.cpp',
   'rewrites.cpp',

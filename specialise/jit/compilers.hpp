@@ -22,6 +22,10 @@ class HostCompiler {
   /// A shared object. The same source and flags give the same bytes in any folder.
   [[nodiscard]] std::string compile(std::string_view source, std::span<const std::string> flags) const;
 
+  /// One shared object of several sources, which are compiled at the same time.
+  [[nodiscard]] std::string compile_parts(std::span<const std::string> sources,
+                                          std::span<const std::string> flags) const;
+
  private:
   std::vector<std::string> command_;
 };

@@ -10,6 +10,7 @@
 #include <kiln/error.hpp>
 
 #include "specialise/jit/compilers.hpp"
+#include "specialise/jit/cores.hpp"
 #include "specialise/jit/files.hpp"
 #include "specialise/jit/workshop.hpp"
 
@@ -78,18 +79,38 @@ std::string HostCompiler::identity() const {
 }
 
 std::string HostCompiler::compile(std::string_view source, std::span<const std::string> flags) const {
+  return compile_parts(std::vector{std::string(source)}, flags);
+}
+
+std::string HostCompiler::compile_parts(std::span<const std::string> sources,
+                                        std::span<const std::string> flags) const {
   const Workshop workshop;
-  if (const fs::path path = workshop.path() / "kernel.cpp"; !write_file(path, source)) {
-    throw CompileError(fmt::format("cannot write {}: {}", path.string(), cause(errno)));
+  const auto write = [&](const std::string& name, std::string_view source) {
+    if (const fs::path path = workshop.path() / name; !write_file(path, source))
+      throw CompileError(fmt::format("cannot write {}: {}", path.string(), cause(errno)));
+    return name;
+  };
+  const auto make = [&](const std::string& output, const std::vector<std::string>& inputs) {
+    std::vector<std::string> command = command_;
+    command.insert(command.end(), inputs.begin(), inputs.end());
+    command.insert(command.end(), {"-o", output});
+    command.insert(command.end(), flags.begin(), flags.end());
+    const auto [status, log] = workshop.run(std::move(command));
+    std::string image = read_file(workshop.path() / output);
+    if (status == 0 && image.starts_with(ELFMAG)) return image;
+    throw CompileError(
+        fmt::format("{} {}{}:\n{}", command_.front(), failure_text(status), lack_of_room(workshop.path()), log));
+  };
+  if (sources.size() == 1) return make("kernel.so", {write("kernel.cpp", sources.front())});
+
+  std::vector<std::string> objects;
+  std::vector<std::function<void()>> jobs;
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    objects.push_back(fmt::format("part{}.o", k));
+    jobs.emplace_back([&, k] { make(objects[k], {"-c", write(fmt::format("part{}.cpp", k), sources[k])}); });
   }
-  std::vector<std::string> command = command_;
-  command.insert(command.end(), {"kernel.cpp", "-o", "kernel.so"});
-  command.insert(command.end(), flags.begin(), flags.end());
-  const auto [status, log] = workshop.run(std::move(command));
-  std::string image = read_file(workshop.path() / "kernel.so");
-  if (status == 0 && image.starts_with(ELFMAG)) return image;
-  throw CompileError(
-      fmt::format("{} {}{}:\n{}", command_.front(), failure_text(status), lack_of_room(workshop.path()), log));
+  run_on_all_cores(jobs);
+  return make("kernel.so", objects);
 }
 
 const std::string& cpu_model() {

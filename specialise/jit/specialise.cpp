@@ -8,8 +8,10 @@
 #include <kiln/detail/jit.hpp>
 
 #include "specialise/cpu/backend.hpp"
+#include "specialise/cpu/parts.hpp"
 #include "specialise/cuda/backend.hpp"
 #include "specialise/jit/compilers.hpp"
+#include "specialise/jit/cores.hpp"
 #include "specialise/jit/disk_cache.hpp"
 #include "specialise/jit/files.hpp"
 #include "specialise/jit/interpreted.hpp"
@@ -57,7 +59,8 @@ class Builder {
   [[nodiscard]] Built for_host() const {
     const HostCompiler compiler;
     const std::vector<std::string> flags = cpu::compiler_flags(fast_math_);
-    return build(compiler.identity(), cpu_model(), flags, [&] { return compiler.compile(source_, flags); });
+    return build(compiler.identity(), cpu_model(), flags,
+                 [&] { return compiler.compile_parts(cpu::parts_of_module(source_, core_count()), flags); });
   }
 
   /// Choosing the arch loads NVRTC, so only a miss does it.

@@ -62,6 +62,12 @@ Values Tags::to_tag(const Poison& poison, Span extents) {
 
 Poison Tags::first_over(const Values& counters, const Poison& poison) {
   if (poison.causes.empty()) return {};
+  if (varying(poison, counters).causes.empty()) {
+    Value has_points = graph_.boolean(true);
+    for (const Value extent : graph_.extents_of(counters))
+      has_points = b_.both(has_points, b_.less(b_.index(0), extent));
+    return chosen(has_points, poison, {});
+  }
   const Values fresh = b_.counters(graph_.extents_of(counters));
   Values tag = simplify::substitute(graph_, to_tag(poison), counters, fresh);
   // A part that is the same at every point, as the number of the only site, need not be folded.
@@ -82,6 +88,14 @@ Poison Tags::first_over(const Values& counters, const Poison& poison) {
 
 Poison Tags::first_in(const Poison& array, Span extents) {
   if (array.elements.empty()) return {};
+  // If an update has brought all the poison that there is, the search need cost no more than the update did.
+  const Node* const update = graph_.maker_of<ir::Permute>(array.elements[0]);
+  if (update != nullptr && update->as<ir::Permute>().distinct) {
+    const std::size_t first = as_project(graph_[array.elements[0]]).result;
+    const ir::Region element = as_permute(*update).element;
+    if (graph_.known(as_permute(*update).defaults.results[first]) == 0)
+      return first_over(element.parameters, from_tag(to_values(Span(element.results).subspan(first, width_)), true));
+  }
   const Values counters = b_.counters(extents);
   return first_over(counters, of_element({{}, array.elements}, graph_.boolean(true), counters));
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "specialise/cpu/parts.hpp"
 #include "tests/cpu/shapes.hpp"
 
 namespace kiln::cpu_tests {
@@ -63,6 +64,26 @@ BOOST_AUTO_TEST_CASE(extremes_of_short_integers_down_few_columns) {
   const auto words = for_all_sizes([&](Code<Matrix<double>> m) { return largest(cast<std::int16_t>(m)); }, narrow);
   bytes.check(random_array<double>(0, 255, 30, 19));
   words.check(random_array<double>(-999, 999, 30, 19));
+}
+
+BOOST_AUTO_TEST_CASE(a_long_module_is_cut_into_parts_that_each_have_some_of_its_kernels) {
+  const auto f = for_all_sizes([](Grid start) {
+    return for_loop(2, start, [](Code<Index>, Grid xs) {
+      return inclusive_scan(inclusive_scan(xs, 0, std::plus{}), 1, ops::max) - sum(xs, 0) + sum(sort(flatten(xs)));
+    });
+  });
+  f.check(random_array(0, 9, 7, 9));
+  const std::string source = f.kernel.source();
+  const auto kernels_in = [](std::string_view text) {
+    std::size_t count = 0;
+    for (std::size_t at = 0; (at = text.find("const Team team{", at)) != std::string_view::npos; ++at) ++count;
+    return count;
+  };
+  BOOST_TEST(cpu::parts_of_module(source, 1) == std::vector{source});
+  const std::vector<std::string> parts = cpu::parts_of_module(source, 2);
+  BOOST_REQUIRE(parts.size() == 2U);
+  BOOST_TEST(std::min(kernels_in(parts[0]), kernels_in(parts[1])) > 0U);
+  BOOST_TEST(kernels_in(parts[0]) + kernels_in(parts[1]) == kernels_in(source));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -124,6 +124,19 @@ BOOST_AUTO_TEST_CASE(exp_and_max_are_right_at_their_extremes) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(exp_of_doubles_is_right_at_its_extremes) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  std::vector<double> xs = {-infinity, infinity, -0.0, 0.0, 709.78, 709.79, -1e300, 1e300, std::nan("")};
+  for (int k = -750'000; k < 712'000; k += 97) xs.push_back(k / 1000.0);
+  const auto powers = compile([](Code<Vector<double>> x) { return exp(x); }, usual)(xs);
+  for (std::size_t i = 0; i < xs.size(); ++i) {
+    const auto exact = static_cast<double>(std::exp(static_cast<long double>(xs[i])));
+    const double ulp = std::nextafter(exact, infinity) - exact;
+    BOOST_TEST((std::isnan(xs[i]) ? std::isnan(powers[i]) : powers[i] == exact || std::abs(powers[i] - exact) <= ulp),
+               "exp(" << xs[i] << ") is " << powers[i]);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace kiln::cpu_tests

@@ -1,6 +1,8 @@
 // What can be known of a kernel's speed without a GPU: the real compiler's output, and the bytes that it moves.
 #pragma once
 
+#include <optional>
+#include <regex>
 #include <string>
 #include <vector>
 
@@ -58,6 +60,15 @@ inline simt::Traffic total_traffic() {
 }
 
 /// Whether each function of the source keeps all its variables in registers.
+/// The most bytes that a thread of any kernel keeps outside its registers. The log must tell of some kernel.
+inline int largest_stack_frame(const Compiled& compiled) {
+  const std::regex frame(R"((\d+) bytes stack frame)");
+  std::optional<int> most;
+  for (std::sregex_iterator at(compiled.log.begin(), compiled.log.end(), frame), last; at != last; ++at)
+    most = std::max(most.value_or(0), std::stoi(at->str(1)));
+  return most.value();
+}
+
 inline bool has_no_spills(const std::string& source, const Compiled& compiled) {
   return occurrences(compiled.log, " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads") ==
          occurrences(source, "__global__");

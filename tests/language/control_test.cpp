@@ -139,6 +139,16 @@ BOOST_AUTO_TEST_CASE(a_called_program_keeps_its_constraints) {
   BOOST_CHECK_THROW(reify([&] { return checked(fill(1, 0), fill(2, 0)); }), ShapeError);
 }
 
+BOOST_AUTO_TEST_CASE(independent_elements_are_stepped_together) {
+  using Column = Code<Vector<int>>;
+  auto f = everywhere([](Code<Index> steps, Column start) {
+    return for_loop(steps, std::pair{start, start * 0},
+                    [&](Code<Index> t, Column a, Column b) { return std::pair{a + b + cast<int>(t), a - start}; });
+  });
+  f.gives(std::pair{vec({4, 13}), vec({1, 1})}, 3, vec({1, 10}));
+  f.gives(std::pair{vec({1, 10}), vec({0, 0})}, 0, vec({1, 10}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Faults in loops over arrays, whose state carries no record of them unless it must.
+#include <kiln/slices.hpp>
+
 #include "tests/language/everywhere.hpp"
 
 namespace kiln::test {
@@ -51,6 +53,35 @@ BOOST_AUTO_TEST_CASE(shapes_that_disagree_are_an_error_though_a_loop_drops_them)
     const State chosen = cond(first, [&] { return xs; }, [&] { return ys; });
     return for_loop(1, chosen + ys, [&](Code<Index>, const State&) { return ys; });
   }).throws<ShapeError>("[3] and [2]", true, vec({1, 2, 3}), vec({4, 5}));
+}
+
+BOOST_AUTO_TEST_CASE(a_search_reports_the_step_that_went_astray_unless_it_is_not_chosen) {
+  auto f = everywhere([](State table, State limits) {
+    return map(limits, [&](Code<int> limit) {
+      const auto halve = [&](Code<int> low, Code<int> high) {
+        const auto middle = (low + high) / 2;
+        return std::pair{select(table[middle] < 25, middle + 1, low), select(table[middle] < 25, high, middle)};
+      };
+      const auto is_open = [](Code<int> low, Code<int> high) { return low < high; };
+      return select(limit < 100, get<0>(while_loop(std::pair{Code<int>(0), limit}, is_open, halve)), -1);
+    });
+  });
+  f.gives(vec({2, 0, -1}), vec({10, 20, 30}), vec({3, 0, 100}));
+  f.throws<EvaluationError>("index 4", vec({10, 20, 30}), vec({3, 8}));
+}
+
+BOOST_AUTO_TEST_CASE(an_update_in_a_loop_that_may_not_be_needed_keeps_its_fault_until_it_is) {
+  auto f = everywhere([](Code<bool> wanted, Code<Index> steps, State start, State from) {
+    const State updated = for_loop(steps, start, [&](Code<Index> i, State now) {
+      now.at(range(0, 2)) = gather(start, take(from, 2)) + start[i];
+      return now;
+    });
+    return select(wanted, updated, start);
+  });
+  f.gives(vec({17, 15, 9}), true, 2, vec({7, 8, 9}), vec({2, 0}));
+  f.gives(vec({7, 8, 9}), false, 4, vec({7, 8, 9}), vec({2, 5}));
+  f.throws<EvaluationError>("index 3", true, 4, vec({7, 8, 9}), vec({2, 0}));
+  f.throws<EvaluationError>("index 5", true, 1, vec({7, 8, 9}), vec({2, 5}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

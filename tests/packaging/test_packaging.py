@@ -19,8 +19,17 @@ JOBS = str(len(os.sched_getaffinity(0)))
 
 
 class Consumer(unittest.TestCase):
+    root: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.root = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="kiln-")))
+
     def setUp(self) -> None:
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="kiln-")))
+        # Each test gets the same path, which Meson writes into sources. ccache then serves the second build of kiln.
+        self.folder = self.root / "test"
+        self.folder.mkdir()
+        self.addCleanup(shutil.rmtree, self.folder)
         self.project = shutil.copytree(Path(__file__).parent / "project", self.folder / "project")
         # Meson points this at the build folder, where it would hide a library that the installed ones cannot find.
         self.environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}

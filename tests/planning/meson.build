@@ -6,7 +6,7 @@ suites += {
       'faults_test.cpp',
       'fusion_test.cpp',
       'growth_test.cpp',
-      'nodes_test.cpp',
+      'loops_test.cpp', 'nodes_test.cpp',
       'report_test.cpp',
       'workloads_test.cpp',
     ),

@@ -49,6 +49,23 @@ KILN_FUNCTION f32 exp(f32 x) {
   return x < -104.0F ? 0.0F : x > 89.0F ? __builtin_inff() : result;
 }
 
+KILN_FUNCTION f64 exp(f64 x) {
+  constexpr f64 rounder = 0x1.8p52;
+  const f64 shifted = multiply_add(x, 0x1.71547652b82fep0, rounder);
+  const f64 twos = shifted - rounder;
+  const f64 r = multiply_add(twos, -0x1.a39ef35793c76p-33, multiply_add(twos, -0x1.62e42feep-1, x));
+  // The even and the odd terms are two chains, which the processor works on at once.
+  const f64 square = r * r;
+  f64 even = multiply_add(square, multiply_add(square, 1.0 / 479001600, 1.0 / 3628800), 1.0 / 40320);
+  f64 odd = multiply_add(square, multiply_add(square, 1.0 / 6227020800, 1.0 / 39916800), 1.0 / 362880);
+  even = multiply_add(square, multiply_add(square, multiply_add(square, even, 1.0 / 720), 1.0 / 24), 0.5);
+  odd = multiply_add(square, multiply_add(square, multiply_add(square, odd, 1.0 / 5040), 1.0 / 120), 1.0 / 6);
+  const u64 power = bit_cast<u64>(shifted) + 2046;
+  const f64 result = (1 + multiply_add(square, multiply_add(r, odd, even), r)) * bit_cast<f64>(power / 2 << 52) *
+                     bit_cast<f64>((power - power / 2) << 52);
+  return x < -746.0 ? 0.0 : x > 710.0 ? __builtin_inf() : result;
+}
+
 #else
 
 KILN_FUNCTION f32 min(f32 a, f32 b) { return a < b ? a : b; }
