@@ -38,8 +38,7 @@ bool may_be_short(const Graph& graph, Value extent) {
   return !graph.known(extent) && graph.free_variables(extent).empty() && !graph.can_fail(extent);
 }
 
-/// The extents that keep a map's folds from running side by side, unless they are known to be short. Where folds
-/// nest, the innermost one is the one that walks along a row.
+/// The extents that keep a map's folds from running side by side, unless they are known to be short.
 Values lengths_of_folds(const Graph& graph, const kernels::Map& map) {
   Values lengths;
   const ir::Placement placement(graph, map.results);
@@ -51,9 +50,7 @@ Values lengths_of_folds(const Graph& graph, const kernels::Map& map) {
         folds_side_by_side(graph, node, *row)) {
       continue;
     }
-    const Values body = varying_with(graph, as_fold(node).element.results, counters_of(node));
-    const auto inner = std::ranges::find_if(body, [&](Value x) { return graph[x].is<ir::Fold>(); });
-    append(lengths, as_fold(inner != body.end() ? graph[*inner] : node).extents);
+    append(lengths, as_fold(node).extents);
   }
   std::erase_if(lengths, [&](Value extent) { return !may_be_short(graph, extent); });
   ir::sort_uniquely(lengths);
@@ -65,6 +62,7 @@ Values lengths_of_folds(const Graph& graph, const kernels::Map& map) {
 std::optional<ShortVersion> version_for_short_folds(Graph& graph, const ir::Region& element,
                                                     const CpuSchedule& schedule) {
   if (schedule.short_row == 0 || element.parameters.size() != 1 ||
+      graph.free_variables(element.results) != element.parameters ||
       varying_with(graph, element.results, element.parameters).size() > largest_body) {
     return {};
   }

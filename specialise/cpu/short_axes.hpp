@@ -27,7 +27,8 @@ struct ShortVersion {
 /// None if the sizes that matter are known. The first that applies is the one to take.
 std::vector<ShortVersion> versions_for_short_axes(Graph& graph, const kernels::Map& map, const CpuSchedule& schedule);
 
-/// The same for the elements of a collective with one axis, if they have folds of their own that may be short.
+/// The same for the elements of a kernel's own collective with one axis, if they have folds of their own that may be
+/// short.
 std::optional<ShortVersion> version_for_short_folds(Graph& graph, const ir::Region& element,
                                                     const CpuSchedule& schedule);
 

@@ -7,6 +7,7 @@ import ctypes
 import functools
 import math
 import os
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ class Prepared:
     call: Callable[[], Sequence[Array]]
     reset: Callable[[], None] | None = None
     """Restores the arguments that a call changes. It is not timed."""
+    compile_seconds: float | None = None
 
 
 def plain_number(recipe: Json) -> float:
@@ -193,15 +195,17 @@ class JaxDialect(Jax):
             results = (arrays.pop(0),)
         else:
             results = tuple(jax.device_put(np.zeros(x.shape, x.dtype)) for x in jax.eval_shape(run, (), *arrays))
-        compiled = jax.jit(run, donate_argnums=0, keep_unused=True).lower(results, *arrays).compile()
         self.wait((results, arrays))
+        start = time.perf_counter()
+        compiled = jax.jit(run, donate_argnums=0, keep_unused=True).lower(results, *arrays).compile()
+        compile_seconds = time.perf_counter() - start
 
         def call() -> Sequence[Array]:
             nonlocal results
             results = compiled(results, *arrays)
             return results
 
-        return Prepared(call)
+        return Prepared(call, compile_seconds=compile_seconds)
 
     def pick(self, result: Array, positions: list[int]) -> Array:
         """The host's copy costs less than compiling a gather."""

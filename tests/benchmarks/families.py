@@ -65,6 +65,23 @@ def summary_row(title: str, ratios: dict[str, float], count: int, aim: float) ->
     ]
 
 
+def compile_times(cases: Sequence[Json]) -> str:
+    """A sentence on the cases that both kiln and JAX have compiled, if there are any."""
+    pairs = [
+        (case["compile_seconds"], peer["compile_seconds"])
+        for case in cases
+        for peer in case["peers"]
+        if peer.get("compile_seconds")
+    ]
+    if not pairs:
+        return ""
+    own, ratios = [mine for mine, _ in pairs], [mine / theirs for mine, theirs in pairs]
+    return (
+        f"With an empty cache, `specialise` takes {duration(statistics.median(own))} in the median, and at most "
+        f"{duration(max(own))}. The median of its time over that of JAX's compiler is {statistics.median(ratios):.2f}."
+    )
+
+
 def summary(device: Json) -> str:
     """A row for each family that has ratios, and one for all the cases through `compile`."""
     rows, counts = [], device["counts"]
@@ -74,7 +91,8 @@ def summary(device: Json) -> str:
     if general := {case["name"]: all_sizes_ratio(case) for case in device["cases"]}:
         title = "The same programs through `compile`, over `specialise`"
         rows.append(summary_row(title, general, sum(counts.values()), ALL_SIZES_AIM))
-    return markdown(("Family", "Cases", "Geometric mean", "Worst ratio", "Worst case", "Aim", "Below the aim"), rows)
+    table = markdown(("Family", "Cases", "Geometric mean", "Worst ratio", "Worst case", "Aim", "Below the aim"), rows)
+    return "\n\n".join(filter(None, [table, compile_times(device["cases"])]))
 
 
 def npbench_table(cases: Sequence[Json]) -> str:

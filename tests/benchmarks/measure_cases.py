@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -95,7 +96,9 @@ def measure_cases(run: Run, target: str) -> None:
     device: Json = {"label": target, "target": target, "emulated": target == "emulator", "counts": counts}
     device |= {"cases": [], "failures": [], "unmeasured": []}
     with run.step(device, "cases"), contextlib.ExitStack() as cleanup:
-        kiln = Server("kiln", [program, target, seconds])
+        # An empty cache makes the time of each `specialise` that of a first call.
+        cache = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kiln-bench-"))
+        kiln = Server("kiln", ["env", f"KILN_CACHE_DIR={cache}", program, target, seconds])
         cleanup.callback(kiln.stop)
         greeting = kiln.wait_until_ready(run.clock)
         if "missing" in greeting:

@@ -71,7 +71,7 @@ def measure(dialect: Dialect, request: Json, budget: float) -> list[Json]:
     del results  # Later calls can then have their memory.
     seconds = median_seconds(dialect, prepared, first, budget)
     let_threads_rest()
-    return [{"name": dialect.name, "library": True, "seconds": seconds}]
+    return [{"name": dialect.name, "library": True, "seconds": seconds, "compile_seconds": prepared.compile_seconds}]
 
 
 if __name__ == "__main__":

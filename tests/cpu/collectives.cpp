@@ -165,6 +165,21 @@ BOOST_AUTO_TEST_CASE(segments_of_any_lengths) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(long_sums_in_a_few_places_of_a_large_target_do_not_stall) {
+  constexpr Index million = 1'000'000;
+  const auto kernel = compile(
+      [](Code<Vector<float>> bins, Code<Vector<float>> xs) {
+        return permute(bins, xs, [](Code<Index> i) { return i % 4 * Index{million}; }, std::plus{});
+      },
+      usual);
+  for (const int count : {1, 3}) {
+    const Threads threads(count);
+    const auto sums = kernel(std::vector(3 * million + 1, 0.0F), std::vector(2 * million, 0.1F));
+    for (Index k = 0; k < 4; ++k) BOOST_TEST(sums[k * million] == 5e4F, boost::test_tools::tolerance(1e-4F));
+    BOOST_TEST(std::ranges::count(sums, 0.0F) == 3 * million - 3);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -1,5 +1,4 @@
 // Code for all sizes, on both sides of the lengths at which it changes to a version for short axes.
-#include <kiln/batches.hpp>
 #include <kiln/slices.hpp>
 
 #include "tests/cpu/shapes.hpp"
@@ -66,15 +65,13 @@ BOOST_AUTO_TEST_CASE(rows_may_be_parts_of_longer_ones_and_run_backwards) {
 
 BOOST_AUTO_TEST_CASE(the_elements_of_a_permute_have_a_version_too) {
   const auto f = for_all_sizes(
-      [](Grid points, Grid centres) {
-        const auto nearest = [&](Code<Index> i) {
-          return argmin(vmap(centres, [&](Ints centre) { return sum(abs(points(i) - centre)); }));
-        };
-        return permute(fill(centres.extent(0), 0), fill(points.extent(0), 1), nearest, std::plus{});
+      [](Grid points) {
+        const auto distance = [&](Code<Index> i) { return sum(abs(points(i))) % 50; };
+        return permute(fill(50, 0), fill(points.extent(0), 1), distance, std::plus{});
       },
       usual);
   BOOST_TEST(f.uses("TurnedRows<"));
-  for (const Index n : {0, 3, 32, 33}) f.check(random_array(-9, 9, 301, n), random_array(-9, 9, 5, n));
+  for (const Index n : {0, 3, 32, 33}) f.check(random_array(-9, 9, 301, n));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -60,14 +60,6 @@ BOOST_AUTO_TEST_CASE(permutes_into_one_bin) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(permutes_into_a_few_places_of_a_large_target) {
-  constexpr Index size = 3 * million + 1;
-  const auto place = [](Code<Index> i) { return i % 4 * million; };
-  everywhere([&](Terms bins, Terms xs) { return permute(bins, xs, place, std::plus{}); }, accuracy)
-      .gives(tabulate(size, [](Index i) { return i % million == 0 ? 5e4F : 0.0F; }), Vector<float>({size}),
-             tenths(2 * million));
-}
-
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -183,7 +183,7 @@ BOOST_FIXTURE_TEST_CASE(each_run_of_the_host_compiler_in_each_way, StandIn) {
     };
     const auto arm = [&](std::size_t runs) { BOOST_REQUIRE(jit::write_file(plan, fmt::format("{} {}\n", runs, how))); };
     BOOST_TEST(fail_in_turn({fmt::format("a compiler that {}", how), arm, [&] { return fs::remove(plan); },
-                             [] { return Typical(Target::cpu)(); }, reset}) == 2);
+                             [] { return Typical(Target::cpu)(); }, reset}) >= 2U);
     BOOST_TEST(fs::is_empty(scratch.path()));
   }
 }

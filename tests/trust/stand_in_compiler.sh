@@ -4,6 +4,11 @@
 set -eu
 folder=${0%/*}
 
+# The parts of a module are compiled at once, so they take turns with the plan.
+exec 9>"$folder/lock"
+flock 9
+
+output=$(printf '%s\n' "$@" | sed -n '/^-o$/{n;p}')
 if [ -f "$folder/plan" ]; then
   read -r runs how <"$folder/plan"
   if [ "$runs" -gt 0 ]; then
@@ -12,13 +17,13 @@ if [ -f "$folder/plan" ]; then
     rm "$folder/plan"
     case $how in
       refuses) echo "an error in the log" >&2 && exit 1 ;;
-      dies) printf '\177ELF' >kernel.so && kill -KILL $$ ;;
+      dies) printf '\177ELF' >"$output" && kill -KILL $$ ;;
       writes-nothing) exit 0 ;;
-      writes-rubbish) echo "usage: this is no compiler" >kernel.so && exit 0 ;;
+      writes-rubbish) echo "usage: this is no compiler" >"$output" && exit 0 ;;
     esac
   fi
 fi
 
-made=$folder/$(sha256sum <kernel.cpp | cut -c -64)
-[ -f "$made" ] || { c++ "$@" && cp kernel.so "$made"; }
-cp "$made" kernel.so
+made=$folder/$(for word; do [ ! -f "$word" ] || cat "$word"; done | sha256sum | cut -c -64)
+[ -f "$made" ] || { c++ "$@" && cp "$output" "$made"; }
+cp "$made" "$output"

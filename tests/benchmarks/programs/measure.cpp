@@ -5,6 +5,8 @@
 #include <cmath>
 #include <deque>
 #include <future>
+#include <optional>
+#include <thread>
 
 #include <kiln/detail/jit.hpp>
 
@@ -118,8 +120,12 @@ Measurement measure(const Request& request, Target target, double budget) {
   const auto compile_for = [&](const Sizes* known) {
     return detail::make_kernel(request.program, known, {.target = target}, ir::here());
   };
-  auto compiling = std::async(std::launch::async, compile_for, nullptr);
-  const detail::ErasedKernel for_these_sizes = compile_for(&sizes);
+  // With few cores, a second compiler would slow the one that is timed.
+  const auto when = std::thread::hardware_concurrency() >= 8 ? std::launch::async : std::launch::deferred;
+  auto compiling = std::async(when, compile_for, nullptr);
+  std::optional<detail::ErasedKernel> made;
+  const double compile_seconds = seconds_of([&] { made = compile_for(&sizes); });
+  const detail::ErasedKernel& for_these_sizes = *made;
   const detail::ErasedKernel for_all_sizes = compiling.get();
 
   std::vector<AnyArray> arguments;
@@ -128,7 +134,7 @@ Measurement measure(const Request& request, Target target, double budget) {
   if (request.in_place) arguments.front() = make_array(request.arguments.front(), target);
   const BoundKernel general(for_all_sizes, request, arguments);
 
-  Measurement found = {.kernels = for_these_sizes.report().kernels, .results = {}};
+  Measurement found = {.compile_seconds = compile_seconds, .kernels = for_these_sizes.report().kernels, .results = {}};
   for (std::size_t k = 0; k < specialised.results().size(); ++k) {
     found.results.push_back(sample_result(specialised.results()[k], request.tolerance, target));
     if (!agrees(general.results()[k], found.results[k], request.outliers, target)) {

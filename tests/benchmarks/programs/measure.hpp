@@ -29,6 +29,7 @@ struct SampledResult {
 struct Measurement {
   double seconds = 0;
   double all_sizes_seconds = 0;
+  double compile_seconds = 0;  ///< Of `specialise`.
   std::size_t kernels = 0;
   std::vector<SampledResult> results;
 };

@@ -72,6 +72,7 @@ Json describe(const Measurement& found) {
   }
   return {{"seconds", found.seconds},
           {"all_sizes_seconds", found.all_sizes_seconds},
+          {"compile_seconds", found.compile_seconds},
           {"kernels", found.kernels},
           {"outputs", outputs}};
 }
