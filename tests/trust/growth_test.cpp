@@ -109,6 +109,8 @@ BOOST_AUTO_TEST_CASE(more_constant_arrays_than_a_launch_has_parameters) {
     };
     const int expected = count * (count - 1) / 2;
     for_each(all_targets, [&](const Options& options) {
+      // The real NVRTC takes minutes over thousands of loads in one expression.
+      if (count > 600 && options.target == Target::cuda && !gpu_is_emulated()) return;
       BOOST_TEST(compile(added, options)() == vector_of({expected, -expected, count}));
     });
   }
