@@ -254,7 +254,7 @@ std::string write_source_rows(Writer& out, const ir::Region& element, std::size_
       write_columns(out, columns);
     });
   };
-  const std::string usual = write_version(element);
+  std::string usual = write_version(element);
   const std::optional<ShortVersion> other = version_for_short_folds(out.graph(), element, out.schedule());
   if (!other) return usual;
   const std::string rows = write_version({other->map.axes, other->map.results});

@@ -83,7 +83,11 @@ class InteriorFinder {
   bool settle(const Polynomial& below, const Polynomial& above) {
     const auto fixed = above.as_constant();
     const auto extent = graph_.known(graph_.extent_of(counter_));
-    const bool near_start = fixed && (!extent || *fixed <= *extent / 2);
+    // A point that only the call decides is taken to lie near the end, unless it cannot be far from the start.
+    constexpr ir::Wide near = 1024;
+    const bool near_start =
+        fixed ? !extent || *fixed <= *extent / 2
+              : above.bounds(graph_).high <= std::min(near, graph_.bounds(graph_.extent_of(counter_)).high / 2);
     if (near_start) {
       begin_ = b_.max(begin_, above.build(graph_));
     } else {

@@ -8,6 +8,7 @@ unpacked=$bundle-unpacked
 checksum=$(cksum <"$archive")
 
 # The lock makes a second command wait for the first to finish unpacking.
+# shellcheck disable=SC2094  # The archive is only read: once as the lock, and once to unpack it.
 {
   flock 9
   if [[ -e $unpacked && ! -f $unpacked/checksum ]]; then

@@ -6,6 +6,7 @@
 #include "tests/cpu/shapes.hpp"
 
 namespace kiln::cpu_tests {
+namespace {
 
 BOOST_AUTO_TEST_SUITE(folds)
 
@@ -113,4 +114,5 @@ BOOST_AUTO_TEST_CASE(long_float_sums_stay_accurate) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+}  // namespace
 }  // namespace kiln::cpu_tests

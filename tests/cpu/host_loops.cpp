@@ -8,6 +8,7 @@
 #include "tests/cpu/shapes.hpp"
 
 namespace kiln::cpu_tests {
+namespace {
 
 BOOST_AUTO_TEST_SUITE(host_loops)
 
@@ -77,4 +78,5 @@ BOOST_AUTO_TEST_CASE(a_fault_ends_a_loop_that_would_not_end_by_itself) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+}  // namespace
 }  // namespace kiln::cpu_tests

@@ -112,7 +112,7 @@ BOOST_AUTO_TEST_CASE(rows_are_sorted_in_a_block_if_they_fit) {
     }
     if (gpu_is_emulated()) simt::take_traffic();
     BOOST_TEST(agrees(kernel(xs), expected), rows << " rows of " << length);
-    if (gpu_is_emulated() && xs.size() > 0) BOOST_TEST((total_traffic().launches == 1U) == (length <= 600));
+    if (gpu_is_emulated() && !xs.empty()) BOOST_TEST((total_traffic().launches == 1U) == (length <= 600));
   }
   const auto other_keys = [](Table xs) {
     return std::tuple{sorted_rows<std::uint8_t>(xs), sorted_rows<std::uint64_t>(xs), sort(xs[0])};

@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(a_search_reports_the_step_that_went_astray_unless_it_is_not
 BOOST_AUTO_TEST_CASE(an_update_in_a_loop_that_may_not_be_needed_keeps_its_fault_until_it_is) {
   auto f = everywhere([](Code<bool> wanted, Code<Index> steps, State start, State from) {
     const State updated = for_loop(steps, start, [&](Code<Index> i, State now) {
-      now.at(range(0, 2)) = gather(start, take(from, 2)) + start[i];
+      now.at(slices::range(0, 2)) = gather(start, take(from, 2)) + start[i];
       return now;
     });
     return select(wanted, updated, start);
