@@ -1,9 +1,9 @@
 """Runs clang-tidy on every C++ file of the checkout, and prints what it finds.
 
-Most of its time goes into the libraries' headers, so many sources are checked as one unit: those of one program or
-library, and the lessons. A header is checked through the sources that include it. A file that the build
-does not reach, such as a prelude, is checked with its neighbours. The CUDA preludes are checked as C++, after the
-emulator's declarations of CUDA's built-ins.
+Most of its time would go into the libraries' headers. So a plugin keeps the checks out of those, and many sources are
+checked as one unit: those of one program or library, and the lessons. A header is checked through the sources that
+include it. A file that the build does not reach, such as a prelude, is checked with its neighbours. The CUDA preludes
+are checked as C++, after the emulator's declarations of CUDA's built-ins.
 """
 
 import argparse
@@ -24,6 +24,8 @@ ROOT = Path(__file__).resolve().parents[1]
 TIDY = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-w"]
 FLAG_PREFIXES = ("-I", "-D", "-isystem", "-std=", "-fopenmp", "-march=", "-pthread")
 PLAIN_FLAGS = ("-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'include'}")
+PLUGIN = ROOT / ".ci/own_code_only.cpp"
+PLUGIN_FLAGS = ("-std=c++20", "-isystem/usr/lib/llvm-19/include")
 CUDA_FLAGS = (*PLAIN_FLAGS, f"-include{ROOT / 'tests/simt/prelude/builtins.cuh'}", "-DKILN_BACKOFF=100")
 # Each piece of PTX has a portable twin, and one run sees only one of the two. For a GPU, clang has its own barrier.
 CUDA_TARGETS = ((), ("--target=nvptx64", "-D__CUDA_ARCH__=900", "-D__syncthreads=barrier"))
@@ -71,7 +73,7 @@ def units(build: Path, names: list[str]) -> list[Unit]:
     # Meson gives each program an include path of its own, so equal flags mean one program.
     groups: dict[object, Unit] = {}
     for file in sorted(file for file in tracked - included if file.suffix in (".cpp", ".hpp")):
-        flags = (*compiled[file], LAZY) if file in compiled else PLAIN_FLAGS
+        flags = (*compiled[file], LAZY) if file in compiled else PLUGIN_FLAGS if file == PLUGIN else PLAIN_FLAGS
         key = file.parent if file.parent == LESSONS or file.parent.name == "prelude" else compiled.get(file, file)
         groups.setdefault(key, Unit([], flags, build)).files.append(file)
     found = [
@@ -95,17 +97,17 @@ def text_of(files: list[Path]) -> str:
     return "".join([*dict.fromkeys(headers), *(f"namespace lesson{k} {{\n{line}}}\n" for k, line in enumerate(lines))])
 
 
-def passes(unit: Unit) -> bool:
+def passes(unit: Unit, plugin: Path) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as source:
         source.write(text_of(unit.files))
         source.flush()
-        command = [*TIDY, source.name, "--", *unit.flags, f"-iquote{unit.files[0].parent}"]
+        command = [*TIDY, f"--load={plugin}", source.name, "--", *unit.flags, f"-iquote{unit.files[0].parent}"]
         done = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
     clashes = [line for line in done.stdout.splitlines() if "[clang-diagnostic-error]" in line]
     if clashes and len(unit.files) > 1:
         print(f"Checking in halves, as local names clash: {clashes[0]}", flush=True)
         middle = len(unit.files) // 2
-        return all([passes(replace(unit, files=half)) for half in (unit.files[:middle], unit.files[middle:])])
+        return all([passes(replace(unit, files=half), plugin) for half in (unit.files[:middle], unit.files[middle:])])
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
     return done.returncode == 0
@@ -117,8 +119,10 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="only these files or folders")
     options = parser.parse_args()
     work = units(options.build.resolve(), options.names)
+    plugin = options.build.resolve() / "own_code_only.so"
+    subprocess.run(["clang++-19", *PLUGIN_FLAGS, "-shared", "-fPIC", PLUGIN, "-o", plugin], check=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, work))
+        results = list(pool.map(lambda unit: passes(unit, plugin), work))
     print(f"clang-tidy: {sum(results)} of {len(work)} units are clean, with {sum(len(u.files) for u in work)} files")
     return 0 if all(results) else 1
 

@@ -7,6 +7,7 @@
 #include "tests/cpu/shapes.hpp"
 
 namespace kiln::cpu_tests {
+namespace {
 
 BOOST_AUTO_TEST_SUITE(maps)
 
@@ -139,4 +140,5 @@ BOOST_AUTO_TEST_CASE(exp_of_doubles_is_right_at_its_extremes) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+}  // namespace
 }  // namespace kiln::cpu_tests
