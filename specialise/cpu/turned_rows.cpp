@@ -93,7 +93,7 @@ std::vector<ShortRows> find_short_rows(const Graph& graph, Span values, Value co
 }
 
 Index most_lanes_for(const Graph& graph, const std::vector<ShortRows>& rows) {
-  constexpr Index room = 1 << 14;
+  constexpr Index room = 1 << 13;
   Index bytes = 1;
   for (const ShortRows& row : rows) bytes += row.longest * kernels::bytes_of(graph, row.loads.front().first);
   return std::max<Index>(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(room / bytes))), 32);

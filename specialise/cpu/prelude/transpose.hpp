@@ -77,6 +77,7 @@ class TurnedRows {
     i64 lane = 0;
     for (; lane + side <= count && (length >= side || side - length <= (count - lane - side) * stride); lane += side) {
       const T* const rows = first + lane * stride;
+      if (stride <= 2 * Longest) read_ahead(rows, side * stride);
       if (length <= side / 4) {
         turn_square<side / 4>(rows, stride, turned_ + lane, pitch, RowsOfSquare<T>{});
         continue;
