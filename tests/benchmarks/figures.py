@@ -178,7 +178,6 @@ def section(device: Json) -> str:
     rows = [cells(workload, device["copy_bandwidth"]) for workload in device["workloads"]]
     parts = [machine(device), markdown(HEADINGS, [[f"`{row[0]}`", *row[1:]] for row in rows]), summary(device)]
     parts += shortfalls(device)
-    parts.append("![kiln's speed over its peers'](performance.svg)")
     if "latency" in device:
         parts.append(markdown(("Latency and growth", "Measured", "Target"), latency_rows(device)))
     if "scheduling" in device:
