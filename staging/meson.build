@@ -16,6 +16,7 @@ subdir('trace')
 subdir('numpy')
 subdir('random')
 subdir('fft')
+subdir('derivatives')
 subdir('reference')
 
 staging_library = shared_library(

@@ -4,10 +4,12 @@
 #pragma once
 
 #include <boost/test/tools/assertion_result.hpp>
+#include <cmath>
 #include <string>
 #include <vector>
 
 #include <kiln/detail/difference.hpp>
+#include <kiln/detail/trace_derivatives.hpp>
 #include <kiln/run.hpp>
 
 namespace kiln::testing {
@@ -58,6 +60,34 @@ template <class F, class... Arguments>
   requires(!std::is_same_v<std::remove_cvref_t<F>, Tolerance>)
 boost::test_tools::assertion_result matches_interpreter(F&& f, Arguments&&... arguments) {
   return testing::matches_interpreter(Tolerance{}, f, arguments...);
+}
+
+/// Compares both modes of differentiation with central differences, in the interpreter. Each array or element among the
+/// arguments is moved in a few random directions, by about 10⁻⁵ of its size in `double` and 10⁻² in `float`. So `f` must
+/// be smooth that far around them. The tolerance is a share of the size of the derivatives.
+template <class F, class... Arguments>
+boost::test_tools::assertion_result matches_finite_differences(Tolerance tolerance, F&& f, Arguments&&... arguments) {
+  const auto program = kiln::reify(f, {});
+  return [&]<class R, class... Ps>(const Program<R(Ps...)>& /*typed*/) {
+    constexpr std::size_t directions = 2;
+    boost::test_tools::assertion_result result(true);
+    for (std::size_t trial = 0; result && trial < directions * (0 + ... + detail::port_count<Ps>()); ++trial) {
+      const Program<std::array<double, 5>(Ps...)> check(trace::derivatives::three_slopes(*program.ir(), trial / directions, trial));
+      const auto [difference, forward, reverse, size, noise] = kiln::to_host(kiln::evaluate(check, arguments...));
+      const double allowed = (tolerance.value * size) + noise;
+      result = std::isfinite(allowed) && std::abs(forward - difference) <= allowed && std::abs(reverse - difference) <= allowed;
+      if (result) continue;
+      result.message() << "as array or element " << trial / directions << " of the arguments moves, the slope is "
+                       << difference << " by differences, " << forward << " by jvp and " << reverse << " by vjp";
+    }
+    return result;
+  }(program);
+}
+
+template <class F, class... Arguments>
+  requires(!std::is_same_v<std::remove_cvref_t<F>, Tolerance>)
+boost::test_tools::assertion_result matches_finite_differences(F&& f, Arguments&&... arguments) {
+  return testing::matches_finite_differences(Tolerance{}, f, arguments...);
 }
 
 }  // namespace kiln::testing

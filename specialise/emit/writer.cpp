@@ -186,7 +186,7 @@ void Writer::write(Value value) {
       [&](const ir::Call&) { write_call(value); },
       [&](const ir::Report&) { write_report(value); },
       [&](ir::AnyOf<ir::Leaf, ir::Read, ir::Check, ir::Generate, ir::Scan, ir::SegmentedFold, ir::Permute, ir::Filter,
-                    ir::Sort, ir::Contraction, ir::Usable, ir::LibraryCall, ir::Print>) {
+                    ir::Sort, ir::Contraction, ir::Hint, ir::Usable, ir::LibraryCall, ir::Print>) {
         throw InternalError(fmt::format("%{} cannot be part of the kernel {}", index_of(value), kernel_.name));
       });
   // clang-format on

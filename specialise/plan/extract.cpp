@@ -37,7 +37,7 @@ class Extractor : public simplify::Rewriter {
         [&](const ir::Filter&) { return filter(leader); }, [&](const ir::Sort&) { return sort(leader); },
         // Work on scalars is a map without axes.
         [&](ir::AnyOf<ir::Generate, ir::Fold, ir::Single, ir::Cond, ir::Loop, ir::Call>) { return map(); },
-        [](ir::AnyOf<ir::Function, ir::Contraction, ir::LibraryCall>) -> kernels::Body {
+        [](ir::AnyOf<ir::Function, ir::Contraction, ir::Hint, ir::LibraryCall>) -> kernels::Body {
           throw InternalError("a group is led by a node that no kernel computes");
         });
   }

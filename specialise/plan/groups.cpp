@@ -190,7 +190,7 @@ class Grouper {
         [&](ir::AnyOf<ir::Scan, ir::Sort, ir::SegmentedFold>) { space = fields_of(graph_, node).space->parameters; },
         // No map can follow these in their own kernel.
         [](ir::AnyOf<ir::Permute, ir::Filter, ir::Cond, ir::Loop, ir::Call, ir::LibraryCall>) {},
-        [](ir::AnyOf<ir::Single, ir::Function, ir::Contraction>) {});
+        [](ir::AnyOf<ir::Single, ir::Function, ir::Contraction, ir::Hint>) {});
     const auto is_pointwise = [&](const Node& read) { return std::ranges::equal(as_read(read).indices, counters); };
     const std::size_t group = join(graph_.extents_of(space), makeup_of(value), uses_of({value}, is_pointwise));
     groups_[group].members.push_back(value);

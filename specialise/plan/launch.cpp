@@ -103,7 +103,7 @@ std::string_view reason_for_storing(const Node& node) {
       [](const ir::Filter&) { return "it is a filter"; },
       [](const ir::Permute&) { return "it is the target of a permute"; },
       // No kernel stores an array for these.
-      [](ir::AnyOf<ir::Single, ir::Fold, ir::Cond, ir::Loop, ir::Function, ir::Call, ir::Contraction,
+      [](ir::AnyOf<ir::Single, ir::Fold, ir::Cond, ir::Loop, ir::Function, ir::Call, ir::Contraction, ir::Hint,
                    ir::LibraryCall>) { return ""; });
 }
 

@@ -19,7 +19,7 @@ std::string_view users_name(const Graph& graph, const Node& node) {
       [](const ir::Sort&) { return "a sort"; },
       [&](ir::Loop) { return graph.has_arrays(node.operands) ? "an array loop" : ""; },
       [](ir::AnyOf<ir::Single, ir::Generate, ir::Fold, ir::Cond, ir::Function, ir::Call, ir::Contraction,
-                   ir::LibraryCall>) { return ""; });
+                   ir::LibraryCall, ir::Hint>) { return ""; });
 }
 
 Value binder_of(const ir::Placement& placement, Value variable) { return placement[placement.home(variable)].owner; }

@@ -5,6 +5,8 @@
 //                                 generate (i, j) { spectra[j, i] / n }
 //
 // The maps fuse with their neighbours, and one that would change nothing is left out.
+#include "staging/fft/transforms.hpp"
+
 #include <algorithm>
 
 #include <kiln/detail/trace_fft.hpp>
@@ -86,20 +88,6 @@ PortValues with_last_axes_swapped(const Builder& b, const PortValues& xs) {
   return b.generate(swapped(xs.extents), [&](const Values& at) { return b.read(xs, swapped(at)); });
 }
 
-/// What the routine gives for `rows`. `signal` has the extents of the signal, which is one of the two.
-PortValues routine_of(const Builder& b, const ir::FourierRoutine& routine, const PortValues& rows,
-                      const Values& signal) {
-  if (routine.axes == 1) {
-    const Values extents = routine.takes_real() ? halved(b, signal) : signal;
-    return from_library_or(b, routine, rows, staged_fourier(b, routine, rows, signal.back(), extents));
-  }
-  PortValues staged = rows;
-  for (int pass = 0; pass < 2; ++pass) {
-    staged = with_last_axes_swapped(b, staged_fourier(b, routine, staged, staged.extents.back(), staged.extents));
-  }
-  return from_library_or(b, routine, rows, staged);
-}
-
 /// The array that the routine takes: `xs` with its axes in this order, cut or padded, and of the right kind of number.
 PortValues rows_for(const Builder& b, const ir::FourierRoutine& routine, const PortValues& xs, const AxisOrder& order,
                     const Values& signal) {
@@ -155,6 +143,36 @@ PortValues transformed(const Builder& b, ir::FourierRoutine routine, const PortV
 }
 
 }  // namespace
+
+PortValues routine_of(const Builder& b, const ir::FourierRoutine& routine, const PortValues& rows,
+                      const Values& signal) {
+  if (routine.axes == 1) {
+    const Values extents = routine.takes_real() ? halved(b, signal) : signal;
+    return from_library_or(b, routine, rows, staged_fourier(b, routine, rows, signal.back(), extents));
+  }
+  PortValues staged = rows;
+  for (int pass = 0; pass < 2; ++pass) {
+    staged = with_last_axes_swapped(b, staged_fourier(b, routine, staged, staged.extents.back(), staged.extents));
+  }
+  return from_library_or(b, routine, rows, staged);
+}
+
+// The transpose of a transform is the one in the other direction. A real routine's spectrum stands for one twice as
+// long, in which each number but those at the ends occurs again as its conjugate.
+PortValues transposed_routine_of(const Builder& b, ir::FourierRoutine routine, const PortValues& rows,
+                                 const Values& signal) {
+  const auto weighted = [&](const PortValues& spectrum, double weight) {
+    return b.generate(spectrum.extents, [&](const Values& at) {
+      const Value twice = b.times(at.back(), b.index(2));
+      const Value is_paired = b.both(b.less(b.index(0), twice), b.less(twice, signal.back()));
+      const Values z = b.read(spectrum, at);
+      return b.select(is_paired, b.plain_product(z, {b.number(z[0], weight)}), {z[0], b.number(z[0], 0)});
+    });
+  };
+  routine.is_inverse = !routine.is_inverse;
+  if (routine.takes_real()) return weighted(routine_of(b, routine, rows, signal), 2);
+  return routine_of(b, routine, routine.gives_real() ? weighted(rows, 0.5) : rows, signal);
+}
 
 Staged fourier(Fourier kind, const Staged& xs, const std::vector<FourierAxis>& axes, FourierNorm norm, Location where) {
   const ir::FourierRoutine routine = {.type = xs.field_types().front(),

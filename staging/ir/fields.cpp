@@ -43,6 +43,7 @@ Fields fields_of(const Graph& graph, const Node& node) {
       },
       [&](const Function&) { return Fields{as_function(node).body.results.size(), {}, {{&as_function(node).body}}}; },
       [&](const Call&) { return fields_of(graph, graph[as_call(node).function]); },
+      [](const Hint& hint) { return Fields{hint.results}; },
       [&](const Contraction&) { return Fields{as_contraction(node).left.size()}; },
       [&](const LibraryCall& call) {
         Fields fields;
@@ -54,7 +55,7 @@ Fields fields_of(const Graph& graph, const Node& node) {
 bool has_several_results(const Node& node) {
   return match<bool>(
       node, [](Single) { return false; },
-      [](AnyOf<Collective, Cond, Loop, Function, Call, Contraction, LibraryCall>) { return true; });
+      [](AnyOf<Collective, Cond, Loop, Function, Call, Contraction, LibraryCall, Hint>) { return true; });
 }
 
 }  // namespace kiln::ir

@@ -14,6 +14,7 @@ std::size_t distinction(const Node& node) {
       [](const Literal& kind) { return boost::hash_value(kind.bytes.get()); },
       [](const Counter& kind) { return kind.serial; }, [](const Variable& kind) { return kind.serial; },
       [](const Apply& kind) { return static_cast<std::size_t>(kind.op); },
+      [](const Hint& kind) { return kind.serial; },
       [](const Project& kind) { return kind.result; }, [](const Load& kind) { return kind.buffer; },
       [](AnyOf<Read, Check, Collective, Cond, Loop, Function, Call, Contraction, Usable, LibraryCall, Print, Report,
                Store>) { return 0; });

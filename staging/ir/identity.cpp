@@ -7,6 +7,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include <kiln/error.hpp>
+
 namespace kiln::ir {
 namespace {
 
@@ -141,6 +143,8 @@ class Encoder {
   void attributes(const Scan& kind) { words(kind.axis, kind.exclusive, kind.backward); }
   void attributes(const Load& kind) { word(kind.buffer); }
   void attributes(const Store& kind) { word(kind.buffer); }
+
+  static void attributes(const Hint& /*kind*/) { throw InternalError("a hint has outlived its trace"); }
 
   void attributes(const Contraction& kind) {
     words(kind.rank, kind.summed, kind.left.size());

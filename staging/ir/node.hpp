@@ -260,6 +260,26 @@ struct Print {
   bool operator==(const Print&) const = default;
 };
 
+// ---- Derivatives ----
+
+/// Gives its first operands as they are, and says how to differentiate them (see derivatives/hints.hpp). Only a trace
+/// holds hints: they are taken out before the interpreter or a pass sees the program.
+struct Hint {
+  enum class Role : std::uint8_t {
+    input,       ///< Changes nothing. It gives a value a new name, by which to differentiate.
+    constant,    ///< Has no derivative.
+    like,        ///< Has the derivative of its second operand.
+    product,     ///< Is the product of its second and third operands, but zero wherever the second is.
+    custom,      ///< Its region takes the other operands and its results' cotangents, and gives those operands'.
+    checkpoint,  ///< Its region takes the other operands, and computes its results again.
+  };
+
+  Role role = Role::input;
+  std::size_t results = 1;
+  std::size_t serial = 0;  ///< Tells inputs apart.
+  bool operator==(const Hint&) const = default;
+};
+
 // ---- Effects, which only the compiler makes.
 //
 // An effect must happen once for each step of the loops around it, even if its value is the same in all steps. So it
@@ -286,7 +306,7 @@ struct Store {
 
 using Kind = std::variant<Constant, Argument, Literal, Counter, Variable, Apply, Read, Check, Project, Generate, Fold,
                           Scan, SegmentedFold, Permute, Filter, Sort, Cond, For, While, Function, Call, Contraction,
-                          Usable, LibraryCall, Print, Report, Load, Store>;
+                          Usable, LibraryCall, Print, Report, Load, Store, Hint>;
 
 struct Node {
   Kind kind;

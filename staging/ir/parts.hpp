@@ -108,6 +108,13 @@ template <SomeNode N> ContractionParts<N> as_contraction(N& n) {
 template <class N> struct PrintParts { const Site& site; One<N> earlier; Many<N> details; };
 template <SomeNode N> PrintParts<N> as_print(N& n) { return {std::get<Print>(n.kind).site, n.operands[0], operands_from(n, 1)}; }
 
+/// `given` are its results, and `sources` what they are differentiated by.
+template <class N> struct HintParts { Hint::Role role; Many<N> given, sources; };
+template <SomeNode N> HintParts<N> as_hint(N& n) {
+  const Hint& hint = std::get<Hint>(n.kind);
+  return {hint.role, operands_from(n, 0).first(hint.results), operands_from(n, hint.role == Hint::Role::input ? 0 : hint.results)};
+}
+
 template <class N> struct ReportParts { One<N> failed, value; Many<N> anchors; Inner<N> details; };
 template <SomeNode N> ReportParts<N> as_report(N& n) { return {n.operands[0], n.operands[1], operands_from(n, 2), n.regions[0]}; }
 

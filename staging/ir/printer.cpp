@@ -41,6 +41,7 @@ std::string title_of(const Node& node) {
       [](const While&) { return "while"; },
       [](const Function& x) { return "function" + flag(!x.foreign_name.empty(), x.foreign_name); },
       [](const Call&) { return "call"; },
+      [](const Hint& x) { return format("hint.{}", static_cast<int>(x.role)); },
       [](const Contraction& x) { return format("contraction.{}.{}", fmt::join(x.left, ""), fmt::join(x.right, "")); },
       [](const Usable& x) { return "usable." + quoted(x.library.name); },
       [](const LibraryCall& x) { return "library_call." + quoted(x.library.name); },

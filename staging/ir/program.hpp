@@ -30,6 +30,8 @@ struct Program {
   std::vector<Site> sites;
   /// The user's libraries, which `LibraryName`s refer to. The passes only hand them on.
   std::vector<std::shared_ptr<runtime::Library>> libraries;
+  /// The same program with its `Hint`s, if it had any. A trace that calls it may yet be differentiated, and takes this.
+  std::shared_ptr<const Program> hinted = {};
 
   /// The requirements, the effects, and then each result's extents and fields.
   [[nodiscard]] Values roots() const { return joined(joined(requirements, effects), flattened(results)); }

@@ -198,6 +198,8 @@ class NodeVerifier {
     return arrays_of(number, kind.rank);
   }
 
+  Types operator()(const Hint& /*kind*/) const { throw InternalError("a hint stays within its trace"); }
+
   Types operator()(const Usable& /*kind*/) const { return gives(boolean, {}); }
 
   Types operator()(const Print& /*kind*/) const {

@@ -9,8 +9,9 @@ namespace {
 Values log_of_sum(const Builder& b, const Elements& xs) {
   const Value x = xs[0][0];
   const Value y = xs[1][0];
-  const Value gap = b.apply(Op::negate, {magnitude(b, b.minus(x, y))});
-  const Value general = b.plus(b.max(x, y), b.apply(Op::log1p, {b.apply(Op::exp, {gap})}));
+  // With `max` and `abs`, the derivative would be wrong where the two are equal.
+  const Values ordered = b.select(b.less(x, y), Values{y, x}, Values{x, y});
+  const Value general = b.plus(ordered[0], b.apply(Op::log1p, {b.apply(Op::exp, {b.minus(ordered[1], ordered[0])})}));
   // Two equal infinities have no difference.
   return {b.select(b.both(b.equal(x, y), is_infinite(b, x)), x, general)};
 }

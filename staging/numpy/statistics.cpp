@@ -2,6 +2,7 @@
 //
 // Data with a large offset, such as 10⁶ ± 1, is the hard case. Its sum needs more digits than its type has, and what
 // is rounded away is just the part that varies.
+#include "staging/derivatives/hints.hpp"
 #include "staging/numpy/reducer.hpp"
 
 namespace kiln::trace::numpy {
@@ -70,10 +71,12 @@ Staged spread_of(const Builder& b, const Staged& xs, const Over& over, const Sta
   }));
 }
 
-/// The greatest element of each group. Taking it from them all keeps their exponentials from overflowing.
+/// The greatest element of each group. Taking it from them all keeps their exponentials from overflowing. Any other
+/// number would give the same results on paper, so derivatives need not pass through it.
 PortValues group_peaks(const Builder& b, const Reducer& reducer) {
   const Value least = b.number(reducer.array().fields.front(), -infinity);
-  return reducer.each_group([&](const Values& group) { return Values{reducer.fold(group, Op::max, least)}; });
+  return reducer.each_group(
+      [&](const Values& group) { return Values{derivatives::constant(b, reducer.fold(group, Op::max, least))}; });
 }
 
 }  // namespace

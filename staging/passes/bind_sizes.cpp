@@ -50,7 +50,22 @@ class Binder : public simplify::Rewriter {
     if (node.is<ir::Usable>()) return target().boolean(request_.can_use(node.as<ir::Usable>().library));
     if (node.is<ir::For, ir::While>()) return rewrite_loop(scope, value);
     if (source().maker_of<ir::For, ir::While>(value) != nullptr) return rewrite_state(scope, value);
-    return Rewriter::rewrite(scope, value);
+    const auto copy = Rewriter::rewrite(scope, value);
+    return copy ? std::optional(original_of(*copy)) : std::nullopt;
+  }
+
+  /// Once extents are known to be equal, an array may turn out to be a plain copy of another.
+  [[nodiscard]] Value original_of(Value array) const {
+    const Node* const generate = target().maker_of<ir::Generate>(array);
+    const Values copied = generate != nullptr ? target().copied_by(as_collective(*generate).element) : Values{};
+    return copied.empty() ? array : copied[as_project(target()[array]).result];
+  }
+
+  /// Whether a value of a loop's state only keeps the greatest or the least of some extent.
+  [[nodiscard]] bool tracks_extreme(Value variable, Value next) const {
+    const Node& node = source()[next];
+    return node.type.scalar == ScalarType::i64 && (node.applies(Op::min) || node.applies(Op::max)) &&
+           as_binary(node).left == variable;
   }
 
   /// Supposes that the extents of the state keep their initial values, and copies the step. If one then comes out
@@ -69,7 +84,9 @@ class Binder : public simplify::Rewriter {
       extents.insert(source()[variable].extents().begin(), source()[variable].extents().end());
     Arguments fixed(step.parameters.size());
     for (std::size_t k = 1; k < fixed.size(); ++k) {
-      if (extents.contains(step.parameters[k]) || step.results[k - skipped] == step.parameters[k])
+      const Value variable = step.parameters[k];
+      const Value next = step.results[k - skipped];
+      if (extents.contains(variable) || next == variable || tracks_extreme(variable, next))
         fixed[k] = (*operands)[k];
     }
 

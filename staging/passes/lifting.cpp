@@ -56,7 +56,7 @@ class Lifter {
         [&](const ir::Filter&) { return filter(as_filter(node).element); },
         [&](const ir::Sort&) { return sort(as_sort(node).element, as_sort(node).key); },
         [&](ir::Loop) { return loop(node); },
-        [](ir::AnyOf<ir::Single, ir::Fold, ir::Cond, ir::Function, ir::Call, ir::Contraction, ir::LibraryCall>)
+        [](ir::AnyOf<ir::Single, ir::Fold, ir::Cond, ir::Function, ir::Call, ir::Contraction, ir::LibraryCall, ir::Hint>)
             -> Values { throw InternalError("this kind of node is never lifted"); });
   }
 

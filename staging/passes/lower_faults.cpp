@@ -104,7 +104,7 @@ class FaultLowering {
         // Their results are poison, and not they themselves.
         [](ir::AnyOf<ir::Collective, ir::Cond, ir::Loop, ir::Function, ir::Call, ir::LibraryCall>) { return Values{}; },
         // These are gone before this pass, or come after it.
-        [](ir::AnyOf<ir::Contraction, ir::Report, ir::Load, ir::Store>) { return Values{}; });
+        [](ir::AnyOf<ir::Contraction, ir::Hint, ir::Report, ir::Load, ir::Store>) { return Values{}; });
   }
 
   [[nodiscard]] Values result_sources(Value result, Value whole) const {

@@ -103,7 +103,7 @@ void Machine::execute(const Instruction& step) {
       [&](const ir::Usable&) { scalars_[step.target] = {}; },
       // These are in their registers already, or are done by `run_block` or by a `Call`.
       [](ir::AnyOf<ir::Constant, ir::Argument, ir::Counter, ir::Variable, ir::Apply, ir::Read, ir::Function>) {},
-      [](ir::AnyOf<ir::Report, ir::Load, ir::Store>) {
+      [](ir::AnyOf<ir::Report, ir::Load, ir::Store, ir::Hint>) {
         throw InternalError("the interpreter runs traced programs, and this one has been lowered");
       });
   // clang-format on

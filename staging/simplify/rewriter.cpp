@@ -133,7 +133,7 @@ void Rewriter::apply_guard(Value guard, Node& copy) {
                    ir::Function, ir::Usable>) {},
       // These are never left inside an element function that is inlined.
       [](ir::AnyOf<ir::Generate, ir::Scan, ir::SegmentedFold, ir::Permute, ir::Filter, ir::Sort, ir::Contraction,
-                   ir::LibraryCall, ir::Print, ir::Store>) {});
+                   ir::LibraryCall, ir::Print, ir::Store, ir::Hint>) {});
 }
 
 std::optional<Value> Rewriter::inline_read(Scope scope, const Node& read) {

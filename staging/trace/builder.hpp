@@ -30,6 +30,10 @@ class Builder final : public ir::Builder {
 
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] Tracer& tracer() const { return tracer_; }
+
+  /// Gives the nodes that follow, and any rejection, this line of the user's.
+  void move_to(Location where) { where_ = where.line == 0 ? where_ : where; }
+
   [[noreturn]] void reject(std::string_view problem) const;
 
   // ---- Between `Staged` and the graph ----

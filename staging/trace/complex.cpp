@@ -124,7 +124,9 @@ Values exponential(const Builder& b, const Values& z) {
   // An angle that is not finite has no cosine or sine, but a size of exactly zero or infinity is still known.
   const Values without_angle = {size, b.select(b.less(z[0], zero), with_sign(b, 0, z[1]), result[1])};
   result = b.select(b.both(is_infinite(b, z[0]), b.negation(is_finite(b, z[1]))), without_angle, result);
-  return {result[0], b.select(b.equal(z[1], zero), z[1], result[1])};
+  // A real exponent gives that same zero. Scaling it changes nothing but its derivative.
+  const Value on_real_axis = b.times(z[1], b.select(is_finite(b, size), size, b.number(size, 1)));
+  return {result[0], b.select(b.equal(z[1], zero), on_real_axis, result[1])};
 }
 
 }  // namespace

@@ -140,7 +140,7 @@ Staged call_program(const ir::Program& program, const List& arguments, Location 
   const Builder b("calling a Program", where);
   Ports ports;
   for (const Staged& argument : arguments) std::ranges::copy(b.open_all(argument), std::back_inserter(ports));
-  return b.wrap(Inliner(b, program).run(ports));
+  return b.wrap(Inliner(b, program.hinted ? *program.hinted : program).run(ports));
 }
 
 }  // namespace kiln::trace

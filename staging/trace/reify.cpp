@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "staging/analysis/inner_arrays.hpp"
+#include "staging/derivatives/hints.hpp"
 #include "staging/ir/printer.hpp"
 #include "staging/trace/effects.hpp"
 
@@ -65,6 +66,7 @@ std::shared_ptr<const ir::Program> reify(ir::Signature signature, Body f, Locati
     for (const PortValues& result : program.results) signature.results.push_back(struct_layout(program.graph, result));
   }
   program.signature = std::move(signature);
+  if (program.graph.holds<ir::Hint>()) program = derivatives::without_hints(std::move(program));
   if (tracer.has_nested_regions) check_inner_arrays(program);
   return std::make_shared<const ir::Program>(std::move(program));
 }

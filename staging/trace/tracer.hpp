@@ -60,6 +60,8 @@ class Tracer {
   /// whether the rest of the program may assume its condition, which it may not if a fault could spoil the check.
   bool require(Value check);
 
+  [[nodiscard]] bool is_required(Value check) const { return required_.contains(check); }
+
   /// A library's position in `Program::libraries`, to which it is added if it is new.
   std::size_t number_of(std::shared_ptr<runtime::Library> library);
 

@@ -21,16 +21,6 @@ PortValues written(const Builder& b, const PortValues& xs, const ir::Region& ele
   return b.project(b.permute(element, b.combine(xs.fields, op), b.elements_of(xs), kind), xs.fields, xs.extents);
 }
 
-/// Whether the host may be unable to compute a position without waiting for the device.
-bool comes_from_data(const Graph& graph, Span positions) {
-  bool found = false;
-  ir::walk(positions, [&](Value value, const auto& visit) {
-    found = found || graph[value].is<ir::Read, ir::Project, ir::Variable>();
-    if (graph[value].is<ir::Apply, ir::Check>()) graph[value].for_each_use(visit);
-  });
-  return found;
-}
-
 class Updater {
  public:
   Updater(const Builder& b, const PortValues& xs, const Entries& entries, const PortValues& value)
@@ -128,6 +118,15 @@ class Updater {
 };
 
 }  // namespace
+
+bool comes_from_data(const Graph& graph, Span positions) {
+  bool found = false;
+  ir::walk(positions, [&](Value value, const auto& visit) {
+    found = found || graph[value].is<ir::Read, ir::Project, ir::Variable>();
+    if (graph[value].is<ir::Apply, ir::Check>()) graph[value].for_each_use(visit);
+  });
+  return found;
+}
 
 PortValues with_slice(const Builder& b, const PortValues& xs, Value i, const PortValues& slice) {
   const bool is_element = slice.extents.empty();

@@ -26,7 +26,7 @@ concept Matches = requires(const ir::Node& node, Cases... cases) { ir::match(nod
 BOOST_AUTO_TEST_SUITE(nodes)
 
 BOOST_AUTO_TEST_CASE(match_needs_a_case_for_each_kind) {
-  const auto most = [](ir::AnyOf<ir::Single, ir::Collective, ir::Loop, ir::Function, ir::Call, ir::LibraryCall>) {};
+  const auto most = [](ir::AnyOf<ir::Single, ir::Collective, ir::Loop, ir::Function, ir::Call, ir::LibraryCall, ir::Hint>) {};
   const auto branch = [](ir::Cond) {};
   const auto product = [](const ir::Contraction&) {};
   BOOST_TEST((Matches<decltype(most), decltype(branch), decltype(product)>));

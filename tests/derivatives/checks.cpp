@@ -1,0 +1,45 @@
+#include "tests/derivatives/checks.hpp"
+
+#include <algorithm>
+#include <random>
+
+namespace kiln::test {
+
+Vector<double> some_numbers(Index count, unsigned seed) {
+  std::mt19937 random(seed);
+  Vector<double> numbers({count});
+  for (Index k = 0; k < count; ++k) {
+    const double jitter = static_cast<double>(random() % 1000) / 2000;
+    numbers[k] = 0.2 + (1.2 * (static_cast<double>(k) + jitter) / static_cast<double>(count));
+    std::swap(numbers[k], numbers[static_cast<Index>(random() % (k + 1))]);
+  }
+  return numbers;
+}
+
+Number mixed(const Numbers& xs) { return sum(sin(xs + cast<double>(iota(xs.size())))); }
+
+void check_objective(const Objective& f) {
+  const Matrix<double> m({5, 7}, some_numbers(35, 1));
+  const Vector<double> v = some_numbers(7, 2);
+  const auto derivatives = reify([&](Grid a, Numbers b) {
+    const auto [value, gradient] = value_and_grad<0, 1>(f)(a, b);
+    return std::tuple{value, gradient, get<1>(jvp(f)(a, b, cos(a), sin(b)))};
+  });
+  try {
+    BOOST_TEST(testing::matches_finite_differences({1e-7}, f, m, v));
+    BOOST_TEST(testing::matches_finite_differences({1e-6}, derivatives, m, v), "second derivatives");
+    const auto expected = evaluate(derivatives, m, v);
+    BOOST_TEST(agrees(std::get<0>(expected), evaluate(f, m, v), 1e-12));
+    // One run of each compiler, and one of each kind of sizes.
+    const bool cpu_is_specialised = std::get<0>(expected) > 0;
+    for_each(compiled_targets, [&](const Options& options) {
+      const bool specialised = cpu_is_specialised == (options.target == Target::cpu);
+      const auto kernel = specialised ? specialise(derivatives, sizes_of(m, v), options) : compile(derivatives, options);
+      BOOST_TEST(agrees(kernel(m, v), expected, 1e-9));
+    });
+  } catch (const Error& error) {
+    BOOST_ERROR(error.what());
+  }
+}
+
+}  // namespace kiln::test
