@@ -82,7 +82,7 @@ def compile_times(cases: Sequence[Json]) -> str:
     )
 
 
-def summary(device: Json) -> str:
+def summary(device: Json, aims: bool = True) -> str:
     """A row for each family that has ratios, and one for all the cases through `compile`."""
     rows, counts = [], device["counts"]
     for name, family in FAMILIES.items():
@@ -91,7 +91,9 @@ def summary(device: Json) -> str:
     if general := {case["name"]: all_sizes_ratio(case) for case in device["cases"]}:
         title = "The same programs through `compile`, over `specialise`"
         rows.append(summary_row(title, general, sum(counts.values()), ALL_SIZES_AIM))
-    table = markdown(("Family", "Cases", "Geometric mean", "Worst ratio", "Worst case", "Aim", "Below the aim"), rows)
+    headings = ["Family", "Cases", "Geometric mean", "Worst ratio", "Worst case"]
+    headings += ["Aim", "Below the aim"] if aims else []
+    table = markdown(headings, (row[: len(headings)] for row in rows))
     return "\n\n".join(filter(None, [table, compile_times(device["cases"])]))
 
 
@@ -109,5 +111,5 @@ def npbench_table(cases: Sequence[Json]) -> str:
 
 
 def section(device: Json) -> str:
-    parts = [f"{device['device']}.", summary(device), *shortfalls(device), npbench_table(device["cases"])]
+    parts = [f"{device['device']}.", summary(device, aims=False), *shortfalls(device), npbench_table(device["cases"])]
     return "\n\n".join(filter(None, parts))

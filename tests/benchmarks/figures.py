@@ -104,7 +104,7 @@ def listing(rows: Iterable[tuple[str, str, str]]) -> str:
 
 
 def latency_rows(device: Json) -> list[tuple[str, str, str]]:
-    """What was measured, its value and its target."""
+    """What was measured, its value, and the aim, which only the terminal shows."""
     figures = device["latency"]
     workloads = {workload["name"]: workload for workload in device["workloads"]}
     cold = figures["cold"]
@@ -179,9 +179,9 @@ def section(device: Json) -> str:
     parts = [machine(device), markdown(HEADINGS, [[f"`{row[0]}`", *row[1:]] for row in rows]), summary(device)]
     parts += shortfalls(device)
     if "latency" in device:
-        parts.append(markdown(("Latency and growth", "Measured", "Target"), latency_rows(device)))
+        parts.append(markdown(("Latency and growth", "Measured"), (row[:2] for row in latency_rows(device))))
     if "scheduling" in device:
-        parts.append(markdown(("Jobs and libraries", "Measured", "Target"), scheduling_rows(device)))
+        parts.append(markdown(("Jobs and libraries", "Measured"), (row[:2] for row in scheduling_rows(device))))
     return "\n\n".join(parts)
 
 

@@ -119,6 +119,15 @@ class Runner(unittest.TestCase):
         self.assertEqual(self.rows["first"]["peers"], [])
         self.assertIn("--no-peers", self.rows["first"]["flags"])
 
+    def test_aims_are_listed_but_not_published(self) -> None:
+        device = self.measure("first", status=0) | {"latency": {}}
+        device["scheduling"] = {"job": {"bare": 1, "kernel": 2, "staged": 3, "alone": 4}, "matmul": []}
+        self.assertIn("Under 20", figures.listing(figures.scheduling_rows(device)))
+        with mock.patch.object(figures, "latency_rows", return_value=[("Cold", "1 ms", "Under 5 ms")]):
+            published = figures.section(device)
+        self.assertIn("| Latency and growth | Measured |\n| --- | --- |\n| Cold | 1 ms |\n", published)
+        self.assertIn("| A job of a `Kernel`, in a chain | 2 s, 2.0 times bare |\n", published)
+
     def test_the_emulators_times_are_neither_shown_nor_published(self) -> None:
         self.measure("first", "--target", "emulator", status=0)
         self.assertRegex(self.printed, r"first +agrees with JAX\n")
@@ -154,10 +163,14 @@ class Cases(unittest.TestCase):
         published = page.read_text(encoding="utf-8")
         for text in (self.printed, published):
             # The ratios are 2, 3 and 1/4: NumPy's time does not count where its results differ.
-            self.assertIn("| 3 of 97 | 1.14 | **0.25** | `along/sort/axis0/2/int8` | 0.9 | 1 |", text)
-            self.assertIn("| 1 of 4 | 3.00 | **3.00** | `networks/attention/128x64` | 0.9 | 0 |", text)
+            self.assertIn("| 3 of 97 | 1.14 | **0.25** | `along/sort/axis0/2/int8` |", text)
+            self.assertIn("| 1 of 4 | 3.00 | **3.00** | `networks/attention/128x64` |", text)
             self.assertIn("| NPBench | 2 of 48 | 2.00 | **2.00** |", text)
-            self.assertRegex(text, r"through `compile`.*\*\*0.25\*\* .* 0.5 \| 5 \|")
+            self.assertRegex(text, r"through `compile`.*\*\*0.25\*\* ")
+        for last_cell, aim in (("int8` |", " 0.9 | 1 |"), ("128x64` |", " 0.9 | 0 |"), ("Worst case |", " Aim |")):
+            self.assertIn(last_cell + aim, self.printed)
+            self.assertIn(last_cell + "\n", published)
+        self.assertRegex(self.printed, r"through `compile`.* 0.5 \| 5 \|")
         self.assertIn("- Failed: along/cumsum/axis0/2/int8 in numpy: differs", published)
         self.assertIn("| `atax` | 1 s | numpy 2 s | 2.00 | 1 s | numpy 2 s | 2.00 |", published)
         self.assertRegex(published, r"(?s)^a\n(?!.*\nold\n).*\nz$")
