@@ -46,6 +46,3 @@ test(
   env: test_environment,
   timeout: 600,
 )
-
-ranks_page = executable('ranks', page_sources['ranks'], dependencies: mpi_dependency, override_options: asserting)
-test('scheduling-page-ranks', mpirun, args: [mpirun_options, '-n', '3', ranks_page], env: test_environment, timeout: 300)

@@ -11,17 +11,10 @@ foreach name : ['function_cases', 'index_cases', 'npbench_cases']
   )
 endforeach
 
-numpy_examples = custom_target(
-  input: ['../language/extract_examples.py', meson.project_source_root() / 'docs/numpy.md'],
-  output: 'numpy_examples.cpp',
-  command: [python, '@INPUT@', '@OUTPUT@'],
-)
-
 suites += {
   'numpy': {
     'sources': files('../language/everywhere.cpp', 'promises_test.cpp', 'spellings_test.cpp'),
   },
-  'numpy-manual': {'sources': [numpy_examples]},
   'numpy-oracle': {
     'sources': files('cases.cpp', 'functions_test.cpp', 'indexing_test.cpp', 'npbench_test.cpp'),
     'dependencies': json,

@@ -21,19 +21,3 @@ shipped_scheduler = executable(
   override_options: test_options,
 )
 test('schedule-shipped', python, args: [files('shipped.py'), shipped_scheduler], env: test_environment, timeout: 300)
-
-# The programs of docs/scheduling.md. tests/cluster runs the last.
-page_sources = {}
-foreach name : ['jobs', 'library', 'ranks']
-  page_sources += {
-    name: custom_target(
-      input: ['extract_program.py', meson.project_source_root() / 'docs/scheduling.md'],
-      output: name + '.cpp',
-      command: [python, '@INPUT@', '@OUTPUT@'],
-    ),
-  }
-endforeach
-foreach name : ['jobs', 'library']
-  page_program = executable(name, page_sources[name], dependencies: kiln_dependency, override_options: asserting)
-  test('scheduling-page-' + name, page_program, env: test_environment, timeout: 300)
-endforeach

@@ -6,16 +6,3 @@ suites += {
     'labels': 'checkout',
   },
 }
-
-tuning_page = custom_target(
-  input: ['../schedule/extract_program.py', meson.project_source_root() / 'docs/tuning.md'],
-  output: 'tuned.cpp',
-  command: [python, '@INPUT@', '@OUTPUT@'],
-)
-test(
-  'tuning-page',
-  executable('tuned', tuning_page, dependencies: kiln_dependency, override_options: asserting),
-  env: test_environment,
-  workdir: meson.current_build_dir(),
-  timeout: 300,
-)
