@@ -18,7 +18,7 @@ tables = static_library(
 )
 formats = static_library(
   'formats',
-  files('images.cpp', 'matrix_market.cpp'),
+  files('images.cpp', 'matrix_market.cpp', 'plot.cpp'),
   include_directories: support_headers,
   dependencies: [runtime_dependency, exif, fmt, stb],
 )

@@ -8,6 +8,7 @@ lessons = {
   '07_on_the_device': [],
   '08_testing': dependency('boost', modules: 'unit_test_framework', include_type: 'system'),
   '09_as_in_numpy': [],
+  '10_derivatives': [],
 }
 foreach name, needs : lessons
   checked_examples += {

@@ -38,6 +38,15 @@ Value without_guards(const Builder& b, Value extent) {
   return extent;
 }
 
+/// A length for the tapes. The last block of a loop under `checkpoint` may be short, but can use those of the others.
+Value room_for(const Builder& b, Value count) {
+  const Node& node = b.graph()[count];
+  if (!node.applies(Op::min) && !node.applies(Op::max)) return count;
+  const auto [left, right] = as_binary(node);
+  if (node.applies(Op::max)) return b.max(room_for(b, left), right);
+  return b.graph().free_variables(left).size() < b.graph().free_variables(right).size() ? left : count;
+}
+
 Value updated_array(const Graph& graph, Value array) {
   return graph.copied_by(as_permute(*graph.maker_of<ir::Permute>(array)).defaults)[as_project(graph[array]).result];
 }
@@ -107,7 +116,7 @@ void Recording::record_products() {
 /// Adds a tape for a value of the step, and gives its position in the state.
 std::size_t Recording::record(Value value) {
   const Values own = shape_of(b_, value);
-  const Values extents = joined({count()}, own);
+  const Values extents = joined({room_for(b_, count())}, own);
   if (extents.size() > max_rank) b_.reject("a loop's arrays need one more axis for their derivative, and have none to spare");
   const Value blank = tabulated(b_, extents, [&](const Values& /*at*/) { return b_.number(value, 0); });
   const Value tape = variable_like(b_, blank);

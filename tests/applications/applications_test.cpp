@@ -6,12 +6,16 @@
 #include <filesystem>
 #include <fstream>
 #include <numbers>
+#include <numeric>
 #include <random>
 
 #include "applications/american_options.hpp"
 #include "applications/canny.hpp"
+#include "applications/classifier.hpp"
 #include "applications/conjugate_gradients.hpp"
 #include "applications/fluids.hpp"
+#include "applications/greeks.hpp"
+#include "applications/heat_source.hpp"
 #include "applications/kmeans.hpp"
 #include "applications/mandelbrot.hpp"
 #include "applications/nbody.hpp"
@@ -273,6 +277,48 @@ BOOST_AUTO_TEST_CASE(kmeans_finds_the_means_of_three_heaps) {
     BOOST_TEST(kmeans::cluster(points, start, 10, options).centres(2, 1) == 999);
     BOOST_CHECK_EXCEPTION(kmeans::first_centres(Matrix<double>({90, 2}), 2, 1, options), std::runtime_error,
                           mentions("but there are 1"));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(the_greeks_of_one_fixing_are_those_of_black_and_scholes) {
+  const greeks::Contract at = {.spot = 100, .strike = 105, .volatility = 0.25, .rate = 0.03, .years = 1};
+  const double d1 = (std::log(at.spot / at.strike) + at.rate + (at.volatility * at.volatility / 2)) / at.volatility;
+  const auto below = [](double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; };
+  const double density = std::exp(-d1 * d1 / 2) / std::sqrt(2 * std::numbers::pi);
+  const double paid = at.strike * std::exp(-at.rate) * below(d1 - at.volatility);
+  const std::array expected = {(at.spot * below(d1)) - paid,
+                               below(d1),
+                               density / (at.spot * at.volatility),
+                               at.spot * density,
+                               (-at.spot * density * at.volatility / 2) - (at.rate * paid),
+                               paid,
+                               -paid / at.strike};
+  for_each(all_targets, [&](const Options& options) {
+    const auto found = kiln::compile(greeks::all_greeks, options)(at, Index{1}, Index{30'000}, kiln::random::key(1));
+    for (std::size_t k = 0; k < expected.size(); ++k)
+      BOOST_TEST(std::abs((found.at(k) / expected.at(k)) - 1) < (k == 2 ? 0.1 : 0.04), greeks::names.at(k));
+  });
+  const auto averaged = [](Code<greeks::Contract> contract) { return greeks::price(contract, 12, 50, kiln::random::key(2)); };
+  BOOST_TEST(kiln::testing::matches_finite_differences(averaged, at));
+}
+
+BOOST_AUTO_TEST_CASE(the_classifier_learns_two_spirals) {
+  const auto [points, labels] = kiln::evaluate(classifier::spirals, Index{64}, Index{2});
+  for_each(all_targets, [&](const Options& options) {
+    const auto losses = classifier::train(points, labels, {.classes = 2, .hidden = 12, .steps = 80, .batch = 32, .rate = 0.1}, options).losses;
+    BOOST_TEST(losses.front() > 0.6);
+    BOOST_TEST(losses.back() < 0.25);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(the_heat_source_is_found_from_its_blurred_end) {
+  const auto truth = tabulate(16, 16, [](int i, int j) { return std::abs(i - 6) < 3 && std::abs(j - 9) < 2 ? 1.F : 0.F; });
+  const auto distance = [&](const Matrix<float>& guess) {
+    return std::transform_reduce(guess.begin(), guess.end(), truth.begin(), 0.F, std::plus{}, [](float x, float y) { return std::abs(x - y); });
+  };
+  const Matrix<float> observed = kiln::evaluate(heat_source::diffuse, truth, Index{4});
+  for_each(all_targets, [&](const Options& options) {
+    BOOST_TEST(distance(heat_source::recover(observed, 4, 30, options)) < distance(observed) / 3);
   });
 }
 

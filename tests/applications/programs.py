@@ -69,6 +69,38 @@ class Applications(unittest.TestCase):
         for name in PROGRAMS:
             self.assertIn("--output", self.output(name, "--help"))
 
+    def test_greeks(self) -> None:
+        [header, first, *_, last] = self.output("greeks", "--paths", "2000", "--picture", "g.png").splitlines()
+        self.assertEqual(header, "spot,price,delta,gamma,vega,theta,rho,dual_delta")
+        self.assertLess(float(first.split(",")[2]), 0.05)
+        self.assertGreater(float(last.split(",")[2]), 0.9)
+        self.assertEqual(len(self.png_size("g.png")), 2)
+
+    def test_heat_source(self) -> None:
+        self.assertIn("of the blurred", self.output("heat_source", "--size", "32", "--steps", "5", "--rounds", "9"))
+        self.assertEqual(self.png_size("heat_source.png"), (3 * 32, 32))
+
+    def test_classifier(self) -> None:
+        def save(name: str, kind: str, shape: tuple[int, ...], values: list[float], by_column: bool = False) -> str:
+            header = repr({"descr": kind, "fortran_order": by_column, "shape": shape}).ljust(117).encode() + b"\n"
+            code = {"f4": "f", "f8": "d", "i8": "q", "u1": "B"}[kind[1:]]
+            body = struct.pack(f"{kind[0].replace('|', '<')}{len(values)}{code}", *values)
+            return self.write(name, b"\x93NUMPY\x01\0" + struct.pack("<H", len(header)) + header + body)
+
+        quick = "--steps", "60", "--hidden", "4"
+        points = save("x.npy", "<f4", (4, 2), [0, 7, 1, 7, 200, 7, 201, 7])
+        labels = save("y.npy", "<i8", (4,), [0, 0, 1, 1])
+        learnt = self.output("classifier", points, labels, *quick)
+        self.assertIn("100.0% of 4", learnt)
+        by_column = save("columns.npy", ">f8", (4, 2), [0, 1, 200, 201, 7, 7, 7, 7], by_column=True)
+        self.assertEqual(self.output("classifier", by_column, save("b.npy", "|u1", (4,), [0, 0, 1, 1]), *quick), learnt)
+        self.assertEqual(len(self.png_size("loss.png")), 2)
+        self.refuses("needs its labels", "classifier", points)
+        self.refuses("3 labels", "classifier", points, save("few.npy", "<i8", (3,), [0, 1, 0]))
+        self.refuses("row 1 has the label -1", "classifier", points, save("z.npy", "<i8", (4,), [0, -1, 0, 1]))
+        self.refuses("row 0", "classifier", save("nan.npy", "<f4", (4, 1), [math.nan, 1, 2, 3]), labels)
+        self.refuses("y.npy", "classifier", labels, labels)
+
     def test_canny(self) -> None:
         # Only the alpha channel tells the halves apart.
         picture = self.write("in.png", rgba_png([b"\0\0\0\xff" * 8 + b"\0\0\0\0" * 8] * 10))

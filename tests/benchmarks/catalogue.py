@@ -1,7 +1,7 @@
 """The cases of the families and of NPBench: which program is measured on which arguments.
 
-kiln's versions of the programs are in programs/. The peers' are in family_peers.py, npbench_jax.py and
-tests/numpy/npbench_peers.py.
+kiln's versions of the programs are in programs/. The peers' are in family_peers.py, derivatives_jax.py,
+npbench_jax.py and tests/numpy/npbench_peers.py.
 """
 
 import itertools
@@ -188,6 +188,32 @@ def loops(scale: Scale) -> Iterator[Case]:
             yield Case("loops", program, str(elements), arguments)
 
 
+def derivatives(scale: Scale) -> Iterator[Case]:
+    """Each program is a gradient, or for `kmeans` a step of Newton's method. The first six are GradBench's."""
+
+    def case(program: str, sizes: tuple[int, ...], *arguments: Argument) -> Case:
+        return Case("derivatives", program, label(*sizes), list(arguments))
+
+    def centred(*shape: int, width: float = 2) -> Argument:
+        return doubles(*shape, low=-width / 2, width=width)
+
+    yield case("llsq", (16392, 128), centred(scale.side(128)), number(scale.batch(16392)))
+    yield case("lse", (1280000,), centred(scale.batch(1280000)))
+    n, k, d = scale.batch(1000), scale.side(25), scale.side(20)
+    components = centred(k), centred(k, d), centred(k, d), centred(k, d * (d - 1) // 2)
+    yield case("gmm", (1000, 25, 20), *components, centred(n, d))
+    yield case("ode", (10000, 100), doubles(scale.batch(10000), low=0.5), number(scale.count(100)))
+    weights = centred(2, 8, 14), centred(3, 14), centred(2, 2, 14)
+    yield case("lstm", (2, 1024), *weights, doubles(scale.count(1024), 14))
+    d = scale.side(16)
+    yield case("kmeans", (10000, 100, 16), doubles(scale.side(100), d), doubles(scale.batch(10000), d))
+    rows, (given, hidden, made) = scale.batch(256), map(scale.side, (784, 256, 10))
+    layers = [singles(*shape, low=-0.125, width=0.25) for shape in ((given, hidden), (hidden,), (hidden, made), (made,))]
+    yield case("network", (256, 784, 256, 10), *layers, singles(rows, given), singles(rows, made, low=0, width=0.2))
+    plate = singles(*[scale.side(2048 if scale.on_gpu else 512)] * 2)
+    yield case("heat", (200,), plate, plate, number(scale.count(200)))
+
+
 def npbench_preset(preset: str, scale: Scale) -> Iterator[Case]:
     def size(small: int, medium: int) -> int:
         return scale.side(small if preset == "S" else medium)
@@ -259,4 +285,5 @@ def npbench(scale: Scale) -> Iterator[Case]:
 
 
 def all_cases(scale: Scale) -> list[Case]:
-    return [case for family in (along, products, matmul, networks, indexing, loops, npbench) for case in family(scale)]
+    every_family = (along, products, matmul, networks, indexing, loops, derivatives, npbench)
+    return [case for family in every_family for case in family(scale)]

@@ -20,6 +20,7 @@ FAMILIES = {
     "networks": Family("Attention, and a step of training", 0.9),
     "indexing": Family("Searches, gathers and scatters", 0.9),
     "loops": Family("Loops of small steps", 1),
+    "derivatives": Family("Derivatives", 0.9),
     "npbench": Family("NPBench", 0.9),
 }
 ALL_SIZES_AIM = 0.5
@@ -108,6 +109,27 @@ def npbench_table(cases: Sequence[Json]) -> str:
         if rows
         else ""
     )
+
+
+def derivatives_section(device: Json, cases: Sequence[Json]) -> str:
+    """A derivative's time is also shown as a multiple of that of its function."""
+    headings = ("Objective", "Function", "Derivative", "Multiple", "JAX", "Ratio", "`compile`")
+    rows = []
+    for case in cases:
+        name, seconds, *rest = cells(case)
+        multiple = f"{case['seconds'] / case['function_seconds']:.1f}"
+        rows.append([f"`{name.partition('/')[2]}`", duration(case["function_seconds"]), seconds, multiple, *rest])
+    ratios = ratios_of(cases).values()
+    mean = f"Geometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}." if ratios else ""
+    return "\n\n".join(filter(None, [f"{device['device']}.", markdown(headings, rows), mean]))
+
+
+def sections(device: Json) -> dict[str, str]:
+    """The parts of the page that these cases replace."""
+    own = [case for case in device["cases"] if case["family"] == "derivatives"]
+    others = [case for case in device["cases"] if case not in own]
+    found = {"derivatives": derivatives_section(device, own)} if own else {}
+    return found | ({"families": section(device | {"cases": others})} if others else {})
 
 
 def section(device: Json) -> str:

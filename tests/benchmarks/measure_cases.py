@@ -30,7 +30,7 @@ def chosen_cases(options: argparse.Namespace, target: str, shrink: int) -> list[
 
 
 def peers_of(case: Case, target: str) -> list[str]:
-    if case.family == "networks":
+    if case.family in ("networks", "derivatives"):
         return ["jax"]
     return ["numpy", "jax"] if case.family == "npbench" or target != "cuda" else ["jax", "torch-eager", "torch"]
 
@@ -48,6 +48,9 @@ def measure_in_kiln(run: Run, kiln: Server, case: Case) -> tuple[Json, Json]:
     """The case's row, as yet without peers, and what to send to those."""
     try:
         answer = kiln.ask(case.request(), run.clock)
+        if case.family == "derivatives":
+            function = case.request() | {"program": f"{case.program}_function"}
+            answer["function_seconds"] = kiln.ask(function, run.clock)["seconds"]
     except StepError:
         kiln.stop()  # A fault may have spoilt the GPU for that process.
         raise
@@ -112,3 +115,5 @@ def measure_cases(run: Run, target: str) -> None:
             measure_all(run, device, kiln, cases, servers)
         if device["cases"] and not device["emulated"]:
             print(families.summary(device))
+            if table := families.sections(device).get("derivatives"):
+                print(f"\n{table}")

@@ -49,7 +49,8 @@ benchmark_programs = [
 # These programs only trace, and their kernels are optimised all the same.
 benchmark_programs += executable(
   'bench-programs',
-  files('programs/arrays.cpp', 'programs/families.cpp', 'programs/measure.cpp', 'programs/npbench.cpp', 'programs/server.cpp'),
+  files('programs/arrays.cpp', 'programs/derivatives.cpp', 'programs/families.cpp', 'programs/measure.cpp',
+        'programs/npbench.cpp', 'programs/server.cpp'),
   dependencies: [internals, json, openmp, simt],
   build_by_default: false,
   override_options: suite_options,

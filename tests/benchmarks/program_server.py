@@ -21,9 +21,10 @@ NPBENCH_MODULES = {"NumPy": "npbench_peers", "JAX": "npbench_jax"}
 
 
 def find_program(dialect: Dialect, request: Json) -> Function:
-    if request["family"] != "npbench":
+    if request["family"] not in ("npbench", "derivatives"):
         return family_peers.programs(dialect, **request["plain"])[request["program"]]
-    found: Function = getattr(importlib.import_module(NPBENCH_MODULES[dialect.name]), request["program"])
+    module = NPBENCH_MODULES[dialect.name] if request["family"] == "npbench" else "derivatives_jax"
+    found: Function = getattr(importlib.import_module(module), request["program"])
     return found
 
 

@@ -124,8 +124,9 @@ def publish(path: Path) -> None:
     if any(device.get("emulated") for device in devices):
         sys.exit(f"{path} is from the emulator, whose times are not a GPU's.")
     for device in devices:
-        part, section = ("families", families.section) if "cases" in device else ("figures", figures.section)
-        figures.refresh(DOCS / "performance.md", f"{device['target']} {part}", section(device))
+        parts = families.sections(device) if "cases" in device else {"figures": figures.section(device)}
+        for part, text in parts.items():
+            figures.refresh(DOCS / "performance.md", f"{device['target']} {part}", text)
     if charted := [device for device in devices if device.get("workloads")]:
         figures.draw(charted, DOCS / "performance.svg")
 

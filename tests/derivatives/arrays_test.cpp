@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(built_in_folds) {
 
 BOOST_AUTO_TEST_CASE(folds_and_scans_with_own_operators) {
   check_rule([](Grid m, Numbers v) {
-    const auto [slope, offset] = fold(zip(m, m * v), 1, std::pair{v[0], v[1]}, compose_lines);
+    const auto [slope, offset] = unzip(fold(zip(m, m * v), 1, std::pair{v[0], v[1]}, compose_lines));
     return slope * offset;
   });
   check_rule([](Grid m, Numbers v) {

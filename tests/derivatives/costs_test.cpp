@@ -96,6 +96,33 @@ BOOST_AUTO_TEST_CASE(tapes_hold_only_what_is_needed) {
   BOOST_TEST((undone.scratch_bytes < 8 * state && !undone.scratch_varies));
 }
 
+BOOST_AUTO_TEST_CASE(a_checkpoint_keeps_the_root_of_a_loops_states) {
+  constexpr std::size_t n = 10000;
+  const auto states_kept = [](auto f) {
+    const runtime::Plan plan = planned(grad(f), {{n}});
+    BOOST_TEST(!plan.scratch_varies);
+    return plan.scratch_bytes / (n * sizeof(float));
+  };
+  const auto step = [](Floats xs) { return sin(xs) + reverse(xs); };
+  for (const std::size_t root : {10, 100}) {
+    const auto looping = [=](auto each) { return [=](Floats xs) { return sum(for_loop(root * root, xs, [&](auto, auto ys) { return each(ys); })); }; };
+    BOOST_TEST(states_kept(looping(step)) >= root * root);
+    BOOST_TEST(states_kept(checkpoint(looping(step))) <= (2 * root) + 10);
+    BOOST_TEST(states_kept(looping(checkpoint(step))) <= (2 * root) + 10);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_stores_only_its_arguments) {
+  const auto block = [](Table x) {
+    for (int layer = 0; layer < 8; ++layer) x = tanh(matmul(x, x));
+    return x;
+  };
+  const auto scratch_for = [](auto each) {
+    return planned(grad([=](Table x) { return sum(each(each(each(each(x))))); }), {{256, 256}}).scratch_bytes;
+  };
+  BOOST_TEST(scratch_for(checkpoint(block)) < scratch_for(block) * 2 / 3);
+}
+
 BOOST_AUTO_TEST_CASE(a_monte_carlo_gradient_needs_no_memory) {
   const auto price = [](Code<float> spot, Code<float> volatility, Code<random::Key> key) {
     return sum(generate(1 << 20, [&](auto path) {

@@ -20,7 +20,7 @@ auto body_of(F& f, Location where) {
 
 /// A `T` from the ports that start at `first`.
 template <class T>
-Code<T> from_ports(const Staged& all, std::size_t first) {
+Code<T> ports_as(const Staged& all, std::size_t first) {
   return Code<T>(trace::ports(all, first, port_count<T>()));
 }
 
@@ -52,12 +52,12 @@ struct Gradient : SameParameters {
         constexpr std::array counts = {port_count<Ps>()...};
         std::size_t first = 1;
         for (std::size_t k = 0; k != I; ++k) first += varied[k] ? counts[k] : 0;
-        return from_ports<Nth<I, Ps...>>(all, first);
+        return ports_as<Nth<I, Ps...>>(all, first);
       };
       if constexpr (sizeof...(Positions) == 0) {
-        return finish(from_ports<R>(all, 0), by(Position<0>{}));
+        return finish(ports_as<R>(all, 0), by(Position<0>{}));
       } else {
-        return finish(from_ports<R>(all, 0), Code(std::tuple<Code<Nth<Positions, Ps...>>...>(by(Position<Positions>{})...)));
+        return finish(ports_as<R>(all, 0), Code(std::tuple<Code<Nth<Positions, Ps...>>...>(by(Position<Positions>{})...)));
       }
     } else {
       return Failed{};
@@ -89,7 +89,7 @@ struct PushForward {
       const trace::List all = {xs.staged()...};
       const Staged both = trace::derivatives::jvp(body_of<R, Nth<I::value, Ts...>...>(f, where), {all[I::value]...},
                                                   {all[count + I::value]...}, where);
-      return Code<std::pair<R, R>>(from_ports<R>(both, 0), from_ports<R>(both, port_count<R>()));
+      return Code<std::pair<R, R>>(ports_as<R>(both, 0), ports_as<R>(both, port_count<R>()));
     });
   }
 };
@@ -110,7 +110,7 @@ struct PullBack {
       [[maybe_unused]] constexpr std::array<std::size_t, count> counts = {port_count<Nth<I::value, Ts...>>()...};
       [[maybe_unused]] std::size_t next = port_count<R>();
       const trace::List parts = {trace::ports(both, std::exchange(next, next + counts[I::value]), counts[I::value])...};
-      return Code<std::pair<R, Arguments>>(from_ports<R>(both, 0), Code<Arguments>(join<Arguments>(parts, where)));
+      return Code<std::pair<R, Arguments>>(ports_as<R>(both, 0), Code<Arguments>(join<Arguments>(parts, where)));
     });
   }
 };

@@ -37,6 +37,7 @@ void add_along(Programs& programs, Plain plain);
 void add_products(Programs& programs, Plain plain);
 void add_indexing(Programs& programs);
 void add_loops(Programs& programs);
+void add_derivatives(Programs& programs);
 void add_npbench(Programs& programs);
 
 }  // namespace kiln::bench

@@ -49,6 +49,7 @@ Request read_request(const Json& given) {
   add_products(programs, plain);
   add_indexing(programs);
   add_loops(programs);
+  add_derivatives(programs);
   add_npbench(programs);
 
   std::vector<ArgumentRecipe> arguments;
