@@ -103,11 +103,15 @@ Values slopes(const Builder& b, const ir::Program& f, const List& arguments, std
   const Ports pulled = second_half(vjp("vjp", of_one, {arguments[moved]}, {true}, b.wrap(u), where));
   const Value scale = b.plus(across.summed(pushed, u, size), along.summed(pulled, v, size));
   const auto times = [&](double factor, Value value) { return b.times(b.number(value, factor), value); };
-  const Value ahead = value_at(step);
-  const Value difference = times(0.5 / step, b.minus(ahead, value_at(-step)));
-  // A difference loses digits to rounding, and is off by the step's square times the third derivative.
+  const auto difference_over = [&](double distance) {
+    const Value ahead = value_at(distance);
+    return times(0.5 / distance, b.minus(ahead, value_at(-distance)));
+  };
+  // A difference loses digits to rounding. It is also off because the function curves, which a longer step shows.
   constexpr double margin = 16;
-  const Value noise = times(margin * step * step, b.plus(across.summed(y, u, size), scale));
+  const Value difference = difference_over(step);
+  const Value noise = b.plus(times(margin * epsilon / step, b.plus(across.summed(y, u, size), scale)),
+                             magnitude(b, b.minus(difference, difference_over(2 * step))));
   return {difference, across.summed(pushed, u, product), along.summed(pulled, v, product), scale, noise};
 }
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <random>
 
+#include "staging/ir/verifier.hpp"
+#include "tests/runtime/fixtures.hpp"
+
 namespace kiln::test {
 
 Vector<double> some_numbers(Index count, unsigned seed) {
@@ -26,17 +29,20 @@ void check_objective(const Objective& f) {
     return std::tuple{value, gradient, get<1>(jvp(f)(a, b, cos(a), sin(b)))};
   });
   try {
+    ir::verify(*derivatives.ir());
     BOOST_TEST(testing::matches_finite_differences({1e-7}, f, m, v));
     BOOST_TEST(testing::matches_finite_differences({1e-6}, derivatives, m, v), "second derivatives");
     const auto expected = evaluate(derivatives, m, v);
     BOOST_TEST(agrees(std::get<0>(expected), evaluate(f, m, v), 1e-12));
-    // One run of each compiler, and one of each kind of sizes.
-    const bool cpu_is_specialised = std::get<0>(expected) > 0;
-    for_each(compiled_targets, [&](const Options& options) {
-      const bool specialised = cpu_is_specialised == (options.target == Target::cpu);
-      const auto kernel = specialised ? specialise(derivatives, sizes_of(m, v), options) : compile(derivatives, options);
+    // Compiling is slow, so each function takes one target and one kind of sizes. Its value picks them.
+    const auto turn = static_cast<std::size_t>(std::abs(std::get<0>(expected)) * 1000);
+    const Options options = {.target = compiled_targets.at(turn % 2)};
+    const bool specialised = turn / 2 % 2 == 0;
+    const Setting no_cufft("KILN_CUFFT", gpu_is_emulated() ? std::optional("none") : std::nullopt);
+    const auto kernel = specialised ? specialise(derivatives, sizes_of(m, v), options) : compile(derivatives, options);
+    BOOST_TEST_CONTEXT(options.target << (specialised ? ", specialised" : ", for all sizes")) {
       BOOST_TEST(agrees(kernel(m, v), expected, 1e-9));
-    });
+    }
   } catch (const Error& error) {
     BOOST_ERROR(error.what());
   }

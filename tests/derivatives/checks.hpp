@@ -1,4 +1,4 @@
-// Checks the derivatives of a function of a matrix and a vector: against differences, and on every target.
+// Checks the derivatives of a function of a matrix and a vector: against differences, and compiled.
 #pragma once
 
 #include <kiln/autodiff.hpp>
@@ -20,7 +20,7 @@ Vector<double> some_numbers(Index count, unsigned seed);
 Number mixed(const Numbers& xs);
 
 /// The matrix is 5 by 7 and the vector has 7 elements. First and second derivatives must match differences, and those of
-/// the compiled targets must match the interpreter's.
+/// a compiled target must match the interpreter's.
 void check_objective(const Objective& f);
 
 /// The same for a function that gives a number or an array.

@@ -115,7 +115,8 @@ BOOST_AUTO_TEST_CASE(differences_find_a_wrong_rule) {
   BOOST_TEST(testing::matches_finite_differences(wrong_by(1), vec({0.5F, -1.F, 2.F})));
   const auto verdict = testing::matches_finite_differences(wrong_by(1.02F), vec({0.5F, -1.F, 2.F}));
   BOOST_TEST(!verdict);
-  BOOST_TEST(mentions(std::string(verdict.message().begin(), verdict.message().end()), "by differences"));
+  const auto message = verdict.message();
+  BOOST_TEST(mentions({message.begin(), message.size()}, "by differences"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
