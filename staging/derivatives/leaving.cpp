@@ -114,11 +114,19 @@ bool is_summed(const Graph& graph, const Term& term, const Values& counters) {
   return term.counters.empty() && std::ranges::none_of(term.indices, [&](Value i) { return graph.depends_on(i, counters); });
 }
 
+/// An update of a single element has a counter too, which needs no fold.
+Values sums_over(const Builder& b, const Values& counters, const Values& amounts) {
+  const Value extent = b.graph().extent_of(counters.front());
+  if (counters.size() > 1 || b.graph().bounds(extent).high > 1) return reduced(b, Op::add, renewed(b, {counters, amounts}));
+  const Value exists = b.less(b.index(0), extent);
+  return each(instantiate(b, amounts, {{counters.front(), b.index(0), exists}}), [&](Value x) { return b.zero_unless(exists, x); });
+}
+
 /// One fold adds up all the terms that stay in one place.
 void sum_in_place(const Builder& b, const Values& counters, const std::vector<Leaving*>& summed) {
   if (summed.empty()) return;
   const Values amounts = each(summed, [&](const Leaving* x) { return b.zero_unless(x->term.guard, x->term.amount); });
-  const Values sums = reduced(b, Op::add, renewed(b, {counters, amounts}));
+  const Values sums = sums_over(b, counters, amounts);
   for (std::size_t k = 0; k < sums.size(); ++k) {
     auto& [target, term] = *summed[k];
     const Values extents = shape_of(b, target);

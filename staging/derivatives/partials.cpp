@@ -127,6 +127,18 @@ bool is_stepped(Op op) {
   return op == Op::floor || op == Op::ceil || op == Op::trunc || op == Op::round || op == Op::rint || op == Op::logb;
 }
 
+bool drops_operand(const Graph& graph, const Node& node) {
+  if (!node.applies(Op::select)) return node.applies(Op::fmin) || node.applies(Op::fmax);
+  const auto [condition, yes, no] = as_select(node);
+  const auto is_guarded = [&, condition = condition](Value side, bool when) {
+    if (!graph[side].is<ir::Read>()) return graph[side].is<ir::Constant>();
+    const Value guard = as_read(graph[side]).guard;
+    return when ? guard == condition : graph[guard].applies(Op::logical_not) && as_unary(graph[guard]).operand == condition;
+  };
+  const bool is_seam = graph[condition].applies(Op::less) && graph[as_binary(graph[condition]).left].is<ir::Counter>();
+  return yes != no && !(is_seam && is_guarded(yes, true) && is_guarded(no, false));
+}
+
 Value protected_product(const Builder& b, Value amount, Value factor) {
   const std::optional<double> known_amount = known_number(b.graph(), amount);
   if (known_amount == 0) return amount;

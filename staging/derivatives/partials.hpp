@@ -12,6 +12,10 @@ namespace kiln::trace::derivatives {
 /// Whether an operation is constant between its jumps, as `floor` is, so that its derivative is zero.
 bool is_stepped(Op op);
 
+/// Whether an operation may drop an operand that is NaN, so that what leads to that operand must be protected. The
+/// `select` with which `concat` picks one of two guarded reads does not count: it has computed nothing that it drops.
+bool drops_operand(const Graph& graph, const Node& node);
+
 /// `amount * factor`, and zero wherever `amount` is.
 Value protected_product(const Builder& b, Value amount, Value factor);
 

@@ -17,6 +17,14 @@ void carry(Node& loop, Value initial, Value variable, Value next) {
   loop.regions.front().results.push_back(next);
 }
 
+/// Whether a condition is `part`, or is ANDed together from it and others before or after it.
+bool requires_part(const Graph& graph, Value condition, Value part) {
+  for (; condition != part && graph[condition].applies(Op::logical_and); condition = as_binary(graph[condition]).left) {
+    if (as_binary(graph[condition]).right == part) return true;
+  }
+  return condition == part;
+}
+
 /// Makes a `While` stop after this count of steps, whatever its own condition says.
 void stop_after(const Builder& b, Node& loop, Value count) {
   const Value done = b.graph().variable(ScalarType::i64);
@@ -211,8 +219,11 @@ class Preparer {
 
   std::optional<Value> rewrite(Value original, Node& node) {
     b_.move_to(node.location);
-    if (node.is<ir::Check>() && !in_own_rule_.contains(original))
-      return b_.zero_unless(as_check(node).condition, as_check(node).value);
+    if (node.is<ir::Check>() && !in_own_rule_.contains(original)) {
+      const auto [site, holds, checked, details] = as_check(node);
+      const bool is_zero_anyway = graph_[checked].is<ir::Read>() && requires_part(graph_, as_read(graph_[checked]).guard, holds);
+      return is_zero_anyway ? checked : b_.zero_unless(holds, checked);
+    }
     if (node.applies(Op::select) && as_select(node).yes == as_select(node).no) return as_select(node).yes;
     if (node.is<ir::Permute>() && needs_plain_form(original)) drop_overwritten(b_, node);
     if (!node.is<ir::For, ir::While>()) return std::nullopt;

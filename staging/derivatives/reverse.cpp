@@ -172,7 +172,7 @@ void Reverse::visit(Value value) {
 void Reverse::visit_application(Value value, const Given& given) {
   const Node& node = graph_[value];
   if (node.applies(Op::select) && as_select(node).yes == as_select(node).no) return add(as_select(node).yes, given);
-  const bool drops_nan = node.applies(Op::select) || node.applies(Op::fmin) || node.applies(Op::fmax);
+  const bool drops_nan = drops_operand(graph_, node);
   for (std::size_t k = 0; k < node.operands.size(); ++k) {
     const Value operand = node.operands[k];
     const auto amount = active_(operand) ? times_slope(b_, value, k, given.value, given.is_chosen) : std::nullopt;

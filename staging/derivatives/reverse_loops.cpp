@@ -138,9 +138,7 @@ void Reverse::visit_recorded(Value value, const Givens& givens) {
   ir::walk(next, [&](Value x, const auto& visit) {
     if (!active_(x) || waiting_.contains(x)) return;
     const Node& node = graph_[x];
-    const bool only_guards = node.applies(Op::select) && graph_[as_select(node).yes].is<ir::Read>() && !active_(as_select(node).no) &&
-                             as_read(graph_[as_select(node).yes]).guard == as_select(node).condition;
-    is_chosen = is_chosen || (node.applies(Op::select) && !only_guards) || node.is<ir::Cond, ir::Filter>();
+    is_chosen = is_chosen || drops_operand(graph_, node) || node.is<ir::Cond, ir::Filter>();
     node.for_each_use(visit);
   });
   Givens carried(last.size());

@@ -18,6 +18,7 @@
 #include "staging/passes/demand.hpp"
 #include "staging/passes/passes.hpp"
 #include "staging/passes/poison.hpp"
+#include "staging/passes/reporters.hpp"
 #include "staging/simplify/rewriter.hpp"
 
 namespace kiln::passes {
@@ -178,6 +179,8 @@ class FaultLowering {
 
     if (node.is<ir::Counter>()) as_unary(node).operand = lowered_extent(value);
     if (node.is<ir::Apply>()) poison_of(value) = poison_of_application(original);
+    if (original.applies(Op::select) && as_select(original).yes == as_select(original).no)
+      as_select(node).condition = reports_of(as_select(node).condition);
     if (node.is<ir::Read>()) {
       const Poison element =
           tags_.of_element(poison_of(as_read(original).array), as_read(node).guard, as_read(node).indices);
@@ -193,6 +196,15 @@ class FaultLowering {
     for (const Poison& old : inherited)
       widened_[value].spoils_field.push_back(tags_.either(old, widened_[value].spoils_all));
     return b_.add_copy(std::move(node));
+  }
+
+  /// The condition of a choice between equal values. One that differs between elements stays as it is, because arrays
+  /// are then not needed whole.
+  Value reports_of(Value condition) {
+    if (!graph_.free_variables(condition).empty()) return condition;
+    const auto [entry, is_new] = reporters_.try_emplace(condition);
+    if (is_new) entry->second = just_reports(b_, condition);
+    return entry->second;
   }
 
   Value lowered_extent(Value counter) {
@@ -510,6 +522,7 @@ class FaultLowering {
   std::vector<Poison> poison_;
   std::unordered_map<Value, Values> tag_variables_;
   std::unordered_map<Value, Widened> widened_;
+  std::unordered_map<Value, Value> reporters_;
   std::unordered_map<Value, Poison> own_poison_;  ///< For each requirement, its failure where its condition is sound.
   Poison required_;
   std::unordered_map<std::uint32_t, std::vector<Index>> site_numbers_;  ///< By line.

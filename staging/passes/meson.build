@@ -17,6 +17,7 @@ staging_sources += files(
   'poison.cpp',
   'prove_checks.cpp',
   'prune.cpp',
+  'reporters.cpp',
   'reuse_arrays.cpp',
   'separate_folds.cpp',
   'settle_rounding.cpp',
