@@ -23,7 +23,7 @@ internals = declare_dependency(
 suites = {}
 foreach folder : ['simt', 'support', 'language', 'compile_errors', 'planning', 'runtime', 'libraries', 'schedule',
                   'cpu', 'cuda', 'cluster', 'trust', 'embedding', 'packaging', 'fuzz', 'interop', 'applications',
-                  'doctor', 'random', 'npy', 'fft', 'numpy', 'tuning', 'manual', 'benchmarks', 'bundle']
+                  'doctor', 'random', 'npy', 'fft', 'numpy', 'tuning', 'half', 'manual', 'benchmarks', 'bundle']
   subdir(folder)
 endforeach
 

@@ -50,6 +50,7 @@ constexpr DLDataType data_type() {
   std::uint8_t code = std::is_signed_v<E> ? kDLInt : kDLUInt;
   if (std::is_same_v<E, bool>) code = bool_code;
   if (Floating<E>) code = kDLFloat;
+  if constexpr (is_half<E>) code = scalar_type<E> == ir::ScalarType::bf16 ? kDLBfloat : kDLFloat;
   if (is_complex<E>) code = kDLComplex;
   return {code, static_cast<std::uint8_t>(8 * sizeof(E)), 1};
 }

@@ -30,6 +30,9 @@ class ScalarFunction {
     static_assert(
         !requires { emit.cuda_source; } || (Scalar<Result<Ts...>> && ... && Scalar<Ts>),
         "kiln: a foreign function takes and gives scalars; pass a compound's parts one by one");
+    static_assert(
+        !requires { emit.cuda_source; } || !(is_half<Result<Ts...>> || ... || is_half<Ts>),
+        "kiln: a foreign function cannot take or give float16 or bfloat16; convert with kiln::cast<float>(x)");
     const auto body = [&](const trace::List& x) {
       return with_positions<sizeof...(Ts)>(
           [&]<class... I>(I...) { return stage<Result<Ts...>>(detail::call(f_, Code<Ts>(x[I::value])...), where_); });

@@ -77,7 +77,7 @@ using std::abs, std::exp, std::fabs, std::fma, std::frexp, std::ilogb, std::isfi
 using std::modf, std::nearbyint, std::remquo, std::signbit, std::arg, std::conj, std::imag, std::norm, std::real;
 // clang-format on
 
-template <detail::Floating T>
+template <detail::OneOf<float, double> T>
 T rsqrt(T x) {
   return 1 / std::sqrt(x);
 }

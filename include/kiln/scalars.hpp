@@ -91,8 +91,9 @@ struct Extreme {
       // On the host too a NaN wins, and -0 is the smaller zero.
       const std::common_type_t<A, B> x = a;
       const std::common_type_t<A, B> y = b;
-      const bool x_is_less = x < y || (x == y && std::signbit(x));
-      return std::isnan(x) || (!std::isnan(y) && x_is_less == (Operation == ir::Op::min)) ? x : y;
+      const auto is_nan = [](auto z) { return std::isnan(static_cast<double>(z)); };
+      const bool x_is_less = x < y || (x == y && std::signbit(static_cast<double>(x)));
+      return is_nan(x) || (!is_nan(y) && x_is_less == (Operation == ir::Op::min)) ? x : y;
     }
   }
 };

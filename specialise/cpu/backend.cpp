@@ -34,10 +34,11 @@ std::string write_arguments(const kernels::Kernel& kernel, bool workspace) {
 }
 
 /// Whether the kernel computes with integers of 8 or 16 bits, for which prelude/target.hpp works around a bug of g++.
+/// Halves count, since generated code holds them as such.
 bool has_short_integers(const kernels::Kernel& kernel) {
   return std::ranges::any_of(kernel.graph.reachable(kernels::roots_of(kernel.body)), [&](Value value) {
     const ScalarType type = kernel.graph[value].type.scalar;
-    return ir::is_integer(type) && ir::size_of(type) <= 2;
+    return type != ScalarType::boolean && ir::size_of(type) <= 2;
   });
 }
 

@@ -23,6 +23,7 @@ preludes += files(
   'prelude/filter.hpp',
   'prelude/fold.hpp',
   'prelude/fold_lanes.hpp',
+  'prelude/half_strips.hpp',
   'prelude/host_loop.hpp',
   'prelude/library_math.hpp',
   'prelude/loops.hpp',

@@ -86,14 +86,34 @@ void share_row_pointers(Writer& out, const Columns& columns, Lanes& lanes) {
   }
 }
 
-/// Calls `use` with the lanes of a strip, for which these rows have been turned.
-void with_lanes(Writer& out, const Columns& strip, Index width, const std::vector<ShortRows>& rows,
-                const std::function<void(Lanes&)>& use) {
-  Lanes lanes(out, strip.counter, strip.first, strip.count, width);
-  share_row_pointers(out, strip, lanes);
-  if (strip.prepare) strip.prepare(lanes);
-  const TurnedRows turned(out, rows, {strip.counter, strip.first, strip.count, lanes.lane(), width});
-  use(lanes);
+/// The conversions of `float16`s that are made for a whole strip at once: see prelude/half_strips.hpp.
+struct StripConversions {
+  Values widened;  ///< Casts of loads from neighbouring places.
+  Values rounded;  ///< Stores of casts, to neighbouring places.
+
+  [[nodiscard]] bool empty() const { return widened.empty() && rounded.empty(); }
+};
+
+StripConversions find_strip_conversions(const Writer& out, const Columns& columns) {
+  const Graph& graph = out.graph();
+  const auto at_hand = [&](Value variable) { return variable == columns.counter || out.available(variable); };
+  const auto is_run = [&](Value access) {
+    const Value offset = offset_of(graph[access]);
+    return graph.type_of(access) == ScalarType::f16 && !graph.can_fail(offset) &&
+           std::ranges::all_of(graph.free_variables(offset), at_hand) && step_of(graph, offset, columns.counter) == 1;
+  };
+  StripConversions found;
+  if (graph.bounds(graph.extent_of(columns.counter)).high < short_edge) return found;
+  for (const Value value : varying_with(graph, columns.values, {&columns.counter, 1})) {
+    if (!graph[value].applies(Op::cast)) continue;
+    const Value load = as_unary(graph[value]).operand;
+    if (graph[load].is<ir::Load>() && graph.known(as_load(graph[load]).guard) == 1 && is_run(load))
+      found.widened.push_back(value);
+  }
+  std::ranges::copy_if(columns.values, std::back_inserter(found.rounded), [&](Value value) {
+    return graph[value].is<ir::Store>() && graph[as_store(graph[value]).value].applies(Op::cast) && is_run(value);
+  });
+  return found;
 }
 
 /// Those whose addresses can be known before the lanes start.
@@ -104,63 +124,108 @@ std::vector<ShortRows> rows_to_turn(const Writer& out, const Columns& columns) {
              : std::vector<ShortRows>();
 }
 
-void write_streamed(Writer& out, const Columns& columns, const Values& streamed, Index width) {
+/// How the columns go through their loops.
+struct StripPlan {
+  Index width = 1;
+  bool scalar = false;
+  std::vector<ShortRows> rows = {};
+  StripConversions conversions = {};
+  Values streamed = {};
+};
+
+/// Declares an array with a `float` for each lane.
+std::string declare_floats(Writer& out, Index width) {
+  out.use(prelude::half_strips);
+  std::string array = out.fresh("floats");
+  out.print("alignas(64) f32 {}[{}];", array, width);
+  return array;
+}
+
+/// A store whose value the loop puts into an array, from which some lines after the loop take it to its place.
+struct LateStore {
+  Value value = {};
+  std::string array;
+  std::vector<std::string> lines = {};
+};
+
+/// Nothing, for a value that is neither streamed nor rounded by the strip.
+std::optional<LateStore> prepare_late_store(Writer& out, const Columns& strip, const StripPlan& plan, Value store) {
   const Graph& graph = out.graph();
-  out.use(prelude::stream);
-  const std::string start = write_place(out, columns, streamed.front());
-  const std::string call = fmt::format("aligned_strips<{}>({}, {}, {}, ", width, start, columns.first, columns.count);
-  with_range(out, call, columns, [&](const Columns& strip) {
-    Values values = strip.values;
-    std::vector<std::string> targets;
-    std::vector<std::string> flushes;
-    for (const Value store : streamed) {
-      const std::string place = write_place(out, strip, store);
-      const std::string stream = out.fresh("stream");
-      out.print("Stream<{}, {}> {};", ir::name_of(graph.type_of(store)), width, stream);
-      targets.push_back(
-          out.constant("auto", "target", fmt::format("{}.open({}, {})", stream, *strip.streaming, place)));
-      flushes.push_back(fmt::format("{}.flush({}, {}, {});", stream, *strip.streaming, place, strip.count));
-      std::erase(values, store);
-      values.push_back(as_store(graph[store]).value);
-      append(values, as_store(graph[store]).anchors);
-    }
-    const auto put = [&](const Lanes& lanes) {
-      for (std::size_t k = 0; k < streamed.size(); ++k) {
-        out.print("{}[{}] = {};", targets[k], lanes.lane(), out.name(as_store(graph[streamed[k]]).value));
-      }
-    };
-    with_lanes(out, strip, width, rows_to_turn(out, strip),
-               [&](Lanes& lanes) { lanes.run(values, [&] { put(lanes); }, true); });
-    for (const std::string& flush : flushes) out.line(flush);
-  });
+  const bool is_streamed = std::ranges::count(plan.streamed, store) > 0;
+  const bool is_rounded = std::ranges::count(plan.conversions.rounded, store) > 0;
+  if (!is_streamed && !is_rounded) return std::nullopt;
+  const std::string place = write_place(out, strip, store);
+  LateStore late = {as_store(graph[store]).value, place};
+  if (is_streamed) {
+    const std::string stream = out.fresh("stream");
+    const std::string flag = strip.streaming.value_or("false");
+    out.print("Stream<{}, {}> {};", ir::name_of(graph.type_of(store)), plan.width, stream);
+    late.array = out.constant("auto", "target", fmt::format("{}.open({}, {})", stream, flag, place));
+    late.lines = {fmt::format("{}.flush({}, {}, {});", stream, flag, place, strip.count)};
+  }
+  if (is_rounded) {
+    const std::string floats = declare_floats(out, plan.width);
+    late.lines.insert(late.lines.begin(), call("strip_to_f16", {late.array, floats, strip.count}) + ";");
+    late.value = as_unary(graph[late.value]).operand;
+    late.array = floats;
+  }
+  return late;
+}
+
+void write_strip(Writer& out, const Columns& strip, const StripPlan& plan) {
+  const Graph& graph = out.graph();
+  Values values = strip.values;
+  std::vector<LateStore> late_stores;
+  for (const Value store : strip.values) {
+    const std::optional<LateStore> late = prepare_late_store(out, strip, plan, store);
+    if (!late) continue;
+    late_stores.push_back(*late);
+    std::erase(values, store);
+    values.push_back(late->value);
+    append(values, as_store(graph[store]).anchors);
+  }
+
+  Lanes lanes(out, strip.counter, strip.first, strip.count, plan.width);
+  share_row_pointers(out, strip, lanes);
+  for (const Value cast : plan.conversions.widened) {
+    const std::string floats = declare_floats(out, plan.width);
+    out.invoke("strip_from_f16", {floats, write_place(out, strip, as_unary(graph[cast]).operand), strip.count});
+    lanes.hold(cast, fmt::format("{}[{}]", floats, lanes.lane()));
+  }
+  if (strip.prepare) strip.prepare(lanes);
+  const TurnedRows turned(out, plan.rows, {strip.counter, strip.first, strip.count, lanes.lane(), plan.width});
+  if (plan.scalar) lanes.stay_scalar();
+  const auto finish_lane = [&] {
+    for (const LateStore& late : late_stores) out.print("{}[{}] = {};", late.array, lanes.lane(), out.name(late.value));
+    if (strip.action) strip.action(lanes, strip.values);
+  };
+  lanes.run(values, finish_lane, !late_stores.empty());
+  for (const LateStore& late : late_stores) {
+    for (const std::string& line : late.lines) out.line(line);
+  }
 }
 
 void write_uniform(Writer& out, const Columns& columns, bool scalar) {
   const Graph& graph = out.graph();
   out.hoist(columns.values);
-  const Index width = choose_lanes(graph, columns.values, columns.counter, out.schedule()).width;
-  const std::vector<ShortRows> rows = scalar ? std::vector<ShortRows>() : rows_to_turn(out, columns);
-  const bool arrays = Lanes::need_arrays(out, columns.values) || !rows.empty();
-  Values streamed;
-  if (columns.streaming && !scalar) {
-    std::ranges::copy_if(columns.values, std::back_inserter(streamed),
-                         [&](Value value) { return is_consecutive_store(graph, value, columns.counter); });
-  }
-  if (!streamed.empty()) {
-    const auto bytes = static_cast<Index>(ir::size_of(graph.type_of(streamed.front())));
-    write_streamed(out, columns, streamed, arrays ? width : stream_strip_bytes / bytes);
-    return;
-  }
-  const auto run = [&](const Columns& strip) {
-    with_lanes(out, strip, width, rows, [&](Lanes& lanes) {
-      if (scalar) lanes.stay_scalar();
-      lanes.run(strip.values, [&] {
-        if (strip.action) strip.action(lanes, strip.values);
-      });
+  StripPlan plan = {choose_lanes(graph, columns.values, columns.counter, out.schedule()).width, scalar};
+  if (!scalar) {
+    plan.rows = rows_to_turn(out, columns);
+    plan.conversions = find_strip_conversions(out, columns);
+    std::ranges::copy_if(columns.values, std::back_inserter(plan.streamed), [&](Value value) {
+      return columns.streaming && is_consecutive_store(graph, value, columns.counter);
     });
-  };
-  if (arrays) {
-    with_range(out, fmt::format("strips<{}>({}, {}, ", width, columns.first, columns.count), columns, run);
+  }
+  const bool arrays = Lanes::need_arrays(out, columns.values) || !plan.rows.empty() || !plan.conversions.empty();
+  const auto run = [&](const Columns& strip) { write_strip(out, strip, plan); };
+  if (!plan.streamed.empty()) {
+    out.use(prelude::stream);
+    if (!arrays) plan.width = stream_strip_bytes / kernels::bytes_of(graph, plan.streamed.front());
+    const std::string start = write_place(out, columns, plan.streamed.front());
+    with_range(out, fmt::format("aligned_strips<{}>({}, {}, {}, ", plan.width, start, columns.first, columns.count),
+               columns, run);
+  } else if (arrays) {
+    with_range(out, fmt::format("strips<{}>({}, {}, ", plan.width, columns.first, columns.count), columns, run);
   } else {
     run(columns);
   }

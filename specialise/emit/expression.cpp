@@ -19,6 +19,7 @@ std::string floating_literal(ScalarType type, ir::Bits bits) {
 }
 
 std::string bare_literal(ScalarType type, ir::Bits bits) {
+  if (ir::is_half(type)) return fmt::format("{}({:#x})", ir::name_of(type), bits);
   if (ir::is_floating(type)) return floating_literal(type, bits);
   std::string digits = ir::to_text(type, bits);
   if (ir::is_signed_integer(type) && static_cast<Index>(bits) == ir::range_of(type).low) {
@@ -73,6 +74,9 @@ std::string conversion(const Graph& graph, const Node& node, const Operand& oper
   const ScalarType to = node.type.scalar;
   if (node.applies(Op::bit_cast))
     return fmt::format("kiln::bit_cast<{}>({})", ir::name_of(to), converted(operand, from));
+  // `widen_halves` has left no other conversions of halves than those to and from `float`.
+  if (ir::is_half(from)) return fmt::format("kiln::from_{}({})", ir::name_of(from), operand.text);
+  if (ir::is_half(to)) return fmt::format("kiln::to_{}({})", ir::name_of(to), operand.text);
   if (to == ScalarType::boolean) return operand.text + " != 0";
   if (ir::is_floating(from) && !ir::is_floating(to)) {
     return fmt::format("kiln::saturate<{}>({})", ir::name_of(to), operand.text);

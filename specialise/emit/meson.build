@@ -1,2 +1,2 @@
 specialise_sources += files('control.cpp', 'expression.cpp', 'writer.cpp')
-preludes += files('prelude/scalars.hpp')
+preludes += files('prelude/halves.hpp', 'prelude/scalars.hpp')

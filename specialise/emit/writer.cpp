@@ -10,6 +10,18 @@
 #include "staging/ir/placement.hpp"
 
 namespace kiln::emit {
+namespace {
+
+/// `x`, if the node is `cast<f32>(cast<f16>(x))` or its like for `bf16`. One function does that in fewer steps than
+/// two.
+std::optional<Value> rounded_through_half(const Graph& graph, const Node& node) {
+  if (!node.applies(Op::cast)) return std::nullopt;
+  const Node& inner = graph[as_unary(node).operand];
+  return inner.applies(Op::cast) && ir::is_half(inner.type.scalar) ? std::optional(as_unary(inner).operand)
+                                                                   : std::nullopt;
+}
+
+}  // namespace
 
 Writer::Writer(kernels::Kernel& kernel, Dialect dialect, Preludes& preludes)
     : kernel_(kernel), dialect_(dialect), preludes_(preludes) {
@@ -161,6 +173,10 @@ void Writer::hoist(Span values) {
 void Writer::write(Value value) {
   const Node& node = graph()[value];
   const auto write_apply = [&](const ir::Apply&) {
+    if (const auto source = rounded_through_half(graph(), node); source && available(*source)) {
+      const ScalarType half = graph().type_of(as_unary(node).operand);
+      return define(value, fmt::format("kiln::through_{}({})", ir::name_of(half), name(*source)));
+    }
     const auto operands = each(node.operands, [&](Value x) { return Operand{name(x), held(x)}; });
     define(value, expression(graph(), node, operands, held(value)));
   };

@@ -20,10 +20,20 @@ namespace {
 using detail::TypeInfo;
 using Kind = TypeInfo::Kind;
 
-/// In the order of `ir::ScalarType`.
-constexpr std::array<std::string_view, 11> scalar_names = {"bool",     "int8_t",  "int16_t",  "int32_t",
-                                                           "int64_t",  "uint8_t", "uint16_t", "uint32_t",
-                                                           "uint64_t", "float",   "double"};
+/// In the order of `ir::ScalarType`. C has no portable floating type of two bytes, so those pass as their bits.
+constexpr std::array<std::string_view, 13> scalar_names = {"bool",
+                                                           "int8_t",
+                                                           "int16_t",
+                                                           "int32_t",
+                                                           "int64_t",
+                                                           "uint8_t",
+                                                           "uint16_t",
+                                                           "uint32_t",
+                                                           "uint64_t",
+                                                           "float",
+                                                           "double",
+                                                           "uint16_t /* float16 */",
+                                                           "uint16_t /* bfloat16 */"};
 
 constexpr std::string_view header_template = R"({banner}#ifndef KILN_EMBEDDED_{name}_{first}
 #define KILN_EMBEDDED_{name}_{first}

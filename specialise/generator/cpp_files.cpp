@@ -11,6 +11,7 @@
 
 #include "specialise/generator/output.hpp"
 #include "staging/ir/lists.hpp"
+#include "staging/ir/operations.hpp"
 
 namespace kiln::generator {
 namespace {
@@ -62,15 +63,23 @@ void declare_records(const TypeInfo& type, std::set<std::string>& declarations) 
                         name.substr(0, scope), name.substr(scope + 2)));
 }
 
+bool holds_half(const TypeInfo* type) {
+  if (type->kind == Kind::scalar) return ir::is_half(type->scalar);
+  return std::ranges::any_of(type->members, holds_half, &TypeInfo::Member::type);
+}
+
 std::string user_types(const CompiledManifest& manifest, std::span<const std::string> includes) {
   std::set<std::string> declarations;
   for (const CompiledEntry& entry : manifest.entries) {
     declare_records(*entry.result, declarations);
     for (const TypeInfo* parameter : entry.parameters) declare_records(*parameter, declarations);
   }
-  std::string text;
+  const auto has_halves = [](const CompiledEntry& entry) {
+    return holds_half(entry.result) || std::ranges::any_of(entry.parameters, holds_half);
+  };
+  std::string text = std::ranges::any_of(manifest.entries, has_halves) ? "#include <kiln/half.hpp>\n" : "";
   for (const std::string& header : includes) text += fmt::format("#include \"{}\"\n", header);
-  return includes.empty() ? fmt::to_string(fmt::join(declarations, "")) : text;
+  return includes.empty() ? text + fmt::to_string(fmt::join(declarations, "")) : text;
 }
 
 /// Defines `name` as the shapes of the arrays among these bindings.

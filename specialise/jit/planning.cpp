@@ -18,6 +18,7 @@
 #include "specialise/runtime/shapes.hpp"
 #include "staging/ir/float_mode.hpp"
 #include "staging/ir/fourier.hpp"
+#include "staging/ir/gemm.hpp"
 #include "staging/ir/identity.hpp"
 #include "staging/ir/printer.hpp"
 #include "staging/ir/verifier.hpp"
@@ -147,6 +148,9 @@ Planned plan_for(const ir::Program& program, const passes::Sizes& sizes, const O
 Planned plan_with_blas(const ir::Program& program, const passes::Sizes& sizes, const Options& options, bool has_fft,
                        const tuning::Advice& advice) {
   return plan_given(program, sizes, options, advice, [&](const ir::LibraryName& library) -> std::optional<std::string> {
+    const bool is_for_halves =
+        library.name == ir::half_gemm(ir::ScalarType::f16) || library.name == ir::half_gemm(ir::ScalarType::bf16);
+    if (!library.users && is_for_halves && options.target != Target::cuda) return "only a GPU has this product";
     if (!library.users && (has_fft || !ir::fourier_routine_called(library.name))) return std::nullopt;
     return "a build-time kernel calls no libraries but those of matmul and np::fft";
   });

@@ -15,7 +15,7 @@ namespace {
 bool agree(ir::ScalarType type, ir::Bits actual, ir::Bits expected, double tolerance) {
   if (actual == expected || !ir::is_floating(type)) return actual == expected;
   const auto value = [&](ir::Bits bits) {
-    return type == ir::ScalarType::f32 ? ir::from_bits<float>(bits) : ir::from_bits<double>(bits);
+    return ir::from_bits<double>(ir::describe(ir::Op::cast).evaluate(type, ir::ScalarType::f64, {bits}));
   };
   const double a = value(actual);
   const double e = value(expected);

@@ -32,12 +32,15 @@ template <class T>
 std::size_t first_inexact(const Column& actual, const Column& expected, double tolerance) {
   double mean = 0;
   for (std::size_t i = 0; i < expected.count; ++i) {
-    if (const double e = expected.at<T>(i); std::isfinite(e)) mean += std::abs(e) / expected.count;
+    if (const auto e = static_cast<double>(expected.at<T>(i)); std::isfinite(e)) mean += std::abs(e) / expected.count;
   }
-  const double relative = tolerance * std::numeric_limits<T>::epsilon();
+  // Halves are summed as `float`s. Those may differ as floats do, and then round to two neighbours.
+  const auto epsilon = static_cast<double>(std::numeric_limits<T>::epsilon());
+  const double relative =
+      detail::is_half<T> ? epsilon + (tolerance * std::numeric_limits<float>::epsilon()) : tolerance * epsilon;
   for (std::size_t i = 0; i < expected.count; ++i) {
-    const double a = actual.at<T>(i);
-    const double e = expected.at<T>(i);
+    const auto a = static_cast<double>(actual.at<T>(i));
+    const auto e = static_cast<double>(expected.at<T>(i));
     const bool is_close = std::isfinite(e) && std::abs(a - e) <= relative * std::abs(e) + relative * mean;
     if (!is_close && a != e && !(std::isnan(a) && std::isnan(e))) return i;
   }
@@ -48,6 +51,8 @@ std::size_t first_inexact(const Column& actual, const Column& expected, double t
 std::size_t first_mismatch(ir::ScalarType type, const Column& actual, const Column& expected, double tolerance) {
   if (tolerance > 0 && type == ir::ScalarType::f32) return first_inexact<float>(actual, expected, tolerance);
   if (tolerance > 0 && type == ir::ScalarType::f64) return first_inexact<double>(actual, expected, tolerance);
+  if (tolerance > 0 && type == ir::ScalarType::f16) return first_inexact<float16>(actual, expected, tolerance);
+  if (tolerance > 0 && type == ir::ScalarType::bf16) return first_inexact<bfloat16>(actual, expected, tolerance);
   const std::size_t bytes = ir::size_of(type);
   std::size_t i = 0;
   while (i < expected.count && std::memcmp(actual.address(i), expected.address(i), bytes) == 0) ++i;

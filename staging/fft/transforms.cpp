@@ -157,6 +157,7 @@ PortValues transformed(const Builder& b, ir::FourierRoutine routine, const PortV
 }  // namespace
 
 Staged fourier(Fourier kind, const Staged& xs, const std::vector<FourierAxis>& axes, FourierNorm norm, Location where) {
+  if (ir::is_half(xs.field_types().front())) return fourier(kind, cast(xs, ScalarType::f32, where), axes, norm, where);
   const ir::FourierRoutine routine = {.type = xs.field_types().front(),
                                       .is_real = kind == Fourier::rfft || kind == Fourier::irfft,
                                       .is_inverse = kind == Fourier::ifft || kind == Fourier::irfft,

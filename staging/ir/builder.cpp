@@ -50,6 +50,10 @@ Value Builder::number(Value like, double value) const {
   return graph_.constant(type, describe(Op::cast).evaluate(ScalarType::f64, type, {to_bits(value)}));
 }
 
+Values Builder::computable(Span xs) const {
+  return each(xs, [&](Value x) { return computable(x); });
+}
+
 Values Builder::select(Value condition, const Values& a, const Values& b) const {
   Values chosen;
   for (const auto& [yes, no] : ranges::views::zip(a, b)) chosen.push_back(select(condition, yes, no));
@@ -133,6 +137,12 @@ PortValues Builder::generate(const Values& extents, const ElementFunction& f, Lo
   return project(collective(kind, {}, {element}, where), element.results, extents);
 }
 
+Value Builder::cast_each(ScalarType to, Value xs, Location where) const {
+  if (type_of(xs) == to || graph_[xs].type.rank == 0) return cast(to, xs);
+  const auto element = [&](const Values& at) { return Values{cast(to, read(xs, at))}; };
+  return generate(to_values(graph_[xs].extents()), element, where).fields.front();
+}
+
 Values Builder::fold(const Fold& kind, Region element, const Values& initial, Region combine, Location where) const {
   return project(collective(kind, initial, {std::move(element), std::move(combine)}, where), initial).fields;
 }
@@ -141,9 +151,10 @@ PortValues Builder::spell_out(const Node& contraction, Generate result) const {
   const auto& kind = contraction.as<Contraction>();
   const auto parts = as_contraction(contraction);
   const auto factor = [&](Span fields, const std::vector<std::size_t>& axes, const Values& indices) {
-    return read({{}, to_values(fields)}, each(axes, [&](std::size_t k) { return indices[k]; }));
+    return computable(read({{}, to_values(fields)}, each(axes, [&](std::size_t k) { return indices[k]; })));
   };
-  const Values zeros = each(parts.left, [&](Value field) { return zero(type_of(field)); });
+  const ScalarType type = type_of(parts.left.front());
+  const Values zeros(parts.left.size(), zero(computed_as(type)));
   const auto sum = [&](const Values& x, const Values& y) {
     return each(ranges::views::zip(x, y), [&](const auto& sides) { return plus(sides.first, sides.second); });
   };
@@ -152,7 +163,8 @@ PortValues Builder::spell_out(const Node& contraction, Generate result) const {
       const Values left = factor(parts.left, kind.left, joined(outer, inner));
       return plain_product(left, factor(parts.right, kind.right, joined(outer, inner)));
     });
-    return fold({.commutative = true}, products, zeros, combine(zeros, sum), contraction.location);
+    const Values totals = fold({.commutative = true}, products, zeros, combine(zeros, sum), contraction.location);
+    return each(totals, [&](Value total) { return cast(type, total); });
   };
   return generate(to_values(parts.extents.first(kind.rank)), element, contraction.location, result);
 }

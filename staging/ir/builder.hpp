@@ -51,6 +51,10 @@ class Builder {
   Value convert(Op op, ScalarType to, Value x) const { return type_of(x) == to ? x : add({Apply{op}, {to}, {x}}); }
   Value cast(ScalarType to, Value x) const { return convert(Op::cast, to, x); }
 
+  /// Halves as `float`s, and all else as it is.
+  Value computable(Value x) const { return cast(computed_as(type_of(x)), x); }
+  Values computable(Span xs) const;
+
   Value plus(Value a, Value b) const { return apply(Op::add, {a, b}); }
   Value minus(Value a, Value b) const { return apply(Op::subtract, {a, b}); }
   Value times(Value a, Value b) const { return apply(Op::multiply, {a, b}); }
@@ -105,6 +109,9 @@ class Builder {
 
   /// An array, or without extents just the element.
   PortValues generate(const Values& extents, const ElementFunction& f, Location where = {}, Generate kind = {}) const;
+
+  /// An array of one field, or a scalar, with each element cast to this type.
+  Value cast_each(ScalarType to, Value xs, Location where = {}) const;
 
   /// The fields of a fold's result.
   Values fold(const Fold& kind, Region element, const Values& initial, Region combine, Location where = {}) const;

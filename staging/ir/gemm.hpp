@@ -13,6 +13,7 @@
 #pragma once
 
 #include <array>
+#include <string_view>
 
 #include <kiln/detail/vocabulary.hpp>
 
@@ -42,5 +43,8 @@ struct Gemm {
 
 /// A `Gemm` travels as an element with this many fields of type `Index`.
 inline constexpr std::size_t gemm_fields = sizeof(Gemm<Index>) / sizeof(Index);
+
+/// The routine for `f16` or for `bf16`, which sums in `float`. Only a GPU has these.
+constexpr std::string_view half_gemm(ScalarType type) { return type == ScalarType::f16 ? "hgemm" : "bgemm"; }
 
 }  // namespace kiln::ir

@@ -19,7 +19,7 @@ constexpr bool is_in(Domain domain) {
     case Domain::number: return !boolean;
     case Domain::integer: return std::is_integral_v<T> && !boolean;
     case Domain::integer_or_bool: return std::is_integral_v<T>;
-    case Domain::floating: return std::is_floating_point_v<T>;
+    case Domain::floating: return std::is_floating_point_v<T> || detail::is_half<T>;
     case Domain::boolean: return boolean;
     case Domain::index: return std::is_same_v<T, Index>;
     case Domain::any: break;
@@ -109,7 +109,7 @@ To convert(From x) {
 
 Bits evaluate_cast(ScalarType from, ScalarType to, const Operands& x) {
   return with_type(from, [&]<class From>(From) {
-    return with_type(to, [&]<class To>(To) { return to_bits(convert<To>(from_bits<From>(x[0]))); });
+    return with_type(to, [&]<class To>(To) { return to_bits(convert<To>(computable(from_bits<From>(x[0])))); });
   });
 }
 
@@ -149,13 +149,14 @@ Bits evaluate(ScalarType operand, ScalarType /*result*/, const Operands& x) {
     if constexpr (is_in<T>(D)) {
       using Second = std::conditional_t<F == Form::counted, Index, T>;
       using Result = std::conditional_t<F == Form::comparison, bool, std::conditional_t<F == Form::counting, int, T>>;
-      const T first = from_bits<T>(x[0]);
+      const auto first = computable(from_bits<T>(x[0]));
       if constexpr (Arity == 1) {
         return to_bits(static_cast<Result>(Meaning{}(first)));
       } else if constexpr (Arity == 2) {
-        return to_bits(static_cast<Result>(Meaning{}(first, from_bits<Second>(x[1]))));
+        return to_bits(static_cast<Result>(Meaning{}(first, computable(from_bits<Second>(x[1])))));
       } else {
-        return to_bits(static_cast<Result>(Meaning{}(first, from_bits<T>(x[1]), from_bits<T>(x[2]))));
+        return to_bits(
+            static_cast<Result>(Meaning{}(first, computable(from_bits<T>(x[1])), computable(from_bits<T>(x[2])))));
       }
     } else {
       throw InternalError(fmt::format("an operation was applied to {}, outside its domain", name_of(operand)));
@@ -303,12 +304,13 @@ void store_scalar(ScalarType type, Bits bits, void* to) {
 }
 
 std::string_view name_of(ScalarType type) {
-  static constexpr std::array names = {"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"};
+  static constexpr std::array names = {"bool", "i8",  "i16", "i32", "i64", "u8",  "u16",
+                                       "u32",  "u64", "f32", "f64", "f16", "bf16"};
   return names.at(static_cast<std::size_t>(type));
 }
 
 std::string to_text(ScalarType type, Bits bits) {
-  return with_type(type, [&]<class T>(T) { return fmt::format("{}", from_bits<T>(bits)); });
+  return with_type(type, [&]<class T>(T) { return fmt::format("{}", computable(from_bits<T>(bits))); });
 }
 
 }  // namespace kiln::ir

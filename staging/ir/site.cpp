@@ -25,7 +25,7 @@ std::string element_text(const Shown& shown, Details fields) {
   std::vector<std::string> parts;
   for (const ScalarType type : shown.fields) {
     const auto bits = static_cast<Bits>(take_first(fields, 1).front());
-    parts.push_back(with_type(type, [&]<class T>(T) { return fmt::to_string(from_bits<T>(bits)); }));
+    parts.push_back(to_text(type, bits));
   }
   return parts.size() == 1 ? parts.front() : fmt::format("({})", fmt::join(parts, ", "));
 }
@@ -53,7 +53,7 @@ std::string text_of(const Site& site, Details details) {
     Details elements = take_first(details, shown.fields.size() * (shown.rank == 0 ? 1 : max_printed_elements));
     if (shown.rank == 0 && shown.fields.size() == 1) {
       with_type(shown.fields[0],
-                [&]<class T>(T) { arguments.push_back(from_bits<T>(static_cast<Bits>(elements[0]))); });
+                [&]<class T>(T) { arguments.push_back(computable(from_bits<T>(static_cast<Bits>(elements[0])))); });
     } else {
       arguments.push_back(array_text(shown, extents, elements));
     }

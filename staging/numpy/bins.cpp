@@ -57,7 +57,8 @@ Ports histogram_of_equal_bins(const Builder& b, const PortValues& xs, Value give
                                "{} is no count of bins", {{given}})
                          .front();
   const std::pair<Value, Value> outer = outer_edges(b, xs, range);
-  const ScalarType type = b.type_of(xs.fields[0]) == ScalarType::f32 ? ScalarType::f32 : ScalarType::f64;
+  const ScalarType type =
+      ir::computed_as(b.type_of(xs.fields[0])) == ScalarType::f32 ? ScalarType::f32 : ScalarType::f64;
   const PortValues edges = b.generate({b.plus(bins, b.index(1))}, [&](const Values& at) {
     return Values{b.cast(type, spaced_evenly(b, outer.first, outer.second, bins, at[0]))};
   });

@@ -147,7 +147,7 @@ class Summation {
       Values fields;
       for (const auto& [array, labels] : factors) {
         const Values indices = each(labels, [&](char label) { return at[all.find(label)]; });
-        const Values element = labels.empty() ? array.fields : b_.read(array, indices);
+        const Values element = b_.computable(labels.empty() ? array.fields : b_.read(array, indices));
         fields = fields.empty() ? element : b_.plain_product(fields, element);
       }
       return fields;
@@ -162,7 +162,9 @@ class Summation {
       const Values zeros = each(terms.results, [&](Value field) { return b_.zero(b_.type_of(field)); });
       return b_.fold({.commutative = true}, terms, zeros, b_.combine(zeros, add));
     };
-    return {b_.generate(new_shape(kept), sum), kept};
+    const ScalarType type = b_.type_of(factors.front().array.fields.front());
+    const auto rounded = [&](const Values& at) { return each(sum(at), [&](Value x) { return b_.cast(type, x); }); };
+    return {b_.generate(new_shape(kept), rounded), kept};
   }
 
   Labelled multiplied(const Labelled& left, const Labelled& right, const std::string& kept) {

@@ -7,12 +7,12 @@ namespace kiln::trace::numpy {
 namespace {
 
 Values log_of_sum(const Builder& b, const Elements& xs) {
-  const Value x = xs[0][0];
-  const Value y = xs[1][0];
+  const Value x = b.computable(xs[0][0]);
+  const Value y = b.computable(xs[1][0]);
   const Value gap = b.apply(Op::negate, {magnitude(b, b.minus(x, y))});
   const Value general = b.plus(b.max(x, y), b.apply(Op::log1p, {b.apply(Op::exp, {gap})}));
   // Two equal infinities have no difference.
-  return {b.select(b.both(b.equal(x, y), is_infinite(b, x)), x, general)};
+  return {b.cast(b.type_of(xs[0][0]), b.select(b.both(b.equal(x, y), is_infinite(b, x)), x, general))};
 }
 
 /// By repeated squaring. Of a constant exponent, only the products that it needs remain.
@@ -75,7 +75,7 @@ ElementwiseFunction described(Elementwise function) {
 PortValues compared_closely(const Builder& b, const Staged& first, const Staged& second, const Closeness& closeness) {
   return zipped(b, {b.open(first), b.open(second)}, [&](Elements xs) {
     for (Values& x : xs) {
-      if (!ir::is_floating(b.type_of(x[0]))) x[0] = in_double(b, x[0]);
+      x[0] = ir::is_floating(b.type_of(x[0])) ? b.computable(x[0]) : in_double(b, x[0]);
     }
     const auto size = [&](const Values& x) { return apply_to_elements(b, Op::abs, {x}).front(); };
     const auto has_nan = [&](const Values& x) { return apply_to_elements(b, Op::not_equal, {x, x}).front(); };
@@ -97,15 +97,17 @@ Staged apply(Elementwise function, const List& operands, Location where) {
   return b.wrap(zipped(b, arrays, [&](const Elements& xs) { return chosen.meaning(b, xs); }));
 }
 
-Staged round(const Staged& x, int decimals, Location where) {
+Staged round(const Staged& given, int decimals, Location where) {
   const Builder b("np::round", where);
-  return b.wrap(mapped(b, b.open(x), [&](const Values& element) {
-    if (decimals == 0) return Values{b.apply(Op::rint, element)};
-    // Only the positive powers of ten are exact.
-    const Value scale = b.number(element[0], std::pow(10.0, std::abs(static_cast<double>(decimals))));
-    const Value whole = b.apply(Op::rint, {b.apply(decimals > 0 ? Op::multiply : Op::divide, {element[0], scale})});
-    return Values{b.apply(decimals > 0 ? Op::divide : Op::multiply, {whole, scale})};
-  }));
+  return through_float(b, given, [&](const Staged& x) {
+    return b.wrap(mapped(b, b.open(x), [&](const Values& element) {
+      if (decimals == 0) return Values{b.apply(Op::rint, element)};
+      // Only the positive powers of ten are exact.
+      const Value scale = b.number(element[0], std::pow(10.0, std::abs(static_cast<double>(decimals))));
+      const Value whole = b.apply(Op::rint, {b.apply(decimals > 0 ? Op::multiply : Op::divide, {element[0], scale})});
+      return Values{b.apply(decimals > 0 ? Op::divide : Op::multiply, {whole, scale})};
+    }));
+  });
 }
 
 Staged isclose(const Staged& x, const Staged& y, const Closeness& closeness, Location where) {

@@ -33,14 +33,15 @@ PortValues convolved(const Builder& b, const PortValues& xs, const PortValues& y
   return b.generate(extents, [&](const Values& at) {
     const Value total = b.plus(at[0], first);
     // The fold runs over the shorter vector.
-    return summed(b, {taps}, [&](const Values& tap) {
+    const Values sums = summed(b, {taps}, [&](const Values& tap) {
       const Value across = b.minus(total, tap[0]);
       const Value overlaps = mode == Overlap::valid ? b.boolean(true) : is_below(b, across, b.max(m, n));
       const Value i = b.select(b.less(m, n), tap[0], across);
       const Value j = b.select(b.less(m, n), across, tap[0]);
       // Where they do not overlap both factors are zero, so that an infinity in one does no harm.
-      return b.plain_product(b.read(xs, {i}, overlaps), b.read(ys, {j}, overlaps));
+      return b.plain_product(b.computable(b.read(xs, {i}, overlaps)), b.computable(b.read(ys, {j}, overlaps)));
     });
+    return each(sums, [&](Value sum) { return b.cast(b.type_of(xs.fields.front()), sum); });
   });
 }
 

@@ -131,25 +131,29 @@ PortValues several_quantiles(const Builder& b, const Reducer& reducer, const Por
 
 }  // namespace
 
-Staged median(const Staged& xs, const Over& over, Location where) {
+Staged median(const Staged& given, const Over& over, Location where) {
   const Builder b("np::median", where);
-  const Reducer reducer(b, b.open(xs), over);
-  const Value last = b.minus(reducer.count(), b.index(1));
-  const Value is_odd = b.equal(b.apply(Op::modulo, {last, b.index(2)}), b.index(0));
-  return reducer.finish(blended_at_rank(b, reducer, quotient(b, last, b.index(2)), [&](Value low, Value high) {
-    return b.select(is_odd, low, b.times(b.plus(low, high), b.number(low, 0.5)));
-  }));
+  return through_float(b, given, [&](const Staged& xs) {
+    const Reducer reducer(b, b.open(xs), over);
+    const Value last = b.minus(reducer.count(), b.index(1));
+    const Value is_odd = b.equal(b.apply(Op::modulo, {last, b.index(2)}), b.index(0));
+    return reducer.finish(blended_at_rank(b, reducer, quotient(b, last, b.index(2)), [&](Value low, Value high) {
+      return b.select(is_odd, low, b.times(b.plus(low, high), b.number(low, 0.5)));
+    }));
+  });
 }
 
-Staged quantile(const Staged& xs, const Staged& q, const Over& over, Location where) {
+Staged quantile(const Staged& given, const Staged& q, const Over& over, Location where) {
   const Builder b("np::quantile", where);
-  const Reducer reducer(b, b.open(xs), over);
-  if (q.rank() > 0) return reducer.finish(several_quantiles(b, reducer, b.open(q)));
-  const QuantilePlace place = place_of_quantile(b, b.open_scalar(q), reducer.count());
-  const PortValues results =
-      blended_at_rank(b, reducer, place.rank, [&](Value low, Value high) { return interpolated(b, low, high, place); });
-  return reducer.finish(
-      mapped(b, results, [&](const Values& result) { return checked_quantile(b, result[0], place); }));
+  return through_float(b, given, [&](const Staged& xs) {
+    const Reducer reducer(b, b.open(xs), over);
+    if (q.rank() > 0) return reducer.finish(several_quantiles(b, reducer, b.open(q)));
+    const QuantilePlace place = place_of_quantile(b, b.open_scalar(q), reducer.count());
+    const PortValues results = blended_at_rank(
+        b, reducer, place.rank, [&](Value low, Value high) { return interpolated(b, low, high, place); });
+    return reducer.finish(
+        mapped(b, results, [&](const Values& result) { return checked_quantile(b, result[0], place); }));
+  });
 }
 
 }  // namespace kiln::trace::numpy

@@ -78,55 +78,66 @@ PortValues group_peaks(const Builder& b, const Reducer& reducer) {
 
 }  // namespace
 
-Staged mean(const Staged& xs, const Over& over, Location where) {
+Staged mean(const Staged& given, const Over& over, Location where) {
   const Builder b("np::mean", where);
-  const Reducer reducer(b, b.open(xs), over);
-  return reducer.finish(group_means(b, reducer));
+  return through_float(b, given, [&](const Staged& xs) {
+    const Reducer reducer(b, b.open(xs), over);
+    return reducer.finish(group_means(b, reducer));
+  });
 }
 
 Staged variance(const Staged& xs, const Over& over, const Staged& ddof, Location where) {
-  return spread_of(Builder("np::var", where), xs, over, ddof, false);
+  const Builder b("np::var", where);
+  return through_float(b, xs, [&](const Staged& wide) { return spread_of(b, wide, over, ddof, false); });
 }
 
 Staged standard_deviation(const Staged& xs, const Over& over, const Staged& ddof, Location where) {
-  return spread_of(Builder("np::std", where), xs, over, ddof, true);
+  const Builder b("np::std", where);
+  return through_float(b, xs, [&](const Staged& wide) { return spread_of(b, wide, over, ddof, true); });
 }
 
-Staged norm(const Staged& xs, const Over& over, Location where) {
+Staged norm(const Staged& given, const Over& over, Location where) {
   const Builder b("np::norm", where);
-  const Reducer reducer(b, b.open(xs), over);
-  return reducer.finish(reducer.each_group([&](const Values& group) {
-    return Values{b.apply(Op::sqrt, reducer.sum(group, [&](const Values& x) { return Values{sum_of_squares(b, x)}; }))};
-  }));
-}
-
-Staged logsumexp(const Staged& xs, const Over& over, Location where) {
-  const Builder b("np::logsumexp", where);
-  const Reducer reducer(b, b.open(xs), over);
-  const PortValues peaks = group_peaks(b, reducer);
-  return reducer.finish(reducer.each_group([&](const Values& group) {
-    const Value peak = element_of(b, peaks, group).front();
-    const Value shift = b.zero_unless(is_finite(b, peak), peak);
-    const Values total = reducer.sum(
-        group, [&](const Values& x) { return Values{in_double(b, b.apply(Op::exp, {b.minus(x[0], shift)}))}; });
-    return Values{b.plus(b.apply(Op::log, {b.cast(b.type_of(peak), total[0])}), shift)};
-  }));
-}
-
-Staged softmax(const Staged& xs, AxisList axes, Location where) {
-  const Builder b("np::softmax", where);
-  const Reducer inputs(b, b.open(xs), {axes});
-  const Values& extents = inputs.array().extents;
-  const PortValues peaks = group_peaks(b, inputs);
-  const PortValues powers = b.generate(extents, [&](const Values& at) {
-    const Value peak = element_of(b, peaks, inputs.group_of(at)).front();
-    return Values{b.apply(Op::exp, {b.minus(b.read(inputs.array(), at).front(), peak)})};
+  return through_float(b, given, [&](const Staged& xs) {
+    const Reducer reducer(b, b.open(xs), over);
+    return reducer.finish(reducer.each_group([&](const Values& group) {
+      return Values{
+          b.apply(Op::sqrt, reducer.sum(group, [&](const Values& x) { return Values{sum_of_squares(b, x)}; }))};
+    }));
   });
-  const Reducer terms(b, powers, {axes});
-  const PortValues totals = terms.each_group([&](const Values& group) { return terms.sum(group, std::identity{}); });
-  return b.wrap(b.generate(extents, [&](const Values& at) {
-    return Values{quotient(b, b.read(powers, at).front(), element_of(b, totals, terms.group_of(at)).front())};
-  }));
+}
+
+Staged logsumexp(const Staged& given, const Over& over, Location where) {
+  const Builder b("np::logsumexp", where);
+  return through_float(b, given, [&](const Staged& xs) {
+    const Reducer reducer(b, b.open(xs), over);
+    const PortValues peaks = group_peaks(b, reducer);
+    return reducer.finish(reducer.each_group([&](const Values& group) {
+      const Value peak = element_of(b, peaks, group).front();
+      const Value shift = b.zero_unless(is_finite(b, peak), peak);
+      const Values total = reducer.sum(
+          group, [&](const Values& x) { return Values{in_double(b, b.apply(Op::exp, {b.minus(x[0], shift)}))}; });
+      return Values{b.plus(b.apply(Op::log, {b.cast(b.type_of(peak), total[0])}), shift)};
+    }));
+  });
+}
+
+Staged softmax(const Staged& given, AxisList axes, Location where) {
+  const Builder b("np::softmax", where);
+  return through_float(b, given, [&](const Staged& xs) {
+    const Reducer inputs(b, b.open(xs), {axes});
+    const Values& extents = inputs.array().extents;
+    const PortValues peaks = group_peaks(b, inputs);
+    const PortValues powers = b.generate(extents, [&](const Values& at) {
+      const Value peak = element_of(b, peaks, inputs.group_of(at)).front();
+      return Values{b.apply(Op::exp, {b.minus(b.read(inputs.array(), at).front(), peak)})};
+    });
+    const Reducer terms(b, powers, {axes});
+    const PortValues totals = terms.each_group([&](const Values& group) { return terms.sum(group, std::identity{}); });
+    return b.wrap(b.generate(extents, [&](const Values& at) {
+      return Values{quotient(b, b.read(powers, at).front(), element_of(b, totals, terms.group_of(at)).front())};
+    }));
+  });
 }
 
 }  // namespace kiln::trace::numpy

@@ -83,6 +83,13 @@ Value or_fault(const Builder& b, Value condition, Value value, std::string_view 
   return b.check(b.site(ir::Site::Kind::fault, fmt::format("{}: {}", b.name(), problem)), condition, value, details);
 }
 
+Staged through_float(const Builder& b, const Staged& xs, const std::function<Staged(const Staged&)>& f) {
+  const ScalarType type = xs.field_types().front();
+  if (!ir::is_half(type)) return f(xs);
+  const Location where = b.scope().location;
+  return trace::cast(f(trace::cast(xs, ScalarType::f32, where)), type, where);
+}
+
 Values element_of(const Builder& b, const PortValues& xs, const Values& at, std::optional<Value> guard) {
   if (!xs.extents.empty()) return b.read(xs, at, guard);
   return guard ? b.select(*guard, xs.fields, zeros_as(b, xs.fields)) : xs.fields;

@@ -68,6 +68,10 @@ Values widened(const Builder& b, const Values& fields);
 /// `value`, or else a fault that names the function. `problem` has a `{}` for each detail.
 Value or_fault(const Builder& b, Value condition, Value value, std::string_view problem, const Values& details);
 
+/// `f(xs)`. Halves go in as `float`s, and the result is rounded once, so that a function of many steps neither loses
+/// digits nor overflows on its way.
+Staged through_float(const Builder& b, const Staged& xs, const std::function<Staged(const Staged&)>& f);
+
 // ---- Arrays. An element counts as an array without axes. ----
 
 /// The element at `at`, or zeros where the guard is false.

@@ -91,7 +91,11 @@ class ContractionLowering {
 
   ir::PortValues run(const Request& request) const {
     if (!suits_blas(request.schedule)) return b_.spell_out(node_);
-    if (suits_tiles(request) || !request.can_use(routine())) return b_.spell_out(node_, {.is_product = true});
+    if (suits_tiles(request)) return b_.spell_out(node_, {.is_product = true});
+    if (!request.can_use(routine(type()))) {
+      const bool suits_floats = ir::is_half(type()) && request.can_use(routine(ScalarType::f32));
+      return suits_floats ? through_floats(request) : b_.spell_out(node_, {.is_product = true});
+    }
     const std::vector<View> left_views = views_of(graph_, left_.fields);
     const std::vector<View> right_views = views_of(graph_, right_.fields);
     const auto locate = [&](const IndexList& summed) {
@@ -144,6 +148,16 @@ class ContractionLowering {
     append(indices, left_.own);
     append(indices, right_.own);
     return request.tiles_are_faster(size_of(indices));
+  }
+
+  /// A product of halves, where BLAS has none: that of their copies as `float`s, rounded.
+  [[nodiscard]] ir::PortValues through_floats(const Request& request) const {
+    Node wide = node_;
+    for (Value* factor : {&as_contraction(wide).left.front(), &as_contraction(wide).right.front()})
+      *factor = b_.cast_each(ScalarType::f32, *factor, node_.location);
+    ir::PortValues product = ContractionLowering(b_, wide).run(request);
+    product.fields.front() = b_.cast_each(type(), product.fields.front(), node_.location);
+    return product;
   }
 
   // ---- The factors ----
@@ -208,8 +222,9 @@ class ContractionLowering {
 
   // ---- The call ----
 
-  [[nodiscard]] ir::LibraryName routine() const {
-    const bool single = type() == ScalarType::f32;
+  [[nodiscard]] ir::LibraryName routine(ScalarType scalar) const {
+    if (ir::is_half(scalar)) return {std::string(ir::half_gemm(scalar))};
+    const bool single = scalar == ScalarType::f32;
     return {left_.fields.size() == 1 ? (single ? "sgemm" : "dgemm") : (single ? "cgemm" : "zgemm")};
   }
 
@@ -252,7 +267,7 @@ class ContractionLowering {
     const ir::Signature signature = {
         {array_port(a.source.extents.size()), array_port(b.source.extents.size()), nest_port()}, {array_port(rank())}};
     const ir::LibraryParts parts = {{a.source, b.source, {{}, nest(a, b, summed, written)}}, {extents_of(written)}};
-    const Value product = b_.library_call({routine(), signature}, parts, node_.location);
+    const Value product = b_.library_call({routine(type()), signature}, parts, node_.location);
     const ir::PortValues result = b_.project(product, left_.fields, extents_of(written));
     return written == wanted ? result : rearranged(result.fields, written, wanted);
   }

@@ -1,4 +1,5 @@
 staging_sources += files(
+  'accumulate_in_float.cpp',
   'batch.cpp',
   'batch_contractions.cpp',
   'bind_sizes.cpp',
@@ -23,4 +24,5 @@ staging_sources += files(
   'sink_loops.cpp',
   'storage.cpp',
   'views.cpp',
+  'widen_halves.cpp',
 )

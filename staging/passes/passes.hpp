@@ -18,6 +18,9 @@ ir::Program batch_contractions(ir::Program&& program, const Request& request);
 /// Replaces each `Contraction` by a call of BLAS, or by folds.
 ir::Program lower_contractions(ir::Program&& program, const Request& request);
 
+/// Computes with `float16` and `bfloat16` in `float`, between conversions.
+ir::Program widen_halves(ir::Program&& program, const Request& request);
+
 /// Holds a fold's positions, such as that of `argmin`, in 32 bits where they fit.
 ir::Program narrow_folds(ir::Program&& program, const Request& request);
 

@@ -4,6 +4,7 @@
 
 #include "staging/ir/float_mode.hpp"
 
+#include "staging/passes/accumulate_in_float.hpp"
 #include "staging/passes/passes.hpp"
 
 namespace kiln::passes {
@@ -20,6 +21,7 @@ constexpr std::array pipeline = {
     Pass{"merge_repeats", merge_repeats},
     Pass{"batch_contractions", batch_contractions},
     Pass{"lower_contractions", lower_contractions},
+    Pass{"widen_halves", widen_halves},
     Pass{"narrow_folds", narrow_folds},
     Pass{"prune", prune},
     Pass{"prove_checks", prove_checks},
@@ -51,7 +53,9 @@ void require_libraries(const ir::Program& program, const Request& request) {
 }  // namespace
 
 ir::Program optimise(const ir::Program& program, const Request& request) {
-  ir::Program latest = bind_sizes(program, request);
+  const std::optional<ir::Program> widened = accumulate_in_float(program);
+  if (widened && request.observer) request.observer("accumulate_in_float", *widened);
+  ir::Program latest = bind_sizes(widened ? *widened : program, request);
   if (request.observer) request.observer("bind_sizes", latest);
   for (const Pass& pass : pipeline) {
     latest = pass.run(std::move(latest), request);

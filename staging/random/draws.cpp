@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include <kiln/detail/trace_random.hpp>
@@ -80,8 +81,9 @@ Value masked(const Builder& b, Op op, Value word, std::uint32_t mask) {
 }
 
 /// In [0, 1). The bits that the type has no room for are cleared, since rounding could carry them up to 1.
-Value uniform_from(const Builder& b, Values words) {
-  const int spare_bits = words.size() == 1 ? 32 - 24 : 64 - 53;
+Value uniform_from(const Builder& b, Values words, ScalarType type) {
+  const int digits = ir::with_type(type, []<class T>(T) { return std::numeric_limits<T>::digits; });
+  const int spare_bits = (32 * static_cast<int>(words.size())) - digits;
   words[0] = masked(b, Op::bit_and, words[0], ~0U << spare_bits);
   return fraction(b, words);
 }
@@ -154,12 +156,14 @@ Value integer_from(const Builder& b, const Values& words, ScalarType type) {
   return b.cast(type, words.size() == 1 ? words[0] : from_words(b, words[0], words[1]));
 }
 
-/// A distribution whose elements are each made from their own `words_for(type)` words.
+/// A distribution whose elements are each made from their own `words_for(type)` words. A half is made as a
+/// `float`, and then rounded.
 template <class F>
 Staged draw_each(std::string_view name, const Draw& draw, ScalarType type, F from) {
   const Builder b(name, draw.where);
   const Sampler sampler(b, draw);
-  return sampler.each_position([&](Value position) { return from(b, sampler.words(position, words_for(type))); });
+  return sampler.each_position(
+      [&](Value position) { return b.cast(type, from(b, sampler.words(position, words_for(type)))); });
 }
 
 }  // namespace
@@ -170,7 +174,8 @@ Staged draw_bits(const Draw& draw, ScalarType type) {
 }
 
 Staged draw_uniform(const Draw& draw, ScalarType type) {
-  return draw_each("random::uniform", draw, type, uniform_from);
+  return draw_each("random::uniform", draw, type,
+                   [&](const Builder& b, const Values& words) { return uniform_from(b, words, type); });
 }
 
 Staged draw_exponential(const Draw& draw, ScalarType type) {
@@ -182,7 +187,7 @@ Staged draw_normal(const Draw& draw, ScalarType type) {
   const Sampler sampler(b, draw);
   return sampler.each_position([&](Value position) {
     const Values words = sampler.words(sampler.quotient(position, 2), 2 * words_for(type));
-    return normal_from(b, words, b.less(b.index(0), sampler.remainder(position, 2)));
+    return b.cast(type, normal_from(b, words, b.less(b.index(0), sampler.remainder(position, 2))));
   });
 }
 
@@ -201,6 +206,8 @@ Staged draw_integers(const Draw& draw, ScalarType type, const Staged& low, const
 
 // Compares 63 random bits with `probability * 2^63`. The conversion saturates, so 1 or more is always true.
 Staged draw_bernoulli(const Draw& draw, const Staged& probability) {
+  if (ir::is_half(probability.field_types().front()))
+    return draw_bernoulli(draw, cast(probability, ScalarType::f32, draw.where));
   const Staged bits = draw_each("random::bernoulli", draw, ScalarType::u64, [](const Builder& b, const Values& words) {
     return shifted_right(b, from_words(b, words[0], words[1]), 1);
   });

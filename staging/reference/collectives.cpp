@@ -300,9 +300,13 @@ void Machine::contract(const Instruction& step) {
   const auto parts = as_contraction(*step.node);
   const std::vector<Index> outer = shape_of(parts.extents.first(kind.rank)).extents;
   const Shape inner = shape_of(parts.extents.last(kind.summed));
-  const ScalarType type = program_.graph.type_of(parts.left.front());
+  const ScalarType stored = program_.graph.type_of(parts.left.front());
+  const ScalarType type = ir::computed_as(stored);
+  const auto cast = [](ScalarType from, ScalarType to, const Scalar& x) {
+    return from == to ? x : Scalar{ir::describe(Op::cast).evaluate(from, to, {x.bits}), x.poison};
+  };
   const auto results = std::span(columns_).subspan(step.first_result, step.field_count);
-  for (Column& result : results) result = Column(type, outer);
+  for (Column& result : results) result = Column(stored, outer);
 
   const auto apply = [&](Op op, const Scalar& x, const Scalar& y) {
     return Scalar{ir::describe(op).evaluate(type, type, {x.bits, y.bits}), first_of(x.poison, y.poison)};
@@ -315,7 +319,7 @@ void Machine::contract(const Instruction& step) {
     Index position = 0;
     for (const auto& [axis, extent] : ranges::views::zip(axes, column(array).extents()))
       position = position * extent + indices[axis];
-    return column(array).get(position);
+    return cast(stored, type, column(array).get(position));
   };
   Fields total;
   const auto push_product = [&](Index position) {
@@ -331,6 +335,7 @@ void Machine::contract(const Instruction& step) {
     unflatten(position, outer, indices);
     total.assign(results.size(), {0, inner.poison});
     fold_pairwise(total, count_of(inner.extents), push_product, add);
+    for (Scalar& field : total) field = cast(type, stored, field);
     store(results, position, total);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <kiln/error.hpp>
 
+#include "staging/passes/accumulate_in_float.hpp"
 #include "staging/reference/machine.hpp"
 
 namespace kiln::reference {
@@ -50,7 +51,8 @@ std::vector<Result> compute(const ir::Program& program, std::span<const Input> i
 }  // namespace
 
 void interpret(const ir::Program& program, std::span<const Input> inputs, const Allocate& allocate) {
-  const std::vector<Result> results = compute(program, inputs);
+  const std::optional<ir::Program> widened = passes::accumulate_in_float(program);
+  const std::vector<Result> results = compute(widened ? *widened : program, inputs);
   std::vector<void*> memory;
   memory.reserve(results.size());
   for (std::size_t port = 0; port < results.size(); ++port) memory.push_back(allocate(port, results[port].extents));

@@ -26,6 +26,7 @@ Values sign(const Builder& b, const Values& x) {
 }
 
 Values floor_div(const Builder& b, const Values& x) {
+  if (ir::is_half(b.type_of(x[0]))) return {b.cast(b.type_of(x[0]), floor_div(b, b.computable(x)).front())};
   const bool floating = ir::is_floating(b.type_of(x[0]));
   const Value rest = b.apply(floating ? Op::fmod : Op::modulo, x);
   // `floor(a / b)` would be one too large where the quotient rounds up to a whole number.
@@ -58,7 +59,8 @@ Values rotate_right(const Builder& b, const Values& x) {
 }
 
 Values signbit(const Builder& b, const Values& x) {
-  const ScalarType bits = b.type_of(x[0]) == ScalarType::f32 ? ScalarType::i32 : ScalarType::i64;
+  const std::size_t bytes = ir::size_of(b.type_of(x[0]));
+  const ScalarType bits = bytes == 2 ? ScalarType::i16 : bytes == 4 ? ScalarType::i32 : ScalarType::i64;
   return {is_negative(b, b.convert(Op::bit_cast, bits, x[0]))};
 }
 

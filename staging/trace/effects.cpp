@@ -13,8 +13,7 @@ namespace {
 /// A scalar's bits as an `Index`, which is how a site takes its details.
 Value as_detail(const Builder& b, Value x) {
   const ScalarType type = b.type_of(x);
-  if (ir::is_floating(type))
-    x = b.convert(Op::bit_cast, type == ScalarType::f32 ? ScalarType::u32 : ScalarType::u64, x);
+  if (ir::is_floating(type)) x = b.convert(Op::bit_cast, ir::unsigned_type(ir::size_of(type)), x);
   return b.cast(ScalarType::i64, x);
 }
 

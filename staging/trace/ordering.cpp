@@ -9,10 +9,6 @@ namespace {
 /// Elements up to this size travel with their keys through a sort. For larger ones a gather is cheaper.
 constexpr std::size_t max_carried_bytes = 8;
 
-ScalarType unsigned_type(std::size_t bytes) {
-  return bytes == 1 ? ScalarType::u8 : bytes == 2 ? ScalarType::u16 : bytes == 4 ? ScalarType::u32 : ScalarType::u64;
-}
-
 /// Records in the order of their first fields.
 PortValues sorted(const Builder& b, const Values& extents, const ir::Region& records) {
   const Values record = b.variables_like(records.results);
@@ -24,7 +20,7 @@ PortValues sorted(const Builder& b, const Values& extents, const ir::Region& rec
 
 Value ordered_bits(const Builder& b, Value x) {
   const ScalarType type = b.type_of(x);
-  const ScalarType key = unsigned_type(ir::size_of(type));
+  const ScalarType key = ir::unsigned_type(ir::size_of(type));
   if (type == ScalarType::boolean || type == key) return b.cast(key, x);
   const ir::Bits top = ir::Bits{1} << (8 * ir::size_of(type) - 1);
   const Value sign = b.graph().constant(key, top);

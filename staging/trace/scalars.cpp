@@ -29,6 +29,19 @@ Values read_side(const Builder& b, const PortValues& side, const Values& at, con
   return b.read(side, at, taken);
 }
 
+/// `nextafter` for halves. It is the one operation that cannot go through `float`, whose step would be rounded away.
+Value next_half(const Builder& b, Value from, Value towards) {
+  const Value bits = b.convert(Op::bit_cast, ScalarType::u16, from);
+  const auto with_bits = [&](Value x) { return b.convert(Op::bit_cast, b.type_of(from), x); };
+  const Value zero = b.number(from, 0);
+  const Value one = b.number(bits, 1);
+  const Value grows = b.equal(b.less(from, towards), b.less(zero, from));
+  const Value neighbour = with_bits(b.select(grows, b.plus(bits, one), b.minus(bits, one)));
+  const Value next = b.select(b.equal(from, zero), b.apply(Op::copysign, {with_bits(one), towards}), neighbour);
+  const Value stays = b.either(b.equal(from, towards), is_nan(b, towards));
+  return b.select(stays, towards, b.select(is_nan(b, from), from, next));
+}
+
 }  // namespace
 
 Value check_divisor(const Builder& b, Value divisor, Value value) {
@@ -38,6 +51,7 @@ Value check_divisor(const Builder& b, Value divisor, Value value) {
 }
 
 Value apply_to_scalars(const Builder& b, Op op, Values operands) {
+  if (op == Op::nextafter && ir::is_half(b.type_of(operands[0]))) return next_half(b, operands[0], operands[1]);
   if (ir::describe(op).form == ir::Form::counted) {
     // A rotation counts modulo the width, which wrapping keeps and saturation would not.
     operands[1] = op == Op::rotate_left ? b.cast(ScalarType::i64, operands[1]) : b.to_index(operands[1]);

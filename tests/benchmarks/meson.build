@@ -43,6 +43,7 @@ embedded_kernels = custom_target(
 benchmark_programs = [
   executable('bench-embedded', 'embedded.cpp', embedded_kernels, dependencies: [internals, json], kwargs: as_a_user),
   executable('bench-cpu', link_whole: cpu_peers, dependencies: [bench_harness, openmp], kwargs: bench_options),
+  executable('bench-halves', 'halves.cpp', dependencies: internals, kwargs: bench_options),
   executable('bench-latency', 'latency.cpp', dependencies: [internals, json], kwargs: bench_options),
   executable('bench-scheduling', 'scheduling.cpp', dependencies: [internals, json], kwargs: bench_options),
 ]

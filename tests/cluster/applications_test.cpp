@@ -1,5 +1,7 @@
 // Folds across ranks, k-means and heat. The expected values come from plain loops, and are the same for any count of
 // ranks.
+#include <kiln/half.hpp>
+
 #include "tests/cluster/fixture.hpp"
 
 namespace kiln::test {
@@ -121,6 +123,14 @@ BOOST_AUTO_TEST_CASE(a_fold_of_the_whole_takes_init_once_and_skips_empty_shares)
       BOOST_TEST(agrees(cluster.fold(share, affine(9), then), expected));
     }
   });
+}
+
+BOOST_AUTO_TEST_CASE(floats_of_two_bytes_travel_and_are_summed) {
+  Vector<bfloat16> whole({600});
+  std::ranges::fill(whole, bfloat16(1));
+  const Vector<bfloat16> share = cluster.scatter(rank == 0 ? whole : Vector<bfloat16>());
+  BOOST_TEST(agrees(cluster.all_gather(share), whole));
+  BOOST_TEST(agrees(cluster.fold(share, bfloat16(0), std::plus{}), bfloat16(600)));
 }
 
 BOOST_AUTO_TEST_CASE(k_means_finds_the_centres_of_a_plain_loop) {

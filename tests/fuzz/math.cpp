@@ -44,7 +44,8 @@ Index safest_offset(const ir::Operation& operation) {
 }
 
 Staged inexact(const ir::Operation& operation, List operands) {
-  const ScalarType type = type_of(operands[0]);
+  // A half has too few digits to hold the offset.
+  const ScalarType type = ir::computed_as(type_of(operands[0]));
   for (Staged& x : operands) {
     const Staged whole = operation.arity == 1 ? cast(x, i8) : compute(Op::shift_right, {cast(x, i8), index(4)});
     x = compute(Op::divide, {cast(whole, type), number(type, operation.arity == 1 ? 8 : 2)});
@@ -64,6 +65,7 @@ Staged guard_division(Dice& dice, const Context& context, const Staged& divisor,
 }
 
 Staged any_bit_cast(Dice& dice, const Staged& x) {
+  if (ir::is_half(type_of(x))) return trace::bit_cast(without_nan(x), u16, nowhere);
   if (ir::is_floating(type_of(x))) return trace::bit_cast(without_nan(x), type_of(x) == f32 ? u32 : i64, nowhere);
   if (dice.one_in(2)) return trace::bit_cast(cast(x, i16), u16, nowhere);
   const Staged mantissa = compute(Op::bit_and, {cast(x, u32), number(u32, 0x807fffff)});
@@ -76,7 +78,7 @@ Op any_op(Dice& dice) {
 }
 
 Staged any_complex_operation(Dice& dice, const Context& context) {
-  const ScalarType type = any_type(dice, Domain::floating);
+  const ScalarType type = ir::computed_as(any_type(dice, Domain::floating));
   const auto operand = [&] {
     return join({tame(any_scalar(dice.scalar(), context, type)), tame(any_scalar(dice.scalar(), context, type))});
   };

@@ -75,10 +75,11 @@ ir::Bits any_bits(ScalarType type, std::uint64_t entropy) {
     using Limits = std::numeric_limits<T>;
     if constexpr (std::is_same_v<T, bool>) {
       return rest % 2;
-    } else if constexpr (std::is_floating_point_v<T>) {
+    } else if constexpr (!Limits::is_integer) {
       const std::array awkward = {-T{0}, Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN(), T{1e10}, T{0.5}};
       if (kind == 15) return ir::to_bits(awkward[rest % awkward.size()]);
-      return ir::to_bits(kind < 8 ? static_cast<T>(small) : static_cast<T>(static_cast<Index>(rest % 2001) - 1000) / 7);
+      return ir::to_bits(kind < 8 ? static_cast<T>(small)
+                                  : static_cast<T>(static_cast<Index>(rest % 2001) - 1000) / T{7});
     } else {
       if (kind == 15) return ir::to_bits(rest % 2 == 0 ? Limits::max() : Limits::min());
       return ir::to_bits(kind < 11 ? static_cast<T>(small) : static_cast<T>(rest * 0x9e3779b97f4a7c15U));
@@ -88,7 +89,7 @@ ir::Bits any_bits(ScalarType type, std::uint64_t entropy) {
 
 ScalarType any_type(Dice& dice, ir::Domain domain) {
   using enum ScalarType;
-  Types types = {i32, i64, f32, i32, i64, f32, f64, boolean, i8, u8, i16, u16, u32, u64};
+  Types types = {i32, i64, f32, i32, i64, f32, f64, boolean, i8, u8, i16, u16, u32, u64, f16, bf16};
   std::erase_if(types, [&](ScalarType type) { return !ir::contains(domain, type); });
   return dice.pick(types);
 }

@@ -1,10 +1,12 @@
 // The part of cuBLAS that kiln calls, by its documented meaning: column-major, in plain loops, for the emulator.
 // It refuses what the real one would get wrong: a misaligned address, columns that overlap, a batch that goes
-// backwards, and a workspace that two streams may use at once.
+// backwards, a workspace that two streams may use at once, and a mode that lets it add up halves as halves.
 #include <algorithm>
 #include <complex>
 #include <cstdlib>
 #include <map>
+
+#include <kiln/half.hpp>
 
 #include "tests/libraries/transfers.hpp"
 
@@ -14,10 +16,12 @@ using kiln::Index;
 
 constexpr int invalid_value = 7;
 constexpr int execution_failed = 13;
+constexpr int not_supported = 15;
 
 struct Handle {
   kiln::cu::Stream stream = nullptr;
   void* workspace = nullptr;  ///< Null for the handle's own, which all streams share.
+  int math_mode = 0;
   /// For each workspace, the stream that last used it, and an event after that use.
   std::map<void*, std::pair<kiln::cu::Stream, kiln::cu::Event>> uses;
 
@@ -63,9 +67,10 @@ struct Matrices {
   }
 };
 
-template <class T>
-int gemm(Handle& handle, T alpha, Matrices<const T> a, Matrices<const T> b, T beta, Matrices<T> c, Index count) {
-  if (beta != T{0} || !a.is_valid() || !b.is_valid() || !c.is_valid()) return invalid_value;
+/// It computes in the type `S`.
+template <class T, class S = T>
+int gemm(Handle& handle, S alpha, Matrices<const T> a, Matrices<const T> b, S beta, Matrices<T> c, Index count) {
+  if (beta != S{0} || !a.is_valid() || !b.is_valid() || !c.is_valid()) return invalid_value;
   if (!a.is_aligned() || !b.is_aligned() || !c.is_aligned() || !handle.has_workspace_to_itself())
     return execution_failed;
   const std::vector<T> left = a.download(count, handle.stream);
@@ -75,9 +80,10 @@ int gemm(Handle& handle, T alpha, Matrices<const T> a, Matrices<const T> b, T be
     for (Index at = 0; at < c.rows * c.columns; ++at) {
       const Index row = at % c.rows;
       const Index column = at / c.rows;
-      T sum = 0;
-      for (Index i = 0; i < a.columns; ++i) sum += left[a.position(item, row, i)] * right[b.position(item, i, column)];
-      product[c.position(item, row, column)] = alpha * sum;
+      S sum = 0;
+      for (Index i = 0; i < a.columns; ++i)
+        sum += S(left[a.position(item, row, i)]) * S(right[b.position(item, i, column)]);
+      product[c.position(item, row, column)] = T(alpha * sum);
     }
   }
   kiln::test::upload(c.data, product, handle.stream);
@@ -105,6 +111,40 @@ KILN_GEMM(cublasSgemm, float)
 KILN_GEMM(cublasDgemm, double)
 KILN_GEMM(cublasCgemm, std::complex<float>)
 KILN_GEMM(cublasZgemm, std::complex<double>)
+
+extern "C" int cublasGemmStridedBatchedEx_64(Handle* handle, int op_a, int op_b, Index m, Index n, Index k,
+                                             const float* alpha, const void* a, int type_a, Index lda,
+                                             long long stride_a, const void* b, int type_b, Index ldb,
+                                             long long stride_b, const float* beta, void* c, int type_c, Index ldc,
+                                             long long stride_c, Index count, int compute_type, int algorithm) {
+  constexpr int real_16f = 2;
+  constexpr int real_16bf = 14;
+  constexpr int compute_32f = 68;
+  constexpr int disallow_reduced_precision_reduction = 16;
+  if (type_b != type_a || type_c != type_a || compute_type != compute_32f || algorithm != -1 ||
+      handle->math_mode != disallow_reduced_precision_reduction) {
+    return not_supported;
+  }
+  const auto multiply = [&]<class T>(T /*zero*/) {
+    return gemm<T, float>(*handle, *alpha, {static_cast<const T*>(a), op_a, m, k, lda, stride_a},
+                          {static_cast<const T*>(b), op_b, k, n, ldb, stride_b}, *beta,
+                          {static_cast<T*>(c), 0, m, n, ldc, stride_c}, count);
+  };
+  if (type_a == real_16f) return multiply(kiln::float16{});
+  return type_a == real_16bf ? multiply(kiln::bfloat16{}) : not_supported;
+}
+
+extern "C" int cublasGemmEx_64(Handle* handle, int op_a, int op_b, Index m, Index n, Index k, const float* alpha,
+                               const void* a, int type_a, Index lda, const void* b, int type_b, Index ldb,
+                               const float* beta, void* c, int type_c, Index ldc, int compute_type, int algorithm) {
+  return cublasGemmStridedBatchedEx_64(handle, op_a, op_b, m, n, k, alpha, a, type_a, lda, 0, b, type_b, ldb, 0, beta,
+                                       c, type_c, ldc, 0, 1, compute_type, algorithm);
+}
+
+extern "C" int cublasSetMathMode(Handle* handle, int mode) {
+  handle->math_mode = mode;
+  return 0;
+}
 
 /// It fails with the status in `MOCK_CUBLAS_STATUS`, if that is set.
 extern "C" int cublasCreate_v2(Handle** handle) {

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <list>
 
+#include <kiln/half.hpp>
 #include <kiln/npy.hpp>
 
 #include "tests/runtime/fixtures.hpp"
@@ -59,7 +60,7 @@ BOOST_AUTO_TEST_SUITE(with_numpy, *boost::unit_test::precondition(has_numpy))
 BOOST_AUTO_TEST_CASE(every_type_in_both_orders_both_byte_orders_and_each_version) {
   const Folder folder;
   BOOST_REQUIRE(run_numpy(folder.path(), R"(
-for name in 'b1 i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16'.split():
+for name in 'b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16'.split():
     xs = (np.arange(24) * 37 % 101 * (1 + 2j if name[0] == 'c' else 1)).reshape(2, 3, 4)
     np.save(name + '-numpy', xs.astype(name))
     for order, ending, version in 'C<1 C>1 F<1 F>1 C<2 F>2 C>3 F<3'.split():
@@ -75,12 +76,13 @@ for name in 'b1 i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16'.split():
   exchange_with_numpy<std::uint16_t>(folder, "u2");
   exchange_with_numpy<std::uint32_t>(folder, "u4");
   exchange_with_numpy<std::uint64_t>(folder, "u8");
+  exchange_with_numpy<float16>(folder, "f2");
   exchange_with_numpy<float>(folder, "f4");
   exchange_with_numpy<double>(folder, "f8");
   exchange_with_numpy<std::complex<float>>(folder, "c8");
   exchange_with_numpy<std::complex<double>>(folder, "c16");
   BOOST_TEST(run_numpy(folder.path(), R"(
-for name in 'b1 i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16'.split():
+for name in 'b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16'.split():
     ours, theirs = np.load(name + '-kiln', mmap_mode='r'), np.load(name + '-numpy.npy')
     assert ours.dtype == theirs.dtype and np.array_equal(ours, theirs) and ours.offset % 64 == 0, name
 )"));

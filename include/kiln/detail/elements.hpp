@@ -36,7 +36,7 @@ concept Integer = OneOf<T, char, signed char, short, int, long, long long, unsig
                         unsigned long, unsigned long long>;
 
 template <class T>
-concept Floating = OneOf<T, float, double>;
+concept Floating = OneOf<T, float, double> || is_half<T>;
 
 template <class T>
 concept Scalar = std::is_same_v<T, bool> || Integer<T> || Floating<T>;
@@ -44,6 +44,7 @@ concept Scalar = std::is_same_v<T, bool> || Integer<T> || Floating<T>;
 template <Scalar T>
 inline constexpr ir::ScalarType scalar_type = [] {
   using enum ir::ScalarType;
+  if constexpr (is_half<T>) return T::scalar_type;
   if (std::is_same_v<T, bool>) return boolean;
   if (Floating<T>) return sizeof(T) == 4 ? f32 : f64;
   if (std::is_signed_v<T>) return sizeof(T) == 1 ? i8 : sizeof(T) == 2 ? i16 : sizeof(T) == 4 ? i32 : i64;
@@ -116,6 +117,7 @@ template <class T, std::size_t N>
 struct Parts<std::array<T, N>> : StandardParts<std::array<T, N>> {};
 
 template <Scalar T>
+  requires(!is_half<T>)
 struct Parts<std::complex<T>> {
   static constexpr std::size_t count = 2;
 

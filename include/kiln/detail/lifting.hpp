@@ -212,6 +212,9 @@ using Unified = typename Unify<std::remove_cvref_t<A>, std::remove_cvref_t<B>>::
 
 template <Scalar A, Scalar B>
 struct Unify<A, B> : std::common_type<A, B> {};
+template <Scalar A, Scalar B>
+  requires(is_half<A> != is_half<B>)
+struct Unify<A, B> : std::conditional<is_half<A>, A, B> {};
 template <class A1, class A2, class B1, class B2>
 struct Unify<std::pair<A1, A2>, std::pair<B1, B2>> : std::type_identity<std::pair<Unified<A1, B1>, Unified<A2, B2>>> {};
 template <class... As, class... Bs>

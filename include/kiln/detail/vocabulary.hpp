@@ -14,9 +14,17 @@ inline constexpr Index dynamic = -1;
 
 inline constexpr int max_rank = 8;
 
+namespace detail {
+
+/// True of `float16` and `bfloat16`. Only <kiln/half.hpp> names them, so a program without it may have its own.
+template <class T>
+inline constexpr bool is_half = false;
+
+}  // namespace detail
+
 namespace ir {
 
-enum class ScalarType : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
+enum class ScalarType : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64, f16, bf16 };
 
 /// A scalar of any type: integers extended to 64 bits by their signedness, floats as their zero-extended bits.
 using Bits = std::uint64_t;

@@ -53,7 +53,7 @@ struct FourierAxes {
 template <trace::fft::Fourier Kind, class X>
 auto fourier(const X& xs, const std::vector<trace::fft::FourierAxis>& axes, trace::fft::FourierNorm norm,
              Location where) {
-  using Real = RealOf<Lifted<X>>;
+  using Real = std::conditional_t<is_half<LiftedElement<X>>, float, RealOf<Lifted<X>>>;
   require_domain<Domain::floating, Real>();
   static_assert(Kind != trace::fft::Fourier::rfft || !Complex<Lifted<X>>,
                 "kiln: rfft takes real numbers; use np::fft::fft, or take real(xs)");

@@ -19,13 +19,24 @@ inline constexpr E one_of = E(1);
 template <class Named, class Default>
 using NamedOr = std::conditional_t<std::is_void_v<Named>, Default, Named>;
 
-/// The type of a staged floating bound, else the widest of the plain floating ones, else `Otherwise`.
+/// The type of the first bound that is a `float16` or a `bfloat16`, staged or plain.
 template <class Otherwise, class... Bounds>
-using TypeOfBounds = std::conditional_t<
-    OneOf<Code<double>, Bounds...>, double,
-    std::conditional_t<OneOf<Code<float>, Bounds...>, float,
-                       std::conditional_t<OneOf<double, Bounds...>, double,
-                                          std::conditional_t<OneOf<float, Bounds...>, float, Otherwise>>>>;
+struct HalfAmong : std::type_identity<Otherwise> {};
+template <class Otherwise, class First, class... Rest>
+struct HalfAmong<Otherwise, First, Rest...>
+    : std::conditional_t<is_half<Lifted<First>>, std::type_identity<Lifted<First>>, HalfAmong<Otherwise, Rest...>> {};
+
+template <class Otherwise, class... Bounds>
+using WidestPlain =
+    std::conditional_t<OneOf<double, Bounds...>, double, std::conditional_t<OneOf<float, Bounds...>, float, Otherwise>>;
+
+/// The type of a staged floating bound, else that of a two-byte one, else the widest of the plain floating ones, else
+/// `Otherwise`.
+template <class Otherwise, class... Bounds>
+using TypeOfBounds =
+    std::conditional_t<OneOf<Code<double>, Bounds...>, double,
+                       std::conditional_t<OneOf<Code<float>, Bounds...>, float,
+                                          typename HalfAmong<WidestPlain<Otherwise, Bounds...>, Bounds...>::type>>;
 
 template <class X>
 Staged real_number(const X& x, Location where) {

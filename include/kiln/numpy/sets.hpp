@@ -31,7 +31,7 @@ auto binned(const X& xs, const Bins& bins, const trace::List& range, Location wh
   using E = LiftedElement<X>;
   require_domain<Domain::real, E>();
   constexpr bool has_edges = lifted_rank<Bins> > 0;
-  using Edge = std::conditional_t<has_edges || Floating<E>, E, double>;
+  using Edge = std::conditional_t<has_edges, E, std::conditional_t<Floating<E> && sizeof(E) <= 4, float, double>>;
   Staged given;
   if constexpr (has_edges) {
     given = stage<Vector<E>>(bins, where);

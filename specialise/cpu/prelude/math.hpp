@@ -3,7 +3,7 @@
 
 #include "specialise/cpu/prelude/target.hpp"
 
-#include "specialise/emit/prelude/scalars.hpp"
+#include "specialise/emit/prelude/halves.hpp"
 
 namespace kiln {
 

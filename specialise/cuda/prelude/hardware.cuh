@@ -3,7 +3,7 @@
 #pragma once
 
 #include "specialise/cuda/prelude/keywords.cuh"
-#include "specialise/emit/prelude/scalars.hpp"
+#include "specialise/emit/prelude/halves.hpp"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #error "kiln needs sm_70 or later, where the lanes of a warp can wait for each other"

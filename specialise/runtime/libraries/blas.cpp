@@ -5,6 +5,7 @@
 
 #include <kiln/detail/elements.hpp>
 #include <kiln/error.hpp>
+#include <kiln/half.hpp>
 
 #include "specialise/runtime/libraries/fft/transform.hpp"
 #include "specialise/runtime/libraries/library.hpp"
@@ -15,7 +16,18 @@ namespace {
 
 template <class T>
 void* start(Device& device) {
-  return (device.is_host() ? matmul::cpu_multiplier<T>() : matmul::gpu_multiplier<T>(device)).release();
+  if (!device.is_host()) return matmul::gpu_multiplier<T>(device).release();
+  if constexpr (detail::is_half<T>) {
+    throw LibraryUnavailable("only a GPU has this product");
+  } else {
+    return matmul::cpu_multiplier<T>().release();
+  }
+}
+
+template <class T>
+std::string gemm_name() {
+  if constexpr (detail::is_half<T>) return std::string(ir::half_gemm(detail::scalar_type<T>));
+  return matmul::blas_letter<T> + std::string("gemm");
 }
 
 template <class T>
@@ -32,9 +44,9 @@ void multiply(void* state, Queue& queue, Library::Arrays arguments, Library::Arr
 template <class T>
 std::shared_ptr<Library> gemm() {
   using Nest = std::array<Index, ir::gemm_fields>;
-  static const auto* const library = new std::shared_ptr(std::make_shared<Library>(
-      matmul::blas_letter<T> + std::string("gemm"), detail::signature_of<Vector<T>, Vector<T>, Vector<T>, Nest>(),
-      Library::Hooks{.init = start<T>, .deinit = {}, .launch = multiply<T>}));
+  static const auto* const library = new std::shared_ptr(
+      std::make_shared<Library>(gemm_name<T>(), detail::signature_of<Vector<T>, Vector<T>, Vector<T>, Nest>(),
+                                Library::Hooks{.init = start<T>, .deinit = {}, .launch = multiply<T>}));
   return *library;
 }
 
@@ -42,8 +54,8 @@ std::shared_ptr<Library> gemm() {
 
 std::shared_ptr<Library> built_in_library(std::string_view name) {
   if (const auto routine = ir::fourier_routine_called(name)) return fft::library_for(*routine);
-  for (const auto& library :
-       {gemm<float>(), gemm<double>(), gemm<std::complex<float>>(), gemm<std::complex<double>>()}) {
+  for (const auto& library : {gemm<float>(), gemm<double>(), gemm<std::complex<float>>(), gemm<std::complex<double>>(),
+                              gemm<float16>(), gemm<bfloat16>()}) {
     if (library->name() == name) return library;
   }
   throw LibraryUnavailable(fmt::format("kiln has no library called \"{}\"", name));

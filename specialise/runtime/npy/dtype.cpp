@@ -7,6 +7,8 @@
 #include <charconv>
 #include <cstring>
 
+#include <kiln/error.hpp>
+
 #include "staging/ir/operations.hpp"
 
 namespace kiln::runtime::npy {
@@ -42,6 +44,9 @@ std::optional<char> letter_of(const TypeInfo& type) {
   if (!is_number(type)) return std::nullopt;
   if (type.kind == TypeInfo::Kind::complex) {
     return ir::is_floating(type.members.front().type->scalar) ? std::optional('c') : std::nullopt;
+  }
+  if (type.scalar == ir::ScalarType::bf16) {
+    throw Error("a .npy file has no type for bfloat16; convert to float, or keep the bits as std::uint16_t");
   }
   if (type.scalar == ir::ScalarType::boolean) return 'b';
   return ir::is_floating(type.scalar) ? 'f' : ir::is_signed_integer(type.scalar) ? 'i' : 'u';
@@ -183,6 +188,7 @@ std::string described(const Literal& dtype) {
 std::optional<std::string> cpp_type_for(const Literal& dtype) {
   const auto [letter, bytes, is_swapped] = as_plain(dtype).value_or(PlainDtype{});
   if (letter == 'b' && bytes == 1) return "bool";
+  if (letter == 'f' && bytes == 2) return "kiln::float16";
   if (letter == 'f' && (bytes == 4 || bytes == 8)) return bytes == 4 ? "float" : "double";
   if (letter == 'c' && (bytes == 8 || bytes == 16)) return bytes == 8 ? "std::complex<float>" : "std::complex<double>";
   if ((letter != 'i' && letter != 'u') || bytes > 8 || !std::has_single_bit(bytes)) return std::nullopt;
