@@ -4,7 +4,7 @@
 #include "specialise/jit/planning.hpp"
 #include "tests/cuda/costs.hpp"
 #include "tests/half/reference.hpp"
-#include "tests/runtime/fixtures.hpp"
+#include "tests/runtime/posing.hpp"
 #include "tests/support/companion.hpp"
 
 namespace kiln::test {
@@ -63,12 +63,17 @@ BOOST_AUTO_TEST_CASE(every_other_path_sums_in_float_too) {
     return std::tuple{matmul(x, y), np::matmul(x, column), np::dot(x(2), column)};
   });
   const std::tuple expected = {product, tabulate(33, [&](Index i) { return product(i, 3); }), product(2, 3)};
-  for_each(all_targets, [&](const Options& options) {
-    BOOST_TEST(agrees(specialise(program, sizes_of(a, b), options)(a, b), expected));
-  });
+  BOOST_TEST(agrees(evaluate(program, a, b), expected));
+  BOOST_TEST(agrees(specialise(program, sizes_of(a, b), on_cpu)(a, b), expected));
   const auto through_blas = compile(program, {.target = Target::cpu, .schedule = {.cpu = {.small_product = 0}}});
   BOOST_TEST(through_blas.report().kernels == through_blas.report().shapes.size() + 1, through_blas.report());
   BOOST_TEST(agrees(through_blas(a, b), expected));
+
+  const Posing another_machine;
+  const Setting no_cublas("KILN_CUBLAS", "none");
+  const auto in_tiles = specialise(program, sizes_of(a, b), {.target = Target::cuda});
+  BOOST_TEST(in_tiles.report().kernels == in_tiles.report().shapes.size(), in_tiles.report());
+  BOOST_TEST(agrees(in_tiles(a, b), expected));
 }
 
 BOOST_AUTO_TEST_CASE(a_gpu_moves_packs_of_sixteen_bytes, *needs_real_nvrtc()) {

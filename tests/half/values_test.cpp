@@ -110,6 +110,16 @@ BOOST_AUTO_TEST_CASE(streamed_stores_and_older_processors_convert_alike) {
                               {"c++ -mno-avx", on_cpu}});
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(fast_math_keeps_the_rounding, T, Halves) {
+  // Fast math gives no meaning to infinities and NaNs, nor to the sign of a zero.
+  std::vector<float> floats;
+  std::ranges::copy_if(hard_to_round<T>(), std::back_inserter(floats),
+                       [](float x) { return std::abs(x) < 60000 && std::abs(x) > 1e-7F; });
+  const auto rounded = [](Code<Vector<float>> xs) { return cast<float>(cast<T>(xs)); };
+  BOOST_TEST(agrees(compile(rounded, {.target = Target::cpu, .fast_math = true})(floats),
+                    tabulate(std::ssize(floats), [&](Index i) { return Format<T>::value(half_of<T>(floats[i])); })));
+}
+
 BOOST_AUTO_TEST_CASE(clang_converts_alike, *boost::unit_test::precondition(clang_is_installed)) {
   check_conversions<float16>({{KILN_TEST_CLANG, on_cpu}});
   check_conversions<bfloat16>({{KILN_TEST_CLANG, on_cpu}});

@@ -1,7 +1,7 @@
 // Converts a run of neighbouring `f16`s at once, with the processor's own instructions where it has F16C.
 //
-// Those are several times as fast as the arithmetic in halves.hpp, but g++ 12 cannot put them into a loop that it
-// vectorises. So a strip's loads are converted before its loop, and its stores after it.
+// Those are several times as fast as the arithmetic in halves.hpp, but the compilers do not put them into a loop that
+// they vectorise. So a strip's loads are converted before its loop, and its stores after it.
 #pragma once
 
 #include "specialise/cpu/prelude/loops.hpp"
@@ -15,6 +15,7 @@ using WideLanes = f32 __attribute__((vector_size(4 * converted_lanes), may_alias
 #endif
 
 KILN_FUNCTION void strip_from_f16(f32* to, const f16* from, i64 count) {
+  read_ahead(from, count);
   i64 done = 0;
 #if defined(__F16C__)
   for (; done + converted_lanes <= count; done += converted_lanes) {

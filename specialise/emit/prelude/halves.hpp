@@ -3,8 +3,9 @@
 // `from_f16` is exact. `to_f16` rounds to the nearest value, and a tie to the even one. `through_f16` is the one after
 // the other, which is how each result inside a fused expression is rounded. `bf16` has the same three.
 //
-// A GPU has instructions for these, and so has a CPU with F16C. But g++ 12 makes no vectors of the CPU's, so each
-// conversion also has a form in plain arithmetic without branches, which every compiler vectorises.
+// A GPU has instructions for these. So has a CPU with F16C, but neither g++ 12 nor clang 19 puts those into the loops
+// that it vectorises. There each conversion is plain arithmetic without branches, which both do vectorise. See also
+// cpu/prelude/half_strips.hpp.
 #pragma once
 
 #include "specialise/emit/prelude/scalars.hpp"
@@ -36,12 +37,6 @@ KILN_FUNCTION f16 to_f16(f32 x) {
   return narrow;
 }
 
-KILN_FUNCTION f32 through_f16(f32 x) { return from_f16(to_f16(x)); }
-
-#elif defined(__clang__) && defined(__F16C__) && !defined(KILN_FAST_MATH)
-
-KILN_FUNCTION f32 from_f16(f16 x) { return f32(bit_cast<_Float16>(x)); }
-KILN_FUNCTION f16 to_f16(f32 x) { return bit_cast<f16>(_Float16(x)); }
 KILN_FUNCTION f32 through_f16(f32 x) { return from_f16(to_f16(x)); }
 
 #else
