@@ -40,7 +40,7 @@ class TwoByteFloat {
  public:
   static constexpr ir::ScalarType scalar_type = FractionBits == 10 ? ir::ScalarType::f16 : ir::ScalarType::bf16;
 
-  TwoByteFloat() = default;
+  TwoByteFloat() = default;  // NOLINT(bugprone-crtp-constructor-accessibility): both types inherit it.
 
   /// Any other type than `float` is converted to `float` on the way, in both directions.
   template <PlainNumber Number>

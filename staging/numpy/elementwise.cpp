@@ -97,10 +97,10 @@ Staged apply(Elementwise function, const List& operands, Location where) {
   return b.wrap(zipped(b, arrays, [&](const Elements& xs) { return chosen.meaning(b, xs); }));
 }
 
-Staged round(const Staged& given, int decimals, Location where) {
+Staged round(const Staged& x, int decimals, Location where) {
   const Builder b("np::round", where);
-  return through_float(b, given, [&](const Staged& x) {
-    return b.wrap(mapped(b, b.open(x), [&](const Values& element) {
+  return through_float(b, x, [&](const Staged& wide) {
+    return b.wrap(mapped(b, b.open(wide), [&](const Values& element) {
       if (decimals == 0) return Values{b.apply(Op::rint, element)};
       // Only the positive powers of ten are exact.
       const Value scale = b.number(element[0], std::pow(10.0, std::abs(static_cast<double>(decimals))));

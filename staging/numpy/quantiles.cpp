@@ -131,10 +131,10 @@ PortValues several_quantiles(const Builder& b, const Reducer& reducer, const Por
 
 }  // namespace
 
-Staged median(const Staged& given, const Over& over, Location where) {
+Staged median(const Staged& xs, const Over& over, Location where) {
   const Builder b("np::median", where);
-  return through_float(b, given, [&](const Staged& xs) {
-    const Reducer reducer(b, b.open(xs), over);
+  return through_float(b, xs, [&](const Staged& wide) {
+    const Reducer reducer(b, b.open(wide), over);
     const Value last = b.minus(reducer.count(), b.index(1));
     const Value is_odd = b.equal(b.apply(Op::modulo, {last, b.index(2)}), b.index(0));
     return reducer.finish(blended_at_rank(b, reducer, quotient(b, last, b.index(2)), [&](Value low, Value high) {
@@ -143,10 +143,10 @@ Staged median(const Staged& given, const Over& over, Location where) {
   });
 }
 
-Staged quantile(const Staged& given, const Staged& q, const Over& over, Location where) {
+Staged quantile(const Staged& xs, const Staged& q, const Over& over, Location where) {
   const Builder b("np::quantile", where);
-  return through_float(b, given, [&](const Staged& xs) {
-    const Reducer reducer(b, b.open(xs), over);
+  return through_float(b, xs, [&](const Staged& wide) {
+    const Reducer reducer(b, b.open(wide), over);
     if (q.rank() > 0) return reducer.finish(several_quantiles(b, reducer, b.open(q)));
     const QuantilePlace place = place_of_quantile(b, b.open_scalar(q), reducer.count());
     const PortValues results = blended_at_rank(

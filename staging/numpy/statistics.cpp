@@ -78,10 +78,10 @@ PortValues group_peaks(const Builder& b, const Reducer& reducer) {
 
 }  // namespace
 
-Staged mean(const Staged& given, const Over& over, Location where) {
+Staged mean(const Staged& xs, const Over& over, Location where) {
   const Builder b("np::mean", where);
-  return through_float(b, given, [&](const Staged& xs) {
-    const Reducer reducer(b, b.open(xs), over);
+  return through_float(b, xs, [&](const Staged& wide) {
+    const Reducer reducer(b, b.open(wide), over);
     return reducer.finish(group_means(b, reducer));
   });
 }
@@ -96,10 +96,10 @@ Staged standard_deviation(const Staged& xs, const Over& over, const Staged& ddof
   return through_float(b, xs, [&](const Staged& wide) { return spread_of(b, wide, over, ddof, true); });
 }
 
-Staged norm(const Staged& given, const Over& over, Location where) {
+Staged norm(const Staged& xs, const Over& over, Location where) {
   const Builder b("np::norm", where);
-  return through_float(b, given, [&](const Staged& xs) {
-    const Reducer reducer(b, b.open(xs), over);
+  return through_float(b, xs, [&](const Staged& wide) {
+    const Reducer reducer(b, b.open(wide), over);
     return reducer.finish(reducer.each_group([&](const Values& group) {
       return Values{
           b.apply(Op::sqrt, reducer.sum(group, [&](const Values& x) { return Values{sum_of_squares(b, x)}; }))};
@@ -107,10 +107,10 @@ Staged norm(const Staged& given, const Over& over, Location where) {
   });
 }
 
-Staged logsumexp(const Staged& given, const Over& over, Location where) {
+Staged logsumexp(const Staged& xs, const Over& over, Location where) {
   const Builder b("np::logsumexp", where);
-  return through_float(b, given, [&](const Staged& xs) {
-    const Reducer reducer(b, b.open(xs), over);
+  return through_float(b, xs, [&](const Staged& wide) {
+    const Reducer reducer(b, b.open(wide), over);
     const PortValues peaks = group_peaks(b, reducer);
     return reducer.finish(reducer.each_group([&](const Values& group) {
       const Value peak = element_of(b, peaks, group).front();
@@ -122,10 +122,10 @@ Staged logsumexp(const Staged& given, const Over& over, Location where) {
   });
 }
 
-Staged softmax(const Staged& given, AxisList axes, Location where) {
+Staged softmax(const Staged& xs, AxisList axes, Location where) {
   const Builder b("np::softmax", where);
-  return through_float(b, given, [&](const Staged& xs) {
-    const Reducer inputs(b, b.open(xs), {axes});
+  return through_float(b, xs, [&](const Staged& wide) {
+    const Reducer inputs(b, b.open(wide), {axes});
     const Values& extents = inputs.array().extents;
     const PortValues peaks = group_peaks(b, inputs);
     const PortValues powers = b.generate(extents, [&](const Values& at) {

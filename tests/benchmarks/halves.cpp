@@ -46,8 +46,9 @@ class Streams {
  private:
   /// Small whole numbers around 0, so that every workload is exact in every type.
   DeviceVector<T> numbers(Index period) const {
+    const Index middle = period / 2;
     Vector<T> values({count_});
-    for (Index i = 0; i < count_; ++i) values[i] = static_cast<T>((i % period) - (period / 2));
+    for (Index i = 0; i < count_; ++i) values[i] = static_cast<T>((i % period) - middle);
     return to_device(values, options_.target);
   }
 

@@ -17,6 +17,7 @@ std::vector<std::string> errors(std::string_view body, std::string_view header =
   const std::string source = fmt::format(R"(
     #include <iostream>
     #include <kiln/{}>
+    #include <kiln/half.hpp>
     #include <kiln/slices.hpp>
     using namespace kiln;
     #pragma pack(push, 1)
@@ -75,6 +76,13 @@ BOOST_AUTO_TEST_CASE(mixed_types) {
   refuses("k * 0.5;", "kiln: a floating number cannot adopt an integer type; write an integer, or convert");
   refuses("sqrt(k);", "kiln: this function takes float or double; convert with kiln::cast<float>(x)");
   refuses("xs[x];", "kiln: an index, a count or an extent must be an integer; use kiln::cast<Index>(x)");
+}
+
+BOOST_AUTO_TEST_CASE(what_two_byte_floats_cannot_do) {
+  refuses("cast<float16>(x) + cast<bfloat16>(x);", "kiln: mixed types; convert one side with kiln::cast<T>(x)");
+  refuses("Code<std::complex<float16>> z;", "kiln: this type cannot be staged");
+  refuses(R"(foreign("f", "", [](Code<float16> h) { return h; })(cast<float16>(x));)",
+          "kiln: a foreign function cannot take or give float16 or bfloat16");
 }
 
 BOOST_AUTO_TEST_CASE(mixed_types_are_named) {

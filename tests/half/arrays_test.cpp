@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(numpy_rounds_only_its_results, T, Halves) {
   gives([](Xs x) { return np::logsumexp(x * 0); }, half_of<T>(std::log(4096)));
   gives([](Xs x) { return np::softmax(x)[0]; }, half_of<T>(1.0 / 2048));
   gives([](Xs x) { return np::round(x[0], 2); }, half_of<T>(49152));
-  gives([](Xs x) { return np::cumsum(x / x)[4095]; }, half_of<T>(4096));
+  gives([](Xs x) { return np::cumsum(np::ones_like(x))[4095]; }, half_of<T>(4096));
   gives([](Xs x) { return np::floor_divide(x[1], 3); }, half_of<T>(10922));
   gives([](Xs x) { return np::convolve(x, vec({T(2), T(-2)}))[1]; }, half_of<T>(-32768));
   gives([](Xs x) { return np::isclose(x[0], -x[0], np::rtol(1.5)); }, false);
