@@ -26,7 +26,8 @@ kiln::Array<double, Rank> load_any(const std::string& path) {
 
 template <int Rank>
 kiln::Array<double, Rank> load_numbers(const std::string& path) {
-  return load_any<Rank, double, std::int64_t, std::int32_t, std::int16_t, std::int8_t, std::uint16_t, std::uint8_t, bool, float>(path);
+  return load_any<Rank, double, std::int64_t, std::int32_t, std::int16_t, std::int8_t, std::uint16_t, std::uint8_t,
+                  bool, float>(path);
 }
 
 std::pair<Matrix<float>, Vector<Index>> load(const std::string& points_path, const std::string& labels_path) {
@@ -36,11 +37,13 @@ std::pair<Matrix<float>, Vector<Index>> load(const std::string& points_path, con
   const Vector<double> numbers = load_numbers<1>(labels_path);
   const auto [rows, columns] = cells.shape();
   if (rows == 0 || columns == 0) examples::fail("{} has no numbers", points_path);
-  if (numbers.extent(0) != rows) examples::fail("{} has {} rows, but {} has {} labels", points_path, rows, labels_path, numbers.size());
+  if (numbers.extent(0) != rows)
+    examples::fail("{} has {} rows, but {} has {} labels", points_path, rows, labels_path, numbers.size());
   std::pair data = {Matrix<float>(cells.shape()), Vector<Index>({rows})};
   for (Index i = 0; i < rows; ++i) {
     if (numbers[i] != std::floor(numbers[i]) || numbers[i] < 0 || numbers[i] >= most_classes)
-      examples::fail("{}: row {} has the label {}, which is no whole number from 0 to {}", labels_path, i, numbers[i], most_classes - 1);
+      examples::fail("{}: row {} has the label {}, which is no whole number from 0 to {}", labels_path, i, numbers[i],
+                     most_classes - 1);
     data.second[i] = static_cast<Index>(numbers[i]);
     for (Index j = 0; j < columns; ++j) {
       data.first(i, j) = static_cast<float>(cells(i, j));
@@ -68,11 +71,12 @@ int main(int argc, char** argv) {
   line.number("--batch", settings.batch, 1, 100'000, "The points in each step");
   line.number("--rate", settings.rate, 1e-9, 10, "About how far a step moves each weight");
   return line.run(argc, argv, [&] {
-    const auto [points, labels] = points_path.empty() ? kiln::run(classifier::spirals, 3000, settings.classes) : load(points_path, labels_path);
+    const auto [points, labels] =
+        points_path.empty() ? kiln::run(classifier::spirals, 3000, settings.classes) : load(points_path, labels_path);
     settings.classes = static_cast<int>(std::ranges::max(labels)) + 1;
     const auto [losses, accuracy] = classifier::train(points, labels, settings);
     write_png(output, plot({{"loss at each step", 1, static_cast<double>(settings.steps), losses}}));
-    fmt::print("The loss went from {:.3f} to {:.3f}, and {:.1f}% of {} points are classed right; see {}\n", losses.front(),
-               losses.back(), 100 * accuracy, labels.size(), output);
+    fmt::print("The loss went from {:.3f} to {:.3f}, and {:.1f}% of {} points are classed right; see {}\n",
+               losses.front(), losses.back(), 100 * accuracy, labels.size(), output);
   });
 }

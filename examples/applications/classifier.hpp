@@ -29,7 +29,8 @@ inline Points scores(Code<Network> network, Points points) {
 
 /// The cross entropy: minus the mean logarithm of the chance that the network gives to the right class.
 inline Code<float> loss(Code<Network> network, Points points, Labels labels) {
-  return np::mean(vmap(scores(network, points), labels, [](auto row, auto label) { return np::logsumexp(row) - row[label]; }));
+  return np::mean(
+      vmap(scores(network, points), labels, [](auto row, auto label) { return np::logsumexp(row) - row[label]; }));
 }
 
 /// `f` of each member of some networks.
@@ -42,7 +43,8 @@ inline Code<Learner> start(Points points, Code<Index> hidden, Code<Index> classe
   const auto layer = [](int seed, Code<Index> from, Code<Index> to) {
     return random::normal<float>(random::key(seed), kiln::shape(from, to)) / sqrt(kiln::cast<float>(from));
   };
-  const Code<Network> network = {layer(1, points.extent(1), hidden), np::zeros<float>(hidden), layer(2, hidden, classes), np::zeros<float>(classes)};
+  const Code<Network> network = {layer(1, points.extent(1), hidden), np::zeros<float>(hidden),
+                                 layer(2, hidden, classes), np::zeros<float>(classes)};
   const auto zeros = each_member([](auto x) { return np::zeros_like(x); }, network);
   return {network, zeros, zeros};
 }
@@ -56,7 +58,8 @@ inline auto learn(Code<Learner> learner, Points points, Labels labels, Code<Inde
   // Both means start from zero, which these factors make up for.
   const auto size = rate * sqrt(1 - pow(0.999F, kiln::cast<float>(t))) / (1 - pow(0.9F, kiln::cast<float>(t)));
   const auto moved = [&](auto w, auto m, auto v) { return w - size * m / (sqrt(v) + 1e-8F); };
-  return std::pair(Code<Learner>(each_member(moved, get<0>(learner), mean, square), mean, square), kiln::fill(1, value));
+  return std::pair(Code<Learner>(each_member(moved, get<0>(learner), mean, square), mean, square),
+                   kiln::fill(1, value));
 }
 
 struct Settings {
@@ -72,7 +75,8 @@ struct Outcome {
   double accuracy = 0;  ///< On the points that it learnt from.
 };
 
-inline Outcome train(const Matrix<float>& raw, const Vector<Index>& classes, const Settings& settings, const kiln::Options& options = {}) {
+inline Outcome train(const Matrix<float>& raw, const Vector<Index>& classes, const Settings& settings,
+                     const kiln::Options& options = {}) {
   const auto standardised = [](Points xs) { return (xs - np::mean(xs, 0)) / np::maximum(np::std(xs, 0), 1e-6F); };
   const auto scale = kiln::compile(standardised, options);
   const auto points = scale(kiln::to_device(raw, scale.target()));

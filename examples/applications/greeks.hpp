@@ -24,14 +24,16 @@ inline Code<double> price(Code<Contract> contract, Code<Index> fixings, Code<Ind
       share *= exp(drift + move * kiln::random::normal<double>(kiln::random::fold_in(own, date)));
       return std::pair(share, total + share);
     };
-    const auto average = get<1>(kiln::for_loop(fixings, std::pair(contract[&Contract::spot], 0.0), step)) / kiln::cast<double>(fixings);
+    const auto average =
+        get<1>(kiln::for_loop(fixings, std::pair(contract[&Contract::spot], 0.0), step)) / kiln::cast<double>(fixings);
     return corner * kiln::np::logaddexp((average - contract[&Contract::strike]) / corner, 0);
   });
   return exp(-contract[&Contract::rate] * contract[&Contract::years]) * sum(payoffs) / kiln::cast<double>(paths);
 }
 
 /// In the order of `names`. The gradient is a `Contract` of slopes, and its own slope along the spot holds gamma.
-inline Code<std::array<double, 7>> all_greeks(Code<Contract> contract, Code<Index> fixings, Code<Index> paths, Code<Key> key) {
+inline Code<std::array<double, 7>> all_greeks(Code<Contract> contract, Code<Index> fixings, Code<Index> paths,
+                                              Code<Key> key) {
   const auto first = kiln::value_and_grad([&](Code<Contract> at) { return price(at, fixings, paths, key); });
   const auto [values, along_spot] = kiln::jvp(first)(contract, Contract{1, 0, 0, 0, 0});
   const auto [delta, dual_delta, vega, rho, by_years] = get<1>(values);

@@ -11,7 +11,8 @@ int main(int argc, char** argv) {
   int steps = 200;
   int rounds = 300;
 
-  CommandLine line("Lets a hot pattern blur, and then recovers it. The picture has the pattern, the blur and the recovery.");
+  CommandLine line(
+      "Lets a hot pattern blur, and then recovers it. The picture has the pattern, the blur and the recovery.");
   line.optional_input("pattern", input, "A PNG or JPEG file, whose brightness is the temperature");
   line.output("-o,--output", output, "A PNG file for the picture");
   line.number("--size", size, 4, 8192, "Without a file, the cells along each side");
@@ -24,7 +25,7 @@ int main(int argc, char** argv) {
     const Matrix<float> found = recover(observed, steps, rounds);
     write_png(output, kiln::run(picture, truth, observed, found));
     const auto error = kiln::compile([](Plate a, Plate b) { return kiln::np::mean(abs(a - b)); });
-    fmt::print("The mean error of the blurred plate is {:.4f}, and of the recovered one {:.4f}; see {}\n", error(observed, truth),
-               error(found, truth), output);
+    fmt::print("The mean error of the blurred plate is {:.4f}, and of the recovered one {:.4f}; see {}\n",
+               error(observed, truth), error(found, truth), output);
   });
 }

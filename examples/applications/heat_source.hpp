@@ -15,7 +15,9 @@ using Plate = Code<Matrix<float>>;
 /// Steps of the heat equation, on a plate whose edges let no heat through.
 inline Plate diffuse(Plate start, Code<Index> steps) {
   const auto spread = [](auto w) { return 0.2F * (w(0, 0) + w(-1, 0) + w(1, 0) + w(0, -1) + w(0, 1)); };
-  return kiln::for_loop(steps, start, [&](Code<Index> /*step*/, Plate u) { return kiln::stencil<3, 3>(u, kiln::boundary::clamp, spread); });
+  return kiln::for_loop(steps, start, [&](Code<Index> /*step*/, Plate u) {
+    return kiln::stencil<3, 3>(u, kiln::boundary::clamp, spread);
+  });
 }
 
 inline Code<float> mismatch(Plate guess, Plate observed, Code<Index> steps) {
@@ -28,13 +30,15 @@ inline auto improve(Plate guess, Plate earlier, Plate observed, Code<Index> step
   return std::pair(clamp(ahead - kiln::grad(mismatch)(ahead, observed, steps), 0, 1), guess);
 }
 
-inline Matrix<float> recover(const Matrix<float>& observed, Index steps, int rounds, const kiln::Options& options = {}) {
+inline Matrix<float> recover(const Matrix<float>& observed, Index steps, int rounds,
+                             const kiln::Options& options = {}) {
   const auto kernel = kiln::specialise(improve, kiln::sizes_of(observed, observed, observed), options);
   const auto target = kiln::to_device(observed, kernel.target());
   std::pair guesses = {target, target};
   Progress progress;
   for (int round = 1; round <= rounds; ++round) {
-    guesses = kernel(guesses.first, guesses.second, target, steps, static_cast<float>(round) / static_cast<float>(round + 3));
+    guesses =
+        kernel(guesses.first, guesses.second, target, steps, static_cast<float>(round) / static_cast<float>(round + 3));
     progress.show("round {} of {}", round, rounds);
   }
   return kiln::to_host(guesses.first);

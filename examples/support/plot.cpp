@@ -25,7 +25,8 @@ struct Canvas {
 
   void fill(Index x, Index y, Index width, Index height, Rgb colour) const {
     for (Index i = std::max<Index>(y, 0); i < std::min(y + height, chart_height); ++i) {
-      for (Index j = std::max<Index>(x, 0); j < std::min(x + width, chart_width); ++j) picture(top + i, left + j) = colour;
+      for (Index j = std::max<Index>(x, 0); j < std::min(x + width, chart_width); ++j)
+        picture(top + i, left + j) = colour;
     }
   }
 
@@ -36,7 +37,8 @@ struct Canvas {
       float x, y, z, colour;
     };
     std::vector<std::array<Corner, 4>> rectangles(most_rectangles * text.size());
-    const auto start = static_cast<float>(static_cast<double>(x) - std::round(alignment * stb_easy_font_width(text.data())));
+    const auto start =
+        static_cast<float>(static_cast<double>(x) - std::round(alignment * stb_easy_font_width(text.data())));
     rectangles.resize(stb_easy_font_print(start, static_cast<float>(y), text.data(), nullptr, rectangles.data(),
                                           static_cast<int>(rectangles.size() * sizeof(rectangles[0]))));
     for (const auto& [near, above, far, below] : rectangles)

@@ -29,7 +29,8 @@ Code<Decay> fit(Code<Vector<double>> measured) {
   });
 }
 
-// A derivative can be differentiated again. `jvp` moves the arguments in a direction, and tells how fast the result moves.
+// A derivative can be differentiated again. `jvp` moves the arguments in a direction, and tells how fast the result
+// moves.
 Code<double> cube(Code<double> x) { return x * x * x; }
 
 int main() {

@@ -1,5 +1,6 @@
-// Derivatives of staged functions. Each transform here takes a staged function and gives another, which can be compiled,
-// put in a manifest, called within a staged function, or differentiated again. docs/derivatives.md explains them.
+// Derivatives of staged functions. Each transform here takes a staged function and gives another, which can be
+// compiled, put in a manifest, called within a staged function, or differentiated again. docs/derivatives.md explains
+// them.
 #pragma once
 
 #include <kiln/detail/differentiated.hpp>
@@ -7,8 +8,8 @@
 
 namespace kiln {
 
-/// The function that gives the gradient of `f`'s result, a floating scalar, by its first parameter. The gradient has that
-/// parameter's type and shape. `grad<0, 2>(f)` gives a tuple of the gradients by the parameters that it names.
+/// The function that gives the gradient of `f`'s result, a floating scalar, by its first parameter. The gradient has
+/// that parameter's type and shape. `grad<0, 2>(f)` gives a tuple of the gradients by the parameters that it names.
 template <std::size_t... Positions, class F>
 constexpr auto grad(F f, trace::Location where = trace::here()) {
   return detail::transformed(detail::Gradient<false, Positions...>{}, std::move(f), where);
@@ -20,15 +21,15 @@ constexpr auto value_and_grad(F f, trace::Location where = trace::here()) {
   return detail::transformed(detail::Gradient<true, Positions...>{}, std::move(f), where);
 }
 
-/// Forward mode. Takes `f`'s arguments and then a *tangent* for each: a direction in which it moves. Gives a pair of the
-/// result and its tangent.
+/// Forward mode. Takes `f`'s arguments and then a *tangent* for each: a direction in which it moves. Gives a pair of
+/// the result and its tangent.
 template <class F>
 constexpr auto jvp(F f, trace::Location where = trace::here()) {
   return detail::transformed(detail::PushForward{}, std::move(f), where);
 }
 
-/// Reverse mode. Takes `f`'s arguments and then a *cotangent*: a weight for each number in the result. Gives a pair of the
-/// result and a tuple with the gradient of that weighted sum by each argument.
+/// Reverse mode. Takes `f`'s arguments and then a *cotangent*: a weight for each number in the result. Gives a pair of
+/// the result and a tuple with the gradient of that weighted sum by each argument.
 template <class F>
 constexpr auto vjp(F f, trace::Location where = trace::here()) {
   return detail::transformed(detail::PullBack{}, std::move(f), where);
@@ -59,8 +60,8 @@ constexpr auto custom_vjp(F f, Backward backward, trace::Location where = trace:
   return detail::transformed(detail::CustomRule<Backward>{std::move(backward)}, std::move(f), where);
 }
 
-/// `f`, whose values reverse mode computes again instead of storing them. A loop within `f`, or one whose step calls it,
-/// keeps about 2√n of its n states.
+/// `f`, whose values reverse mode computes again instead of storing them. A loop within `f`, or one whose step calls
+/// it, keeps about 2√n of its n states.
 template <class F>
 constexpr auto checkpoint(F f, trace::Location where = trace::here()) {
   return detail::transformed(detail::Checkpoint{}, std::move(f), where);

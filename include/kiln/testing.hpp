@@ -63,8 +63,8 @@ boost::test_tools::assertion_result matches_interpreter(F&& f, Arguments&&... ar
 }
 
 /// Compares both modes of differentiation with central differences, in the interpreter. Each array or element among the
-/// arguments is moved in a few random directions, by about 10⁻⁵ of its size in `double` and 10⁻² in `float`. So `f` must
-/// be smooth that far around them. The tolerance is a share of the size of the derivatives.
+/// arguments is moved in a few random directions, by about 10⁻⁵ of its size in `double` and 10⁻² in `float`. So `f`
+/// must be smooth that far around them. The tolerance is a share of the size of the derivatives.
 template <class F, class... Arguments>
 boost::test_tools::assertion_result matches_finite_differences(Tolerance tolerance, F&& f, Arguments&&... arguments) {
   const auto program = kiln::reify(f, {});
@@ -72,10 +72,12 @@ boost::test_tools::assertion_result matches_finite_differences(Tolerance toleran
     constexpr std::size_t directions = 2;
     boost::test_tools::assertion_result result(true);
     for (std::size_t trial = 0; result && trial < directions * (0 + ... + detail::port_count<Ps>()); ++trial) {
-      const Program<std::array<double, 5>(Ps...)> check(trace::derivatives::three_slopes(*program.ir(), trial / directions, trial));
+      const Program<std::array<double, 5>(Ps...)> check(
+          trace::derivatives::three_slopes(*program.ir(), trial / directions, trial));
       const auto [difference, forward, reverse, size, noise] = kiln::to_host(kiln::evaluate(check, arguments...));
       const double allowed = (tolerance.value * size) + noise;
-      result = std::isfinite(allowed) && std::abs(forward - difference) <= allowed && std::abs(reverse - difference) <= allowed;
+      result = std::isfinite(allowed) && std::abs(forward - difference) <= allowed &&
+               std::abs(reverse - difference) <= allowed;
       if (result) continue;
       result.message() << "as array or element " << trial / directions << " of the arguments moves, the slope is "
                        << difference << " by differences, " << forward << " by jvp and " << reverse << " by vjp";

@@ -75,7 +75,8 @@ Values Copy::operator()(Span values) const {
   return each(values, [&](Value value) { return (*this)(value); });
 }
 
-std::unordered_set<Value> users_of(const Graph& graph, Span roots, Span seeds, const std::function<bool(Value)>& stops) {
+std::unordered_set<Value> users_of(const Graph& graph, Span roots, Span seeds,
+                                   const std::function<bool(Value)>& stops) {
   std::unordered_set<Value> users(seeds.begin(), seeds.end());
   if (seeds.empty()) return users;
   const Value first = std::ranges::min(seeds);
@@ -119,7 +120,8 @@ Values instantiate(const Builder& b, Span values, const Bindings& bindings) {
     restrict_node(b, validity_for(b, original, bindings), node);
     follow_counters(graph, node);
     if (node.is<ir::Contraction>()) {
-      for (auto&& [old, extent] : ranges::views::zip(as_contraction(graph[original]).extents, as_contraction(node).extents))
+      for (auto&& [old, extent] :
+           ranges::views::zip(as_contraction(graph[original]).extents, as_contraction(node).extents))
         extent = b.zero_unless(validity_for(b, old, bindings), extent);
     }
     if (auto* permute = std::get_if<ir::Permute>(&node.kind)) {
@@ -194,7 +196,8 @@ Values reduced(const Builder& b, Op op, const Region& element) {
 
 Values element_counters(const Builder& b, Value value) {
   Values counters = b.graph().free_variables(value);
-  std::erase_if(counters, [&](Value x) { return !b.graph()[x].is<ir::Counter>() || b.tracer().loop_counters.contains(x); });
+  std::erase_if(counters,
+                [&](Value x) { return !b.graph()[x].is<ir::Counter>() || b.tracer().loop_counters.contains(x); });
   return counters;
 }
 

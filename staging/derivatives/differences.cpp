@@ -1,8 +1,8 @@
 // Checks derivatives against differences, for `testing::matches_finite_differences`.
 //
-// One parameter moves along a random direction v, and the results are weighted by random numbers u. That makes a function
-// of one number, whose slope can be had in three ways: from two values close together, as <u, Jv> in forward mode, and as
-// <Jᵀu, v> in reverse mode. A wrong entry anywhere in the Jacobian J makes them differ.
+// One parameter moves along a random direction v, and the results are weighted by random numbers u. That makes a
+// function of one number, whose slope can be had in three ways: from two values close together, as <u, Jv> in forward
+// mode, and as <Jᵀu, v> in reverse mode. A wrong entry anywhere in the Jacobian J makes them differ.
 #include <cmath>
 #include <range/v3/view/zip.hpp>
 
@@ -25,10 +25,10 @@ class Prober {
  public:
   Prober(const Builder& b, std::uint64_t seed) : b_(b), seed_(seed) {}
 
-  /// Each floating field of some ports becomes an array of `f(element, weight)`, where a field's weights are the same in
-  /// each call. They have a size between ½ and 1, and either sign.
+  /// Each floating field of some ports becomes an array of `f(element, weight)`, where a field's weights are the same
+  /// in each call. They have a size between ½ and 1, and either sign.
   [[nodiscard]] Ports weighted(Ports ports, const std::function<Value(Value, Value)>& f) const {
-    for (std::uint64_t salt = seed_ << 16; PortValues& port : ports) {
+    for (std::uint64_t salt = seed_ << 16; PortValues & port : ports) {
       for (Value& field : port.fields) {
         if (!ir::is_floating(b_.type_of(field))) continue;
         ++salt;
@@ -47,7 +47,8 @@ class Prober {
       for (const auto& [x, y] : ranges::views::zip(first.fields, second.fields)) {
         if (!ir::is_floating(b_.type_of(x))) continue;
         const Region terms = b_.region(first.extents, [&, x = x, y = y](const Values& at) {
-          return Values{f(b_.cast(ScalarType::f64, element_at(b_, x, at)), b_.cast(ScalarType::f64, element_at(b_, y, at)))};
+          return Values{
+              f(b_.cast(ScalarType::f64, element_at(b_, x, at)), b_.cast(ScalarType::f64, element_at(b_, y, at)))};
         });
         sum = b_.plus(sum, (first.extents.empty() ? terms.results : reduced(b_, Op::add, terms)).front());
       }
@@ -61,7 +62,8 @@ class Prober {
     constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
     Value bits = b_.plus(b_.cast(ScalarType::u64, position), word(salt * golden_ratio));
     for (int round = 0; round < 3; ++round)
-      bits = b_.times(b_.apply(Op::bit_xor, {bits, b_.apply(Op::shift_right, {bits, b_.index(31)})}), word(golden_ratio));
+      bits =
+          b_.times(b_.apply(Op::bit_xor, {bits, b_.apply(Op::shift_right, {bits, b_.index(31)})}), word(golden_ratio));
     const Value share = b_.apply(Op::ldexp, {b_.cast(ScalarType::f64, b_.cast(ScalarType::i64, bits)), b_.index(-64)});
     return b_.plus(share, b_.apply(Op::copysign, {b_.number(share, 0.5), share}));
   }
@@ -86,16 +88,24 @@ Values slopes(const Builder& b, const ir::Program& f, const List& arguments, std
   const double step = std::cbrt(epsilon);
   const Prober along(b, 2 * seed);
   const Prober across(b, (2 * seed) + 1);
-  const auto direction = [&](Value at, Value weight) { return b.times(weight, b.max(magnitude(b, at), b.number(at, 1))); };
-  const auto weights_for = [&](const Ports& results) { return across.weighted(results, [](Value, Value weight) { return weight; }); };
+  const auto direction = [&](Value at, Value weight) {
+    return b.times(weight, b.max(magnitude(b, at), b.number(at, 1)));
+  };
+  const auto weights_for = [&](const Ports& results) {
+    return across.weighted(results, [](Value, Value weight) { return weight; });
+  };
   const auto product = [&](Value p, Value q) { return b.times(p, q); };
   const auto size = [&](Value p, Value q) { return magnitude(b, b.times(p, q)); };
   const auto value_at = [&](double distance) {
-    const auto move = [&](Value at, Value weight) { return b.plus(at, b.times(b.number(at, distance), direction(at, weight))); };
+    const auto move = [&](Value at, Value weight) {
+      return b.plus(at, b.times(b.number(at, distance), direction(at, weight)));
+    };
     const Ports results = b.open_all(of_one({b.wrap(along.weighted(x, move))}));
     return across.summed(results, weights_for(results), product);
   };
-  const auto second_half = [&](const Staged& both) { return b.open_all(ports(both, y.size(), both.port_count() - y.size())); };
+  const auto second_half = [&](const Staged& both) {
+    return b.open_all(ports(both, y.size(), both.port_count() - y.size()));
+  };
 
   const Ports v = along.weighted(x, direction);
   const Ports u = weights_for(y);

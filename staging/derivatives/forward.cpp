@@ -44,8 +44,7 @@ void Forward::visit(Value value) {
       [&](const ir::Cond&) { give_all(of_branch(node)); },
       [&](const ir::Call&) { give_all(tangents(inlined_call(b_, node))); },
       [&](const ir::Contraction&) { give_all(of_contraction(node)); },
-      [&](const ir::Hint&) { give_all(of_hint(node)); },
-      [&](const ir::LibraryCall&) { require_fallback(b_, node); },
+      [&](const ir::Hint&) { give_all(of_hint(node)); }, [&](const ir::LibraryCall&) { require_fallback(b_, node); },
       [](ir::AnyOf<ir::Leaf, ir::Function, ir::Usable, ir::Print, ir::Report, ir::Load, ir::Store>) {});
 }
 
@@ -87,7 +86,8 @@ Forward::Twin Forward::twin_of(Value value) {
     if (use.copies == 0) return false;
     if (!use.gives || node.is<ir::While>()) return true;
     const Span variables = Span(use.region->parameters).last(use.copies * fields.count);
-    return std::ranges::any_of(tangents_in(use.region->results), [&](Value x) { return graph_.depends_on(x, variables); });
+    return std::ranges::any_of(tangents_in(use.region->results),
+                               [&](Value x) { return graph_.depends_on(x, variables); });
   };
   const bool keeps_values = std::ranges::any_of(fields.regions, needs_values);
   const auto widened = [&](Span all) {
@@ -110,7 +110,8 @@ Forward::Twin Forward::twin_of(Value value) {
   // Of tied operands `max` takes the first one's tangent, so the order has come to matter.
   if (auto* fold = std::get_if<ir::Fold>(&twin.kind)) fold->commutative = fold->commutative && !keeps_values;
 
-  Twin made = {add_renewed(b_, std::move(twin)), std::vector<std::size_t>(fields.count), keeps_values ? fields.count : 0};
+  Twin made = {add_renewed(b_, std::move(twin)), std::vector<std::size_t>(fields.count),
+               keeps_values ? fields.count : 0};
   for (const std::size_t k : moving) made.positions[k] = made.width++;
   return made;
 }
@@ -130,8 +131,8 @@ Values Forward::of_branch(const Node& node) {
   const Value twin = selects ? Value{} : b_.cond(condition, first, second);
   Values results;
   for (const auto& [x, y] : ranges::views::zip(first, second)) {
-    const Values extents = shape_of(b_, x) == shape_of(b_, y) ? shape_of(b_, x)
-                                                              : b_.select(condition, shape_of(b_, x), shape_of(b_, y));
+    const Values extents =
+        shape_of(b_, x) == shape_of(b_, y) ? shape_of(b_, x) : b_.select(condition, shape_of(b_, x), shape_of(b_, y));
     const auto chosen = [&, &x = x, &y = y, condition = condition](const Values& at) {
       const Value own = element_at(b_, x, at);
       return b_.select(condition, own, element_at(b_, y, at));

@@ -27,11 +27,12 @@ ir::Program without_hints(ir::Program program) {
     const Node* const hint = graph.maker_of<ir::Hint>(value);
     return hint != nullptr ? std::optional(as_hint(*hint).given[as_project(graph[value]).result]) : std::nullopt;
   };
-  const Values used = ir::walk(joined(program.roots(), flattened(program.parameters)), [&](Value value, const auto& visit) {
-    if (const auto given = given_by_hint(value)) return visit(*given);
-    graph[value].for_each_use(visit);
-    for (const ir::Region& region : graph[value].regions) std::ranges::for_each(region.parameters, visit);
-  });
+  const Values used =
+      ir::walk(joined(program.roots(), flattened(program.parameters)), [&](Value value, const auto& visit) {
+        if (const auto given = given_by_hint(value)) return visit(*given);
+        graph[value].for_each_use(visit);
+        for (const ir::Region& region : graph[value].regions) std::ranges::for_each(region.parameters, visit);
+      });
 
   ir::Program plain;
   const ir::Builder b(plain.graph);

@@ -1,5 +1,5 @@
-// A *hint* is a node that gives a value unchanged, and says how to differentiate it. `stop_gradient(x)` is the simplest.
-// Hints cost nothing at run time, because they are taken out when the trace ends.
+// A *hint* is a node that gives a value unchanged, and says how to differentiate it. `stop_gradient(x)` is the
+// simplest. Hints cost nothing at run time, because they are taken out when the trace ends.
 #pragma once
 
 #include "staging/ir/builder.hpp"

@@ -57,7 +57,8 @@ class Solver {
         equations.emplace_back(index, target);
       }
     }
-    std::ranges::stable_sort(equations, {}, [&](const auto& equation) { return unsolved_in(equation.first, start).size(); });
+    std::ranges::stable_sort(equations, {},
+                             [&](const auto& equation) { return unsolved_in(equation.first, start).size(); });
     std::vector<Solution> solutions = {start};
     for (const auto& [index, target] : equations) {
       Solutions further = std::vector<Solution>{};
@@ -84,7 +85,8 @@ class Solver {
     const Values parts = ir::walk({&x, 1}, [&](Value part, const auto& visit) {
       if (varies(part) && graph_[part].is<ir::Apply>()) graph_[part].for_each_use(visit);
     });
-    return std::ranges::all_of(parts, [&](Value part) { return !varies(part) || graph_[part].is<ir::Apply, ir::Counter>(); });
+    return std::ranges::all_of(parts,
+                               [&](Value part) { return !varies(part) || graph_[part].is<ir::Apply, ir::Counter>(); });
   }
 
   [[nodiscard]] static Solution with(Solution solution, Value condition) {
@@ -125,7 +127,8 @@ class Solver {
     return solve_atom(open.front(), target, std::move(solution));
   }
 
-  [[nodiscard]] Solutions solve_several(const Polynomial& index, const Values& open, Value target, Solution solution) const {
+  [[nodiscard]] Solutions solve_several(const Polynomial& index, const Values& open, Value target,
+                                        Solution solution) const {
     const auto is_plain = [&](Value x) { return graph_[x].is<ir::Counter>() && !varies(graph_.extent_of(x)); };
     if (!std::ranges::all_of(open, is_plain)) return std::nullopt;
     for (const Value digit : open) {
@@ -148,7 +151,8 @@ class Solver {
   }
 
   /// For ±i ± k. Either could be summed over, and the shorter is less work.
-  [[nodiscard]] Solution along_diagonal(const Polynomial& index, Value i, Value k, Value target, Solution solution) const {
+  [[nodiscard]] Solution along_diagonal(const Polynomial& index, Value i, Value k, Value target,
+                                        Solution solution) const {
     const auto [n, m] = std::pair(graph_.extent_of(i), graph_.extent_of(k));
     const auto is_short = [&](Value extent) { return graph_.bounds(extent).high <= most_tried; };
     const Value takes_k = is_short(m) || is_short(n) ? b_.boolean(is_short(m)) : b_.at_most(m, n);
@@ -214,14 +218,14 @@ class Solver {
     return both_ways(inside, std::vector{with(beyond, b_.equal(no, target))});
   }
 
-  /// If a condition fails only for a few values at one end of a counter, lets the solution try each of those. Whatever a
-  /// stencil does beyond its edge then needs no solving.
+  /// If a condition fails only for a few values at one end of a counter, lets the solution try each of those. Whatever
+  /// a stencil does beyond its edge then needs no solving.
   bool try_edge(Value condition, Value counter, Solution& solution) const {
     const Node& node = graph_[condition];
     const bool compares = node.applies(Op::less) || node.applies(Op::less_equal);
     if (!compares || graph_.type_of(as_binary(node).left) != ScalarType::i64) return false;
-    const Polynomial margin = Polynomial::of(graph_, as_binary(node).right) - Polynomial::of(graph_, as_binary(node).left) -
-                              Polynomial(node.applies(Op::less) ? 1 : 0);
+    const Polynomial margin = Polynomial::of(graph_, as_binary(node).right) -
+                              Polynomial::of(graph_, as_binary(node).left) - Polynomial(node.applies(Op::less) ? 1 : 0);
     const Index slope = margin.coefficient({counter});
     const Polynomial rest = margin - Polynomial({counter}, slope);
     if ((slope != 1 && slope != -1) || varies(rest.build(graph_))) return false;
@@ -252,7 +256,9 @@ class Solver {
 Value summed_over(const Builder& b, Span counters, Value amount) {
   while (!counters.empty()) {
     std::size_t count = 1;
-    const auto is_free = [&](Value inner) { return !b.graph().depends_on(inner, counters[counters.size() - count - 1]); };
+    const auto is_free = [&](Value inner) {
+      return !b.graph().depends_on(inner, counters[counters.size() - count - 1]);
+    };
     while (count < counters.size() && std::ranges::all_of(counters.last(count), is_free)) ++count;
     amount = reduced(b, Op::add, {to_values(counters.last(count)), {amount}}).front();
     counters = counters.first(counters.size() - count);

@@ -33,7 +33,8 @@ Values parts_of(const std::vector<Leaving>& all) {
 class Stacker {
  public:
   /// `fresh` are the counters by which the results know the element.
-  Stacker(const Builder& b, const Values& counters, const Values& fresh) : b_(b), graph_(b.graph()), counters_(counters), copy_(b) {
+  Stacker(const Builder& b, const Values& counters, const Values& fresh)
+      : b_(b), graph_(b.graph()), counters_(counters), copy_(b) {
     for (std::size_t k = 0; k < counters.size(); ++k) copy_.replace(counters[k], fresh[k]);
   }
 
@@ -53,7 +54,8 @@ class Stacker {
       const Node& node = graph_[value];
       node.for_each_use(visit);
       for (const Region& region : node.regions) deeper.insert(region.parameters.begin(), region.parameters.end());
-      const bool is_work = node.type.rank > 0 || graph_.maker_of<ir::Fold, ir::Scan, ir::For, ir::While>(value) != nullptr;
+      const bool is_work =
+          node.type.rank > 0 || graph_.maker_of<ir::Fold, ir::Scan, ir::For, ir::While>(value) != nullptr;
       if (node.is<ir::Project>() && is_work && std::ranges::none_of(graph_.free_variables(value), is_deeper) &&
           std::ranges::none_of(node.extents(), varies) && counters_.size() + node.type.rank <= max_rank)
         results_[as_project(node).whole][to_values(node.extents())].push_back(value);
@@ -87,7 +89,8 @@ class Stacker {
     for (const auto& [extents, results] : results_.at(original)) {
       const Values own = b_.counters(copy_(extents));
       const Values elements = each(results, [&](Value result) {
-        const Value copy = graph_.project(whole, as_project(graph_[result]).result, b_.type_of(result), graph_.extents_of(own));
+        const Value copy =
+            graph_.project(whole, as_project(graph_[result]).result, b_.type_of(result), graph_.extents_of(own));
         return element_at(b_, copy, own);
       });
       const Values arrays = tabulated(b_, {joined(at, own), elements});
@@ -111,15 +114,18 @@ class Stacker {
 
 /// Whether all elements add to the same place.
 bool is_summed(const Graph& graph, const Term& term, const Values& counters) {
-  return term.counters.empty() && std::ranges::none_of(term.indices, [&](Value i) { return graph.depends_on(i, counters); });
+  return term.counters.empty() &&
+         std::ranges::none_of(term.indices, [&](Value i) { return graph.depends_on(i, counters); });
 }
 
 /// An update of a single element has a counter too, which needs no fold.
 Values sums_over(const Builder& b, const Values& counters, const Values& amounts) {
   const Value extent = b.graph().extent_of(counters.front());
-  if (counters.size() > 1 || b.graph().bounds(extent).high > 1) return reduced(b, Op::add, renewed(b, {counters, amounts}));
+  if (counters.size() > 1 || b.graph().bounds(extent).high > 1)
+    return reduced(b, Op::add, renewed(b, {counters, amounts}));
   const Value exists = b.less(b.index(0), extent);
-  return each(instantiate(b, amounts, {{counters.front(), b.index(0), exists}}), [&](Value x) { return b.zero_unless(exists, x); });
+  return each(instantiate(b, amounts, {{counters.front(), b.index(0), exists}}),
+              [&](Value x) { return b.zero_unless(exists, x); });
 }
 
 /// One fold adds up all the terms that stay in one place.
@@ -153,7 +159,8 @@ void share_work(const Builder& b, const Values& counters, const std::vector<Leav
 
 }  // namespace
 
-Cotangents leave(const Builder& b, const Values& counters, const Cotangents& inside, const std::map<Value, Value>& stored) {
+Cotangents leave(const Builder& b, const Values& counters, const Cotangents& inside,
+                 const std::map<Value, Value>& stored) {
   const Graph& graph = b.graph();
   std::vector<Leaving> all;
   for (const auto& [target, cotangent] : inside) {
@@ -191,7 +198,8 @@ Cotangents leave(const Builder& b, const Values& counters, const Cotangents& ins
   Cotangents outside;
   for (const auto& [target, term] : all) {
     const bool is_chosen = inside.at(target).is_chosen;
-    accumulate(b, outside[target], is_array(b, target) ? Cotangent{{}, {term}, is_chosen} : Cotangent{term.amount, {}, is_chosen});
+    accumulate(b, outside[target],
+               is_array(b, target) ? Cotangent{{}, {term}, is_chosen} : Cotangent{term.amount, {}, is_chosen});
   }
   return outside;
 }

@@ -20,9 +20,7 @@ struct Real {
   [[nodiscard]] Real number(double x) const { return {b, b->number(value, x)}; }
 
   /// Zero where `x` is.
-  [[nodiscard]] Real unless_zero(Real x) const {
-    return {b, b->zero_unless(x(Op::not_equal, number(0)).value, value)};
-  }
+  [[nodiscard]] Real unless_zero(Real x) const { return {b, b->zero_unless(x(Op::not_equal, number(0)).value, value)}; }
 
   friend Real operator-(Real x) { return x(Op::negate); }
   friend Real operator+(Real x, Real y) { return x(Op::add, y); }
@@ -133,7 +131,8 @@ bool drops_operand(const Graph& graph, const Node& node) {
   const auto is_guarded = [&, condition = condition](Value side, bool when) {
     if (!graph[side].is<ir::Read>()) return graph[side].is<ir::Constant>();
     const Value guard = as_read(graph[side]).guard;
-    return when ? guard == condition : graph[guard].applies(Op::logical_not) && as_unary(graph[guard]).operand == condition;
+    return when ? guard == condition
+                : graph[guard].applies(Op::logical_not) && as_unary(graph[guard]).operand == condition;
   };
   const bool is_seam = graph[condition].applies(Op::less) && graph[as_binary(graph[condition]).left].is<ir::Counter>();
   return yes != no && !(is_seam && is_guarded(yes, true) && is_guarded(no, false));

@@ -1,5 +1,5 @@
-// The derivatives of the scalar operations. Both modes use the one rule: forward mode multiplies an operand's tangent by
-// the operation's slope, and reverse mode multiplies the result's cotangent by it.
+// The derivatives of the scalar operations. Both modes use the one rule: forward mode multiplies an operand's tangent
+// by the operation's slope, and reverse mode multiplies the result's cotangent by it.
 //
 // In `select(x > 0, sqrt(x), 0)` at 0, the root's cotangent is zero and its slope is infinite. Their product must be
 // zero, and not NaN. So such products are *protected*: they are zero wherever the first factor is.

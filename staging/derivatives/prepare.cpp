@@ -130,7 +130,8 @@ void drop_overwritten(const Builder& b, Node& permute) {
   const auto [element, combine, defaults, position] = as_permute(permute);
   const Values extents = b.graph().extents_of(defaults.parameters);
   const Value number = b.flatten(element.parameters, as_collective(permute).extents);
-  const Region later = b.combine({&number, 1}, [&](const Values& x, const Values& y) { return Values{b.max(x[0], y[0])}; });
+  const Region later =
+      b.combine({&number, 1}, [&](const Values& x, const Values& y) { return Values{b.max(x[0], y[0])}; });
   const Region none = b.region(extents, [&](const Values& /*at*/) { return Values{b.index(-1)}; });
   const Value winners = b.permute(renewed(b, {element.parameters, {number, position}}), later, none);
   const Value winner = b.read(b.graph().project(winners, 0, ScalarType::i64, extents), b.unflatten(position, extents),
@@ -212,7 +213,8 @@ class Preparer {
     const Node& node = graph_[value];
     if (node.is<ir::For, ir::While>())
       return may_be_active(value) && (graph_.has_arrays(node.operands) || is_checkpointed(value));
-    if (!node.is<ir::Permute>() || node.as<ir::Permute>().distinct || !overwrites(as_permute(node).combine)) return false;
+    if (!node.is<ir::Permute>() || node.as<ir::Permute>().distinct || !overwrites(as_permute(node).combine))
+      return false;
     const auto may_repeat = [&](Value extent) { return graph_.bounds(extent).high > 1; };
     return may_be_active(value) && std::ranges::any_of(as_collective(node).extents, may_repeat);
   }
@@ -221,7 +223,8 @@ class Preparer {
     b_.move_to(node.location);
     if (node.is<ir::Check>() && !in_own_rule_.contains(original)) {
       const auto [site, holds, checked, details] = as_check(node);
-      const bool is_zero_anyway = graph_[checked].is<ir::Read>() && requires_part(graph_, as_read(graph_[checked]).guard, holds);
+      const bool is_zero_anyway =
+          graph_[checked].is<ir::Read>() && requires_part(graph_, as_read(graph_[checked]).guard, holds);
       return is_zero_anyway ? checked : b_.zero_unless(holds, checked);
     }
     if (node.applies(Op::select) && as_select(node).yes == as_select(node).no) return as_select(node).yes;

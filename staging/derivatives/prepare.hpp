@@ -3,7 +3,8 @@
 // - It has no checks. A failed one gives zero, without poison. So a fault on the side that a `select` does not take
 //   cannot leak into a derivative. The faults that do count are taken from the original: see `transforms.cpp`.
 // - The arrays in a loop's state keep their shapes. Those that would not are padded to the largest that they get.
-// - Where an update writes one place several times, only the last of them is left, so that it is known which one counts.
+// - Where an update writes one place several times, only the last of them is left, so that it is known which one
+// counts.
 // - A loop under `checkpoint` is a loop over blocks of steps.
 #pragma once
 

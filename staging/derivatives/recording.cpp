@@ -20,7 +20,8 @@ Node with_even_count(const Builder& b, const Node& loop) {
   const Value t = b.graph().counter(longest(b, own, element_counters(b, own)));
   const Value is_own = b.graph().extent_of(t) == own ? b.boolean(true) : b.less(t, own);
   const Values variables = each(state, [&](Value x) { return variable_like(b, x); });
-  Values next = instantiate(b, step.results, bound(step.parameters, loop.is<ir::For>() ? joined({t}, variables) : variables, is_own));
+  Values next = instantiate(b, step.results,
+                            bound(step.parameters, loop.is<ir::For>() ? joined({t}, variables) : variables, is_own));
   for (auto&& [after, before] : ranges::views::zip(next, variables)) {
     if (b.graph().known(is_own) == 1) break;
     after = tabulated(b, shape_of(b, before), [&, after = after, before = before](const Values& at) {
@@ -83,12 +84,14 @@ Recording::Update Recording::record_update(Value array) {
   const Graph& graph = b_.graph();
   const Node& update = *graph.maker_of<ir::Permute>(array);
   const Values extents = to_values(as_collective(update).extents);
-  const Values capacity = each(extents, [&](Value x) { return longest(b_, without_guards(b_, x), counters_of(loop_)); });
+  const Values capacity =
+      each(extents, [&](Value x) { return longest(b_, without_guards(b_, x), counters_of(loop_)); });
   const Value position = as_permute(update).position;
   const auto logged = [&](const Values& at) {
     const Value exists = is_within(b_, at, extents);
     const Value place = instantiate(b_, position, bound(counters_of(update), at, exists));
-    const Value is_written = update.as<ir::Permute>().distinct ? exists : b_.both(exists, b_.at_most(b_.index(0), place));
+    const Value is_written =
+        update.as<ir::Permute>().distinct ? exists : b_.both(exists, b_.at_most(b_.index(0), place));
     return Values{b_.read(updated_array(graph, array), b_.unflatten(place, shape_of(b_, array)), is_written), place};
   };
   const auto part = [&](std::size_t field) {
@@ -106,7 +109,8 @@ void Recording::record_products() {
   const ir::Placement placement(graph, step.results, std::not_fn(varies));
   for (const Value value : placement[ir::Placement::outermost].nodes) {
     const Node* const generate = graph.maker_of<ir::Generate>(value);
-    const Value element = generate != nullptr ? as_collective(*generate).element.results[as_project(graph[value]).result] : value;
+    const Value element =
+        generate != nullptr ? as_collective(*generate).element.results[as_project(graph[value]).result] : value;
     const bool is_product = graph.maker_of<ir::Contraction, ir::Fold>(element) != nullptr;
     if (is_product && graph[value].type.rank < max_rank && std::ranges::none_of(graph[value].extents(), is_uneven))
       taped_[value] = record(value);
@@ -117,7 +121,8 @@ void Recording::record_products() {
 std::size_t Recording::record(Value value) {
   const Values own = shape_of(b_, value);
   const Values extents = joined({room_for(b_, count())}, own);
-  if (extents.size() > max_rank) b_.reject("a loop's arrays need one more axis for their derivative, and have none to spare");
+  if (extents.size() > max_rank)
+    b_.reject("a loop's arrays need one more axis for their derivative, and have none to spare");
   const Value blank = tabulated(b_, extents, [&](const Values& /*at*/) { return b_.number(value, 0); });
   const Value tape = variable_like(b_, blank);
   taping_.operands.push_back(blank);
@@ -127,7 +132,9 @@ std::size_t Recording::record(Value value) {
   return step.results.size() - 1;
 }
 
-Value Recording::tape(std::size_t position) const { return result_like(b_, node_, position, as_loop(taping_).state[position]); }
+Value Recording::tape(std::size_t position) const {
+  return result_like(b_, node_, position, as_loop(taping_).state[position]);
+}
 
 Value Recording::slice(std::size_t position, Value t) const {
   const Value array = tape(position);
@@ -149,13 +156,15 @@ Value Recording::before(std::size_t k, Value t, Value after) {
     const auto element = [&, overwritten = overwritten, positions = positions](const Values& at) {
       Bindings bindings = bound(counters_of(update), at);
       append(bindings, at_this_step);
-      const Value place = positions ? b_.read(tape(*positions), joined({t}, at)) : instantiate(b_, as_permute(update).position, bindings);
+      const Value place = positions ? b_.read(tape(*positions), joined({t}, at))
+                                    : instantiate(b_, as_permute(update).position, bindings);
       return Values{b_.read(tape(overwritten), joined({t}, at)), place};
     };
     const Region elements = b_.region(instantiate(b_, as_collective(update).extents, at_this_step), element);
     const Region overwrite = b_.combine({&after, 1}, [](const Values& fresh, const Values& /*old*/) { return fresh; });
     const ir::Permute kind = {.distinct = update.as<ir::Permute>().distinct && !positions};
-    after = result_like(b_, b_.permute(elements, overwrite, b_.elements_of({shape_of(b_, after), {after}}), kind), 0, after);
+    after = result_like(b_, b_.permute(elements, overwrite, b_.elements_of({shape_of(b_, after), {after}}), kind), 0,
+                        after);
   }
   return after;
 }
@@ -163,7 +172,8 @@ Value Recording::before(std::size_t k, Value t, Value after) {
 Values Recording::replay(Value t, const Values& state) const {
   const Region& step = as_loop(loop_).step;
   Copy copy(b_);
-  for (const auto& [parameter, value, valid] : bound(step.parameters, joined({t}, state))) copy.replace(parameter, value);
+  for (const auto& [parameter, value, valid] : bound(step.parameters, joined({t}, state)))
+    copy.replace(parameter, value);
   const auto read_if_kept = [&](Value original, const Node& node) -> std::optional<Value> {
     if (restored_.contains(original)) return like(b_, restored_.at(original), b_.add(node));
     if (taped_.contains(original)) return like(b_, slice(taped_.at(original), t), b_.add(node));

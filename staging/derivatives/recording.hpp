@@ -1,6 +1,6 @@
-// Reverse mode goes through a loop's steps from the last to the first, and needs each step's state again. So the loop is
-// first given *tapes*: further arrays in its state, of which step t writes slice t. A tape that no derivative reads is
-// dropped by `prune`, so a linear loop stores nothing.
+// Reverse mode goes through a loop's steps from the last to the first, and needs each step's state again. So the loop
+// is first given *tapes*: further arrays in its state, of which step t writes slice t. A tape that no derivative reads
+// is dropped by `prune`, so a linear loop stores nothing.
 //
 // - A scalar, or an array that a step makes anew, goes on a tape whole.
 // - Of an array that a step only updates, just the overwritten elements do. Going back, they are written in again.

@@ -23,17 +23,20 @@ Values scanned_in_runs(const Builder& b, Value count, const ElementFunction& ele
                        const std::function<Values(const Values&, const Values&, Value valid)>& op) {
   return all_but_last(scanned(b, {count}, 0, element, [&](const Values& left, const Values& right) {
     const Values together = op(all_but_last(left), all_but_last(right), b.negation(right.back()));
-    return joined(b.select(right.back(), all_but_last(right), together), {b.apply(Op::bit_or, {left.back(), right.back()})});
+    return joined(b.select(right.back(), all_but_last(right), together),
+                  {b.apply(Op::bit_or, {left.back(), right.back()})});
   }));
 }
 
 }  // namespace
 
-Values combined(const Builder& b, const Region& combine, const Values& left, const Values& right, std::optional<Value> valid) {
+Values combined(const Builder& b, const Region& combine, const Values& left, const Values& right,
+                std::optional<Value> valid) {
   return instantiate(b, combine.results, bound(combine.parameters, joined(left, right), valid));
 }
 
-Values scanned(const Builder& b, const Values& extents, std::size_t axis, const ElementFunction& element, const Operator& op) {
+Values scanned(const Builder& b, const Values& extents, std::size_t axis, const ElementFunction& element,
+               const Operator& op) {
   const Region elements = b.region(extents, element);
   const Value node = b.scan({.axis = axis}, elements, {}, b.combine(elements.results, op));
   return b.project(node, elements.results, extents).fields;
@@ -78,9 +81,10 @@ Values restated_segments(const Builder& b, const Node& fold) {
     const Values own = at_position(b, parts.element, at[0]);
     return joined(b.select(is_head, combined(b, parts.combine, initial, own, is_head), own), {is_head});
   };
-  const PortValues runs = {{}, scanned_in_runs(b, parts.count, element, [&](const Values& x, const Values& y, Value valid) {
-    return combined(b, parts.combine, x, y, valid);
-  })};
+  const PortValues runs = {{},
+                           scanned_in_runs(b, parts.count, element, [&](const Values& x, const Values& y, Value valid) {
+                             return combined(b, parts.combine, x, y, valid);
+                           })};
   const Value starts = tabulated(b, parts.start).front();
   const auto last_of_run = [&](const Values& at) {
     const Value next = b.plus(at[0], b.index(1));
@@ -97,7 +101,8 @@ Values restated_permute(const Builder& b, const Node& permute) {
   const Value count = b.product(as_collective(permute).extents);
   const Values extents = b.graph().extents_of(parts.defaults.parameters);
   const PortValues defaults = {extents, tabulated(b, parts.defaults)};
-  const Region elements = b.region(Values{count}, [&](const Values& at) { return at_position(b, parts.element, at[0]); });
+  const Region elements =
+      b.region(Values{count}, [&](const Values& at) { return at_position(b, parts.element, at[0]); });
   const Values record = b.variables_like(elements.results);
   const PortValues sorted = b.project(b.sort(elements, {record, {ordered_bits(b, record.back())}}), record, {count});
 
@@ -117,9 +122,10 @@ Values restated_permute(const Builder& b, const Node& permute) {
     return joined(b.select(meets_default, first, all_but_last(own)), {is_head});
   };
   // A permute's operator takes the newer element first.
-  const PortValues runs = {{}, scanned_in_runs(b, count, element, [&](const Values& old, const Values& fresh, Value valid) {
-    return combined(b, parts.combine, fresh, old, valid);
-  })};
+  const PortValues runs = {{},
+                           scanned_in_runs(b, count, element, [&](const Values& old, const Values& fresh, Value valid) {
+                             return combined(b, parts.combine, fresh, old, valid);
+                           })};
   const Region last_of_runs = b.region(Values{count}, [&](const Values& at) {
     return joined(b.read(runs, at), {b.select(ends_run(at[0], 1), b.read(sorted.fields.back(), at), b.index(-1))});
   });

@@ -11,7 +11,8 @@ Values combined(const Builder& b, const Region& combine, const Values& left, con
                 std::optional<Value> valid = {});
 
 /// The inclusive scan along one axis of an array of these elements.
-Values scanned(const Builder& b, const Values& extents, std::size_t axis, const ElementFunction& element, const Operator& op);
+Values scanned(const Builder& b, const Values& extents, std::size_t axis, const ElementFunction& element,
+               const Operator& op);
 
 /// The results of a `Fold`: the total of a scan, or where no scan can be stored, the last state of a loop.
 Values restated_fold(const Builder& b, const Node& fold);

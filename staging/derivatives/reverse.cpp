@@ -159,9 +159,11 @@ void Reverse::visit(Value value) {
         own = {total(b_, value, {own->value, {term_of(b_, given.value().value)}}, {}), is_chosen};
       },
       [&](const ir::Generate&) { visit_generate(value, givens); }, [&](const ir::Fold&) { visit_fold(node, givens); },
-      [&](const ir::Scan&) { visit_scan(value, givens); }, [&](const ir::SegmentedFold&) { visit_segments(node, givens); },
+      [&](const ir::Scan&) { visit_scan(value, givens); },
+      [&](const ir::SegmentedFold&) { visit_segments(node, givens); },
       [&](const ir::Permute&) { visit_permute(node, givens); }, [&](const ir::Filter&) { visit_filter(node, givens); },
-      [&](const ir::Sort&) { visit_sort(node, givens); }, [&](const ir::Contraction&) { visit_contraction(node, givens); },
+      [&](const ir::Sort&) { visit_sort(node, givens); },
+      [&](const ir::Contraction&) { visit_contraction(node, givens); },
       [&](const ir::Cond&) { visit_branch(node, givens); },
       [&](ir::Loop) { recordings_.contains(value) ? visit_recorded(value, givens) : visit_by_jacobian(value, givens); },
       [&](const ir::Call&) { descend(inlined_call(b_, node), givens); },
@@ -187,8 +189,7 @@ void Reverse::visit_branch(const Node& node, const Givens& givens) {
     for (const auto& [result, given] : ranges::views::zip(no.results, givens))
       rows.fields.push_back(given ? fitted(b_, given->value, rows.extents) : zeros_like(b_, result));
     const PortValues pulled = fft::transposed_routine_of(b_, call->routine, rows, call->signal);
-    for (const auto& [row, cotangent] : ranges::views::zip(call->rows.fields, pulled.fields)) add(row, Given{cotangent});
-    return;
+    return descend(call->rows.fields, each(pulled.fields, [](Value x) { return std::optional(Given{x}); }));
   }
   if (graph_[condition].is<ir::Usable>()) return descend(no.results, givens);
   if (in_element_) return visit_branch_in_element(node, givens);
@@ -209,7 +210,9 @@ void Reverse::visit_branch(const Node& node, const Givens& givens) {
   }
   ir::sort_uniquely(targets);
   const auto totals = [&](Cotangents& side) {
-    return each(targets, [&](Value x) { return total(b_, x, side.try_emplace(x, Cotangent{start(x), {}}).first->second, steps_); });
+    return each(targets, [&](Value x) {
+      return total(b_, x, side.try_emplace(x, Cotangent{start(x), {}}).first->second, steps_);
+    });
   };
   const Values first = totals(sides[0]);
   const Value chosen = b_.cond(condition, first, totals(sides[1]));
@@ -232,13 +235,17 @@ void Reverse::visit_branch_in_element(const Node& node, const Givens& givens) {
         continue;
       }
       if (cotangent.whole) cotangent.terms.push_back(term_of(b_, *cotangent.whole));
-      for (Term& term : cotangent.terms) term.guard = b_.both(side == 0 ? condition : b_.negation(condition), term.guard);
+      for (Term& term : cotangent.terms)
+        term.guard = b_.both(side == 0 ? condition : b_.negation(condition), term.guard);
       add(target, {{}, std::move(cotangent.terms), true});
     }
   }
-  const auto side_of = [&](std::size_t side) { return each(scalars, [&](const auto& entry) { return entry.second.at(side); }); };
+  const auto side_of = [&](std::size_t side) {
+    return each(scalars, [&](const auto& entry) { return entry.second.at(side); });
+  };
   const Value chosen = b_.cond(condition, side_of(0), side_of(1));
-  for (std::size_t k = 0; const auto& entry : scalars) add(entry.first, Given{result_like(b_, chosen, k++, entry.first), true});
+  for (std::size_t k = 0; const auto& entry : scalars)
+    add(entry.first, Given{result_like(b_, chosen, k++, entry.first), true});
 }
 
 void Reverse::visit_hint(const Node& node, const Givens& givens) {
@@ -252,7 +259,8 @@ void Reverse::visit_hint(const Node& node, const Givens& givens) {
       return add(sources[1], Given{doubly_protected_product(b_, givens.front().value().value, sources[0]), true});
     case ir::Hint::Role::checkpoint: {
       const Values again = each(sources, [&](Value x) { return opaque_copy(b_, x); });
-      return descend(instantiate(b_, node.regions.front().results, bound(node.regions.front().parameters, again)), givens);
+      return descend(instantiate(b_, node.regions.front().results, bound(node.regions.front().parameters, again)),
+                     givens);
     }
     case ir::Hint::Role::custom: {
       Values arguments = to_values(sources);
@@ -261,8 +269,10 @@ void Reverse::visit_hint(const Node& node, const Givens& givens) {
         arguments.push_back(given ? given->value : zeros_like(b_, result));
         is_chosen = is_chosen || (given && given->is_chosen);
       }
-      const Values pulled = instantiate(b_, node.regions.front().results, bound(node.regions.front().parameters, arguments));
-      for (const auto& [source, cotangent] : ranges::views::zip(sources, pulled)) add(source, Given{cotangent, is_chosen});
+      const Values pulled =
+          instantiate(b_, node.regions.front().results, bound(node.regions.front().parameters, arguments));
+      for (const auto& [source, cotangent] : ranges::views::zip(sources, pulled))
+        add(source, Given{cotangent, is_chosen});
       return;
     }
     case ir::Hint::Role::constant:

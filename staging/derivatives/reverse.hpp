@@ -92,12 +92,15 @@ class Reverse {
   void visit_contraction(const Node& node, const Givens& givens);
 
   /// Whether each field that has a cotangent is combined by itself alone, with one of these operations.
-  static bool combines_by(const Graph& graph, const Region& combine, const Givens& givens, std::initializer_list<Op> ops);
+  static bool combines_by(const Graph& graph, const Region& combine, const Givens& givens,
+                          std::initializer_list<Op> ops);
 
   // ---- reverse_loops.cpp ----
 
   /// The active values from outside that a loop's step uses.
   [[nodiscard]] Values captured_by(const Node& loop) const;
+  /// Whether a sweep from these outputs would meet a choice.
+  [[nodiscard]] bool chooses_in(Span outputs) const;
   [[nodiscard]] bool suits_jacobian(Value loop) const;
   void record_loops(const Values& nodes, Values& outputs);
   void visit_by_jacobian(Value value, const Givens& givens);

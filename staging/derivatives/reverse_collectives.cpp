@@ -53,8 +53,9 @@ class AffineMaps {
 
   [[nodiscard]] Values element(const Values& offsets, const Entries& entries) const {
     return joined(offsets, each(positions_, [&](const auto& entry) {
-      return entries.contains(entry.first) ? entries.at(entry.first) : b_.number(offsets[entry.first.first], 0);
-    }));
+                    return entries.contains(entry.first) ? entries.at(entry.first)
+                                                         : b_.number(offsets[entry.first.first], 0);
+                  }));
   }
 
   /// `then` after `first`.
@@ -68,7 +69,8 @@ class AffineMaps {
     for (const auto& [outer, position] : positions_) {
       add_product(outer.first, then[position], first[outer.second]);
       for (const auto& [inner, earlier] : positions_) {
-        if (inner.first == outer.second) add_product(positions_.at({outer.first, inner.second}), then[position], first[earlier]);
+        if (inner.first == outer.second)
+          add_product(positions_.at({outer.first, inner.second}), then[position], first[earlier]);
       }
     }
     return result;
@@ -80,9 +82,10 @@ class AffineMaps {
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> positions_;
 };
 
-/// For the active fields: how each of an operator's results (the column) changes with each of its left element's (the row).
-AffineMaps::Entries slopes_by_left(Builder& b, const Region& combine, const std::vector<std::size_t>& active, Values left,
-                                   const Values& right, Value valid) {
+/// For the active fields: how each of an operator's results (the column) changes with each of its left element's (the
+/// row).
+AffineMaps::Entries slopes_by_left(Builder& b, const Region& combine, const std::vector<std::size_t>& active,
+                                   Values left, const Values& right, Value valid) {
   for (const std::size_t k : active) left[k] = input(b, left[k]);
   const Values results = combined(b, combine, left, right, valid);
   const Values moving = each(active, [&](std::size_t k) { return results[k]; });
@@ -101,7 +104,8 @@ AffineMaps::Entries slopes_by_left(Builder& b, const Region& combine, const std:
 
 }  // namespace
 
-bool Reverse::combines_by(const Graph& graph, const Region& combine, const Givens& givens, std::initializer_list<Op> ops) {
+bool Reverse::combines_by(const Graph& graph, const Region& combine, const Givens& givens,
+                          std::initializer_list<Op> ops) {
   for (std::size_t k = 0; k < givens.size(); ++k) {
     if (!givens[k]) continue;
     const std::size_t field = k % combine.results.size();
@@ -113,7 +117,8 @@ bool Reverse::combines_by(const Graph& graph, const Region& combine, const Given
   return true;
 }
 
-void Reverse::visit_elements(const Region& element, const Givens& givens, const std::function<Value(Value)>& cotangent_of,
+void Reverse::visit_elements(const Region& element, const Givens& givens,
+                             const std::function<Value(Value)>& cotangent_of,
                              std::vector<std::optional<Value>> stored) {
   Givens own = givens;
   for (std::optional<Given>& given : own) {
@@ -128,16 +133,19 @@ void Reverse::visit_generate(Value value, const Givens& givens) {
   std::vector<std::optional<Value>> stored;
   for (const Value result : element.results) {
     const Node& node = graph_[result];
-    const bool is_costly = graph_.maker_of<ir::Fold>(result) != nullptr || (node.is<ir::Apply>() && ir::describe(node.as<ir::Apply>().op).cost > 1);
+    const bool is_costly = graph_.maker_of<ir::Fold>(result) != nullptr ||
+                           (node.is<ir::Apply>() && ir::describe(node.as<ir::Apply>().op).cost > 1);
     const Value array = graph_.project(value, stored.size(), node.type.scalar, to_values(extents));
     stored.push_back(is_costly && graph_.depends_on(result, element.parameters) ? std::optional(array) : std::nullopt);
   }
-  visit_elements(element, givens, [&, &at = element.parameters](Value array) { return element_at(b_, array, at); }, stored);
+  visit_elements(
+      element, givens, [&, &at = element.parameters](Value array) { return element_at(b_, array, at); }, stored);
 }
 
 void Reverse::visit_fold(const Node& node, const Givens& givens) {
   const auto [extents, initial, element, combine] = as_fold(node);
-  if (!combines_by(graph_, combine, givens, {Op::add, Op::min, Op::max})) return descend(restated_fold(b_, node), givens);
+  if (!combines_by(graph_, combine, givens, {Op::add, Op::min, Op::max}))
+    return descend(restated_fold(b_, node), givens);
   Givens sums = givens;
   for (std::size_t k = 0; k < givens.size(); ++k) {
     if (!givens[k]) continue;
@@ -149,15 +157,16 @@ void Reverse::visit_fold(const Node& node, const Givens& givens) {
     sums[k].reset();
     const Value position = position_of_extreme(b_, node, k);
     const Value is_element = b_.at_most(b_.index(0), position);
-    const Value winner = instantiate(b_, element.results[k], bound(element.parameters, b_.unflatten(position, extents), is_element));
+    const Value winner =
+        instantiate(b_, element.results[k], bound(element.parameters, b_.unflatten(position, extents), is_element));
     descend({b_.select(is_element, winner, initial[k])}, {givens[k]});
   }
   visit_elements(element, sums, std::identity{});
 }
 
 // Write s(p) for the running fold after the element at step p, so that s(p) = combine(s(p - 1), x(p)). The cotangent of
-// s(p) is its own, plus that of s(p + 1) times the operator's slope there. A scan from the end finds all those. Each step
-// can then be swept by itself, as an element of a map.
+// s(p) is its own, plus that of s(p + 1) times the operator's slope there. A scan from the end finds all those. Each
+// step can then be swept by itself, as an element of a map.
 void Reverse::visit_scan(Value value, const Givens& givens) {
   const Node& node = graph_[value];
   const auto [axis, exclusive, backward] = node.as<ir::Scan>();
@@ -166,12 +175,15 @@ void Reverse::visit_scan(Value value, const Givens& givens) {
   const Values extents = to_values(parts.extents);
   const Value length = extents[axis];
   const Value last = b_.minus(length, b_.index(1));
-  const auto step_of = [&, axis = axis, backward = backward](const Values& at) { return backward ? b_.minus(last, at[axis]) : at[axis]; };
+  const auto step_of = [&, axis = axis, backward = backward](const Values& at) {
+    return backward ? b_.minus(last, at[axis]) : at[axis];
+  };
   const auto at_step = [&, axis = axis, backward = backward](const Values& at, Value step) {
     return with_index(at, axis, backward ? b_.minus(last, step) : step);
   };
   const auto given_at = [&](std::size_t k, const Values& at, std::optional<Value> guard) {
-    return givens[k] ? element_at(b_, givens[k].value().value, at, guard) : b_.number(parts.combine.results[k % count], 0);
+    return givens[k] ? element_at(b_, givens[k].value().value, at, guard)
+                     : b_.number(parts.combine.results[k % count], 0);
   };
 
   const bool only_adds = combines_by(graph_, parts.combine, givens, {Op::add});
@@ -198,7 +210,8 @@ void Reverse::visit_scan(Value value, const Givens& givens) {
     });
     if (only_adds) return own;
     const Values earlier = before(at, next, has_next);
-    const auto slopes = slopes_by_left(b_, parts.combine, active, earlier, b_.read(elements, at_step(at, next), has_next), has_next);
+    const auto slopes =
+        slopes_by_left(b_, parts.combine, active, earlier, b_.read(elements, at_step(at, next), has_next), has_next);
     return maps.emplace(b_, active.size(), slopes).element(own, slopes);
   };
   const Values totals = scanned(b_, extents, axis, step_back, [&](const Values& x, const Values& y) {
@@ -243,7 +256,8 @@ void Reverse::visit_permute(const Node& node, const Givens& givens) {
   const auto parts = as_permute(node);
   const ir::Permute kind = node.as<ir::Permute>();
   const bool replaces = overwrites(parts.combine);
-  if (!replaces && !combines_by(graph_, parts.combine, givens, {Op::add})) return descend(restated_permute(b_, node), givens);
+  if (!replaces && !combines_by(graph_, parts.combine, givens, {Op::add}))
+    return descend(restated_permute(b_, node), givens);
 
   const Values extents = graph_.extents_of(parts.defaults.parameters);
   const Values place = b_.unflatten(parts.position, extents);
@@ -256,8 +270,10 @@ void Reverse::visit_permute(const Node& node, const Givens& givens) {
     of_elements[k] = {cotangent.fields.front(), givens[k].value().is_chosen || !kind.distinct};
     if (!replaces) continue;
     // What was overwritten had no effect.
-    const Region zeros = renewed(b_, {parts.element.parameters, {b_.number(cotangent.fields.front(), 0), parts.position}});
-    const Region overwrite = b_.combine(cotangent.fields, [](const Values& fresh, const Values& /*old*/) { return fresh; });
+    const Region zeros =
+        renewed(b_, {parts.element.parameters, {b_.number(cotangent.fields.front(), 0), parts.position}});
+    const Region overwrite =
+        b_.combine(cotangent.fields, [](const Values& fresh, const Values& /*old*/) { return fresh; });
     const Value cleared = b_.permute(zeros, overwrite, b_.elements_of(cotangent), kind);
     of_defaults[k] = {result_like(b_, cleared, 0, cotangent.fields.front()), true};
   }
@@ -266,7 +282,8 @@ void Reverse::visit_permute(const Node& node, const Givens& givens) {
       if (given) add(array, *given);
     }
   } else {
-    visit_elements(parts.defaults, of_defaults, [&](Value array) { return element_at(b_, array, parts.defaults.parameters); });
+    visit_elements(parts.defaults, of_defaults,
+                   [&](Value array) { return element_at(b_, array, parts.defaults.parameters); });
   }
   visit_elements(parts.element, of_elements, [&](Value array) { return b_.read(array, place, is_kept); });
 }
@@ -307,14 +324,18 @@ void Reverse::visit_contraction(const Node& node, const Givens& givens) {
   const auto parts = as_contraction(node);
   const Values counters = b_.counters(parts.extents);
   const Values outer = to_values(Span(counters).first(kind.rank));
-  const auto along = [&](const std::vector<std::size_t>& axes) { return each(axes, [&](std::size_t k) { return counters[k]; }); };
+  const auto along = [&](const std::vector<std::size_t>& axes) {
+    return each(axes, [&](std::size_t k) { return counters[k]; });
+  };
   // In a complex product the real part has the terms ac and -bd, and the imaginary part ad and bc.
   const auto pull = [&](Span own, const Values& own_at, Span other, const Values& other_at) {
     for (std::size_t x = 0; x < own.size(); ++x) {
       for (std::size_t y = 0; y < other.size(); ++y) {
         if (!givens[x ^ y] || !active_(own[x])) continue;
         auto [cotangent, is_chosen] = givens[x ^ y].value();
-        const auto negated = [&, array = cotangent](const Values& at) { return b_.apply(Op::negate, {element_at(b_, array, at)}); };
+        const auto negated = [&, array = cotangent](const Values& at) {
+          return b_.apply(Op::negate, {element_at(b_, array, at)});
+        };
         if (x + y == 2) cotangent = tabulated(b_, shape_of(b_, cotangent), negated);
         const Value first = element_at(b_, fitted(b_, cotangent, graph_.extents_of(outer)), outer);
         const Value second = b_.read(other[y], other_at);

@@ -3,8 +3,9 @@
 // In general it is recorded (see recording.hpp), and a second loop goes through its steps backwards. That one's state
 // is the cotangent of the first one's, and the sums so far for the values from outside that the step uses.
 //
-// A loop over a few scalars, such as one path of a Monte Carlo sum, needs no tape. It carries the derivatives of its state
-// by each of those scalars along with it, in registers, and the cotangents are multiplied by that Jacobian at the end.
+// A loop over a few scalars, such as one path of a Monte Carlo sum, needs no tape. It carries the derivatives of its
+// state by each of those scalars along with it, in registers, and the cotangents are multiplied by that Jacobian at the
+// end.
 #include <algorithm>
 #include <range/v3/view/zip.hpp>
 
@@ -22,13 +23,17 @@ constexpr std::size_t largest_jacobian = 64;
 
 /// In an element function, each element would need sums of its own that are as large as the array which they all share.
 /// So a term that touches only a part of such an array is left for after the loop, with its amounts on a tape.
-bool is_left_for_later(const Builder& b, const Term& term, Value array, const TracedLoop& back, const Values& elements) {
+bool is_left_for_later(const Builder& b, const Term& term, Value array, const TracedLoop& back,
+                       const Values& elements) {
   const Graph& graph = b.graph();
   const auto is_uneven = [&](Value extent) { return !element_counters(b, extent).empty(); };
   const bool is_ragged = std::ranges::any_of(shape_of(b, array), is_uneven);
   const bool is_shared = std::ranges::any_of(elements, [&](Value i) { return !graph.depends_on(array, i); });
-  const bool is_part = std::ranges::any_of(term.indices, [&](Value i) { return graph.depends_on(i, joined(elements, {*back.counter})); });
-  const auto varies = [&](Value extent) { return is_uneven(extent) || graph.depends_on(extent, joined(back.state, {*back.counter})); };
+  const bool is_part = std::ranges::any_of(
+      term.indices, [&](Value i) { return graph.depends_on(i, joined(elements, {*back.counter})); });
+  const auto varies = [&](Value extent) {
+    return is_uneven(extent) || graph.depends_on(extent, joined(back.state, {*back.counter}));
+  };
   const auto needs_state = [&](Value x) { return graph.depends_on(x, back.state); };
   return (is_ragged || (is_shared && is_part)) && term.counters.size() < max_rank &&
          std::ranges::none_of(graph.extents_of(term.counters), varies) &&
@@ -49,13 +54,25 @@ Values Reverse::captured_by(const Node& loop) const {
   return captured;
 }
 
+bool Reverse::chooses_in(Span outputs) const {
+  bool chooses = false;
+  ir::walk(outputs, [&](Value value, const auto& visit) {
+    if (!active_(value) || waiting_.contains(value)) return;
+    chooses = chooses || drops_operand(graph_, graph_[value]) || graph_[value].is<ir::Cond, ir::Filter>();
+    graph_[value].for_each_use(visit);
+  });
+  return chooses;
+}
+
 bool Reverse::suits_jacobian(Value loop) const {
   const Node& node = graph_[loop];
   const Values captured = captured_by(node);
-  const auto count_active = [&](Span values) { return static_cast<std::size_t>(std::ranges::count_if(values, std::cref(active_))); };
-  return !graph_.has_arrays(joined(captured, node.operands)) &&
-         std::ranges::none_of(captured, [&](Value x) { return has_several_results(graph_[x]); }) &&
-         (captured.size() + count_active(as_loop(node).initial)) * count_active(as_loop(node).state) <= largest_jacobian;
+  const auto count_active = [&](Span values) {
+    return static_cast<std::size_t>(std::ranges::count_if(values, std::cref(active_)));
+  };
+  return !graph_.has_arrays(joined(captured, node.operands)) && std::ranges::none_of(captured, [&](Value x) {
+    return has_several_results(graph_[x]);
+  }) && (captured.size() + count_active(as_loop(node).initial)) * count_active(as_loop(node).state) <= largest_jacobian;
 }
 
 /// Makes the outputs use recorded loops, so that each runs forwards just once.
@@ -88,6 +105,7 @@ void Reverse::visit_by_jacobian(Value value, const Givens& givens) {
   std::ranges::copy_if(initial, std::back_inserter(sources), std::cref(active_));
   ir::sort_uniquely(sources);
 
+  const bool has_choice = chooses_in(step.results);
   Node widened = graph_[value];
   for (const Value source : sources) {
     Forward forward(b_);
@@ -96,17 +114,25 @@ void Reverse::visit_by_jacobian(Value value, const Givens& givens) {
       forward.seed(state[k], widened.regions.front().parameters.emplace_back(variable_like(b_, state[k])));
       widened.operands.push_back(b_.number(state[k], initial[k] == source ? 1 : 0));
     }
-    append(widened.regions.front().results, forward.tangents(each(moving, [&, &step = step](std::size_t k) { return step.results[k]; })));
+    append(widened.regions.front().results,
+           forward.tangents(each(moving, [&, &step = step](std::size_t k) { return step.results[k]; })));
   }
   const Value jacobian = add_renewed(b_, std::move(widened));
+  // A source that only a branch of the step uses has no place in the sweep around the loop, so they get one of their
+  // own.
+  Values outputs;
+  Givens products;
   for (std::size_t next = state.size(); const Value source : sources) {
     for (const std::size_t k : moving) {
       const Value slope = result_like(b_, jacobian, next++, state[k]);
       if (!givens[k]) continue;
       const auto [cotangent, is_chosen] = givens[k].value();
-      add(source, Given{b_.cast(b_.type_of(source), protected_product(b_, cotangent, slope)), is_chosen});
+      outputs.push_back(source);
+      products.emplace_back(
+          Given{b_.cast(b_.type_of(source), protected_product(b_, cotangent, slope)), is_chosen || has_choice});
     }
   }
+  descend(outputs, products);
 }
 
 void Reverse::visit_recorded(Value value, const Givens& givens) {
@@ -129,18 +155,14 @@ void Reverse::visit_recorded(Value value, const Givens& givens) {
     if (recording.is_undone(k)) back.next[undone] = before;
     state.push_back(ir::is_floating(b_.type_of(before)) ? leaf(before, active_.of_field(value, k)) : before);
     if (active_.of_field(value, k))
-      positions[k] = carry(givens[k] ? fitted(b_, givens[k].value().value, shape_of(b_, last[k])) : zeros_like(b_, last[k]));
+      positions[k] =
+          carry(givens[k] ? fitted(b_, givens[k].value().value, shape_of(b_, last[k])) : zeros_like(b_, last[k]));
   }
   Values next = recording.replay(t, state);
   active_.analyse(next);
   // A choice in any step makes zeros in the cotangents of all earlier ones.
-  bool is_chosen = std::ranges::any_of(givens, [](const auto& given) { return given && given->is_chosen; });
-  ir::walk(next, [&](Value x, const auto& visit) {
-    if (!active_(x) || waiting_.contains(x)) return;
-    const Node& node = graph_[x];
-    is_chosen = is_chosen || drops_operand(graph_, node) || node.is<ir::Cond, ir::Filter>();
-    node.for_each_use(visit);
-  });
+  bool is_chosen =
+      chooses_in(next) || std::ranges::any_of(givens, [](const auto& given) { return given && given->is_chosen; });
   Givens carried(last.size());
   for (const auto& [k, position] : positions) carried[k] = {back.state[position], is_chosen};
 
@@ -183,11 +205,13 @@ void Reverse::visit_recorded(Value value, const Givens& givens) {
   const Value loop = b_.for_loop(r, back.initial, back.state, back.next);
   const auto result = [&](std::size_t position) { return result_like(b_, loop, position, back.state[position]); };
   for (const auto& [target, position] : summed) add(target, Given{result(position), found.at(target).is_chosen});
-  for (const auto& [k, position] : positions) add(as_loop(graph_[value]).initial[k], Given{result(position), is_chosen});
+  for (const auto& [k, position] : positions)
+    add(as_loop(graph_[value]).initial[k], Given{result(position), is_chosen});
   for (const auto& [target, term, tape] : later) {
     const Value step = graph_.counter(recording.count());
     const Values counters = joined({step}, term.counters);
-    const Term whole = {counters, instantiate(b_, term.guard, {{r, step}}), instantiate(b_, term.indices, {{r, step}}), b_.read(result(tape), counters)};
+    const Term whole = {counters, instantiate(b_, term.guard, {{r, step}}), instantiate(b_, term.indices, {{r, step}}),
+                        b_.read(result(tape), counters)};
     add(target, {{}, {whole}, found.at(target).is_chosen});
   }
 }

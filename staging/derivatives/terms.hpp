@@ -53,14 +53,15 @@ Gather searched(const Builder& b, const Term& term);
 
 // ---- totals.cpp ----
 
-/// The cotangent of `value`, as one scalar or array. `steps` are the variables of the loops around it: in a loop, a term
-/// that touches only a part of `whole` updates it in place.
+/// The cotangent of `value`, as one scalar or array. `steps` are the variables of the loops around it: in a loop, a
+/// term that touches only a part of `whole` updates it in place.
 Value total(const Builder& b, Value value, const Cotangent& cotangent, Span steps);
 
 // ---- leaving.cpp ----
 
 /// The same cotangents, summed over these counters, as they are seen from outside the element function.
 /// `stored` maps values inside it to the arrays that already hold them for all those counters.
-Cotangents leave(const Builder& b, const Values& counters, const Cotangents& inside, const std::map<Value, Value>& stored);
+Cotangents leave(const Builder& b, const Values& counters, const Cotangents& inside,
+                 const std::map<Value, Value>& stored);
 
 }  // namespace kiln::trace::derivatives

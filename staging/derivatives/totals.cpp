@@ -40,15 +40,16 @@ std::optional<Value> as_contraction(const Builder& b, const Term& term) {
   if (graph.known(term.guard) != 1 || (!is_protected && !graph[term.amount].applies(Op::multiply))) return std::nullopt;
   const Span factors = is_protected ? as_hint(*hint).sources : Span(graph[term.amount].operands);
   const auto are_counters = [&](Span indices) {
-    return std::ranges::all_of(indices, [&](Value i) { return holds(term.counters, i) && std::ranges::count(indices, i) == 1; });
+    return std::ranges::all_of(indices,
+                               [&](Value i) { return holds(term.counters, i) && std::ranges::count(indices, i) == 1; });
   };
   const auto is_plain_read = [&](Value x) {
     return graph[x].is<ir::Read>() && graph.known(as_read(graph[x]).guard) == 1 &&
            are_counters(as_read(graph[x]).indices) && !graph.depends_on(as_read(graph[x]).array, term.counters);
   };
   const auto is_ragged = [&](Value counter) { return graph.depends_on(graph.extent_of(counter), term.counters); };
-  if (!std::ranges::all_of(factors, is_plain_read) || !are_counters(term.indices) || term.counters.size() == term.indices.size() ||
-      std::ranges::any_of(term.counters, is_ragged))
+  if (!std::ranges::all_of(factors, is_plain_read) || !are_counters(term.indices) ||
+      term.counters.size() == term.indices.size() || std::ranges::any_of(term.counters, is_ragged))
     return std::nullopt;
 
   const Node& left = graph[factors[0]];
@@ -67,11 +68,13 @@ std::optional<Value> as_contraction(const Builder& b, const Term& term) {
   }
   if (!has_rows || !has_columns) return std::nullopt;
   const auto axes_of = [&](const Node& read) {
-    return each(as_read(read).indices, [&](Value i) { return static_cast<std::size_t>(std::ranges::find(order, i) - order.begin()); });
+    return each(as_read(read).indices,
+                [&](Value i) { return static_cast<std::size_t>(std::ranges::find(order, i) - order.begin()); });
   };
   const ir::Contraction kind = {term.indices.size(), order.size() - term.indices.size(), axes_of(left), axes_of(right)};
   const Value second = is_protected ? without_unused_faults(b, right, left) : as_read(right).array;
-  return b.contract(Builder::contraction(kind, graph.extents_of(order), {as_read(left).array}, {second})).fields.front();
+  return b.contract(Builder::contraction(kind, graph.extents_of(order), {as_read(left).array}, {second}))
+      .fields.front();
 }
 
 /// Whether a term in a loop touches far less than the whole array: a row, an element, or a window that moves.
@@ -103,7 +106,8 @@ std::optional<Value> updated(const Builder& b, Value array, const Term& term) {
     std::erase_if(own, [&](Value counter) { return !graph.depends_on(index, counter); });
     if (own.empty()) continue;
     const auto stride = simplify::Polynomial::of(graph, index).stride(graph, own.front());
-    if (own.size() > 1 || holds(moving, own.front()) || !stride || stride->as_constant().value_or(0) == 0) return std::nullopt;
+    if (own.size() > 1 || holds(moving, own.front()) || !stride || stride->as_constant().value_or(0) == 0)
+      return std::nullopt;
     moving.push_back(own.front());
   }
   Values extents = moving.empty() ? Values{b.index(1)} : graph.extents_of(moving);
@@ -134,8 +138,10 @@ Value scattered(const Builder& b, Value array, const Term& term) {
     bindings.push_back({counter, i, graph.extent_of(i) != extent ? std::optional(exists) : std::nullopt});
   }
   if (counters.empty()) counters = b.counters(Values{b.index(1)});
-  const Values parts = instantiate(b, Values{term.amount, term.guard, b.flatten(term.indices, shape_of(b, array))}, bindings);
-  return added_by_permute(b, array, {counters, {parts[0], b.select(b.both(exists, parts[1]), parts[2], b.index(-1))}}, {});
+  const Values parts =
+      instantiate(b, Values{term.amount, term.guard, b.flatten(term.indices, shape_of(b, array))}, bindings);
+  return added_by_permute(b, array, {counters, {parts[0], b.select(b.both(exists, parts[1]), parts[2], b.index(-1))}},
+                          {});
 }
 
 /// Makes one of the terms that differ only in their amounts.
@@ -173,7 +179,8 @@ void accumulate(const Builder& b, Cotangent& sum, Cotangent more) {
 Value total(const Builder& b, Value value, const Cotangent& cotangent, Span steps) {
   const Values extents = shape_of(b, value);
   // An array whose shape differs between the elements of an element function cannot be stored.
-  const bool can_scatter = std::ranges::all_of(extents, [&](Value extent) { return element_counters(b, extent).empty(); });
+  const bool can_scatter =
+      std::ranges::all_of(extents, [&](Value extent) { return element_counters(b, extent).empty(); });
   std::vector<Term> terms;
   for (const Term& term : cotangent.terms) {
     const std::optional<Value> product = as_contraction(b, term);
@@ -198,7 +205,8 @@ Value total(const Builder& b, Value value, const Cotangent& cotangent, Span step
     for (const Gather& gather : gathers) sum = sum ? b.plus(*sum, gather(at)) : gather(at);
     return sum.value_or(b.zero(b.type_of(value)));
   };
-  Value result = gathers.empty() && cotangent.whole ? fitted(b, *cotangent.whole, extents) : tabulated(b, extents, element);
+  Value result =
+      gathers.empty() && cotangent.whole ? fitted(b, *cotangent.whole, extents) : tabulated(b, extents, element);
   for (const Term& term : in_place) {
     const std::optional<Value> plainly = updated(b, result, term);
     result = plainly ? *plainly : scattered(b, result, term);

@@ -23,7 +23,8 @@ namespace {
 Values floating_fields(const Builder& b, const Ports& ports) {
   Values fields;
   for (const PortValues& port : ports)
-    std::ranges::copy_if(port.fields, std::back_inserter(fields), [&](Value x) { return ir::is_floating(b.type_of(x)); });
+    std::ranges::copy_if(port.fields, std::back_inserter(fields),
+                         [&](Value x) { return ir::is_floating(b.type_of(x)); });
   return fields;
 }
 
@@ -98,11 +99,14 @@ class Traced {
       sound = sound ? both_sound(b_, *sound, own) : own;
     }
     if (!sound) return values;
-    return each(values, [&](Value x) { return tied(x, shape_of(b_, x), [&](const Values& /*at*/) { return *sound; }); });
+    return each(values,
+                [&](Value x) { return tied(x, shape_of(b_, x), [&](const Values& /*at*/) { return *sound; }); });
   }
 
   /// The result, as the outputs compute it. That shares their loops with the derivative.
-  [[nodiscard]] Staged result() const { return b_.wrap(with_floating(b_, results, tied_to_outputs(outputs), std::identity{})); }
+  [[nodiscard]] Staged result() const {
+    return b_.wrap(with_floating(b_, results, tied_to_outputs(outputs), std::identity{}));
+  }
 
   std::vector<Ports> parameters;  ///< Those that are varied.
   Ports results;
@@ -167,9 +171,11 @@ Staged vjp(std::string_view name, Body f, const List& arguments, const std::vect
   const Scope scope = b.scope();
   Traced traced(b, f, arguments, varied);
   b.move_to(scope.location);
-  const Values seeds = cotangent ? with_shapes_of(b, traced.results, b.open_all(*cotangent), "the result has shape {}, but its cotangent has {}")
+  const Values seeds = cotangent ? with_shapes_of(b, traced.results, b.open_all(*cotangent),
+                                                  "the result has shape {}, but its cotangent has {}")
                                  : Values{b.number(traced.outputs.front(), 1)};
-  const Values pulled = traced.tied_to_all(within(b, scope, [&] { return pull_back(b, traced.inputs, traced.outputs, seeds); }));
+  const Values pulled =
+      traced.tied_to_all(within(b, scope, [&] { return pull_back(b, traced.inputs, traced.outputs, seeds); }));
   Ports parameters;
   for (const Ports& ports : traced.parameters) append(parameters, ports);
   return join_ports({traced.result(), as_derivative(b, parameters, pulled)}, where);
@@ -178,7 +184,8 @@ Staged vjp(std::string_view name, Body f, const List& arguments, const std::vect
 Staged jvp(Body f, const List& arguments, const List& tangents, Location where) {
   Builder b("jvp", where);
   const Scope scope = b.scope();
-  const Values seeds = with_shapes_of(b, opened(b, arguments), opened(b, tangents), "an argument has shape {}, but its tangent has {}");
+  const Values seeds =
+      with_shapes_of(b, opened(b, arguments), opened(b, tangents), "an argument has shape {}, but its tangent has {}");
   const Traced traced(b, f, arguments, std::vector(arguments.size(), true));
   const Values pushed = within(b, scope, [&] { return push_forward(b, traced, seeds); });
   return join_ports({b.wrap(traced.results), as_derivative(b, traced.results, traced.tied_to_outputs(pushed))}, where);
@@ -196,19 +203,27 @@ Staged jacobian(std::string_view name, Body f, const List& arguments, Location w
   const Value y = traced.outputs.front();
   const Values extents = {b.product(shape_of(b, y)), shape_of(b, x).front()};
   const auto unit = [&](Value like, Value k) {
-    return tabulated(b, shape_of(b, like), [&](const Values& at) { return b.cast(b.type_of(like), b.equal(b.flatten(at, shape_of(b, like)), k)); });
+    return tabulated(b, shape_of(b, like), [&](const Values& at) {
+      return b.cast(b.type_of(like), b.equal(b.flatten(at, shape_of(b, like)), k));
+    });
   };
   const auto matrix = [&](Value rows, Value columns, const std::function<Value(Value)>& row) {
-    return within(b, scope, [&] {
-      return Values{tabulated(b, {rows, columns}, [&](const Values& at) { return b.cast(b.type_of(y), element_at(b, row(at[0]), {at[1]})); })};
-    }).front();
+    return within(b, scope,
+                  [&] {
+                    return Values{tabulated(b, {rows, columns}, [&](const Values& at) {
+                      return b.cast(b.type_of(y), element_at(b, row(at[0]), {at[1]}));
+                    })};
+                  })
+        .front();
   };
   const auto by_rows = [&] {
     Values outputs = traced.outputs;
-    return matrix(extents[0], extents[1], [&](Value i) { return pull_back(b, traced.inputs, outputs, {unit(y, i)}, true).front(); });
+    return matrix(extents[0], extents[1],
+                  [&](Value i) { return pull_back(b, traced.inputs, outputs, {unit(y, i)}, true).front(); });
   };
   const auto by_columns = [&] {
-    const Value columns = matrix(extents[1], extents[0], [&](Value j) { return push_forward(b, traced, {unit(x, j)}).front(); });
+    const Value columns =
+        matrix(extents[1], extents[0], [&](Value j) { return push_forward(b, traced, {unit(x, j)}).front(); });
     return tabulated(b, extents, [&](const Values& at) { return b.read(columns, Values{at[1], at[0]}); });
   };
   Value result = is_array(b, y) ? by_columns() : by_rows();
@@ -260,7 +275,8 @@ Staged checkpoint(Body f, const List& arguments, Location where) {
   const auto changed = users_of(b.graph(), again.results, names, [](Value /*value*/) { return false; });
   Copy copy(b);
   for (const auto& [name, variable] : ranges::views::zip(names, again.parameters)) copy.replace(name, variable);
-  copy.run(again.results, [&](Value value) { return changed.contains(value); }, [](Value, Node&) { return std::nullopt; });
+  copy.run(
+      again.results, [&](Value value) { return changed.contains(value); }, [](Value, Node&) { return std::nullopt; });
   again.results = copy(again.results);
   return hinted_call(b, ir::Hint::Role::checkpoint, results, sources, std::move(again));
 }

@@ -7,7 +7,8 @@
 namespace kiln::trace::fft {
 
 /// What the routine gives for `rows`. `signal` has the extents of the signal, which is one of the two.
-PortValues routine_of(const Builder& b, const ir::FourierRoutine& routine, const PortValues& rows, const Values& signal);
+PortValues routine_of(const Builder& b, const ir::FourierRoutine& routine, const PortValues& rows,
+                      const Values& signal);
 
 /// The same for the routine's transpose, as a linear map of real numbers. `rows` has the shape of the routine's result.
 PortValues transposed_routine_of(const Builder& b, ir::FourierRoutine routine, const PortValues& rows,

@@ -86,8 +86,7 @@ class Binder : public simplify::Rewriter {
     for (std::size_t k = 1; k < fixed.size(); ++k) {
       const Value variable = step.parameters[k];
       const Value next = step.results[k - skipped];
-      if (extents.contains(variable) || next == variable || tracks_extreme(variable, next))
-        fixed[k] = (*operands)[k];
+      if (extents.contains(variable) || next == variable || tracks_extreme(variable, next)) fixed[k] = (*operands)[k];
     }
 
     Scope body = scope;

@@ -1,4 +1,5 @@
 staging_sources += files(
+  'accumulate_in_float.cpp',
   'batch.cpp',
   'batch_contractions.cpp',
   'bind_sizes.cpp',
@@ -24,4 +25,5 @@ staging_sources += files(
   'sink_loops.cpp',
   'storage.cpp',
   'views.cpp',
+  'widen_halves.cpp',
 )

@@ -298,23 +298,29 @@ BOOST_AUTO_TEST_CASE(the_greeks_of_one_fixing_are_those_of_black_and_scholes) {
     for (std::size_t k = 0; k < expected.size(); ++k)
       BOOST_TEST(std::abs((found.at(k) / expected.at(k)) - 1) < (k == 2 ? 0.1 : 0.04), greeks::names.at(k));
   });
-  const auto averaged = [](Code<greeks::Contract> contract) { return greeks::price(contract, 12, 50, kiln::random::key(2)); };
+  const auto averaged = [](Code<greeks::Contract> contract) {
+    return greeks::price(contract, 12, 50, kiln::random::key(2));
+  };
   BOOST_TEST(kiln::testing::matches_finite_differences(averaged, at));
 }
 
 BOOST_AUTO_TEST_CASE(the_classifier_learns_two_spirals) {
   const auto [points, labels] = kiln::evaluate(classifier::spirals, Index{64}, Index{2});
   for_each(all_targets, [&](const Options& options) {
-    const auto losses = classifier::train(points, labels, {.classes = 2, .hidden = 12, .steps = 80, .batch = 32, .rate = 0.1}, options).losses;
+    const auto losses =
+        classifier::train(points, labels, {.classes = 2, .hidden = 12, .steps = 80, .batch = 32, .rate = 0.1}, options)
+            .losses;
     BOOST_TEST(losses.front() > 0.6);
     BOOST_TEST(losses.back() < 0.25);
   });
 }
 
 BOOST_AUTO_TEST_CASE(the_heat_source_is_found_from_its_blurred_end) {
-  const auto truth = tabulate(16, 16, [](int i, int j) { return std::abs(i - 6) < 3 && std::abs(j - 9) < 2 ? 1.F : 0.F; });
+  const auto truth =
+      tabulate(16, 16, [](int i, int j) { return std::abs(i - 6) < 3 && std::abs(j - 9) < 2 ? 1.F : 0.F; });
   const auto distance = [&](const Matrix<float>& guess) {
-    return std::transform_reduce(guess.begin(), guess.end(), truth.begin(), 0.F, std::plus{}, [](float x, float y) { return std::abs(x - y); });
+    return std::transform_reduce(guess.begin(), guess.end(), truth.begin(), 0.F, std::plus{},
+                                 [](float x, float y) { return std::abs(x - y); });
   };
   const Matrix<float> observed = kiln::evaluate(heat_source::diffuse, truth, Index{4});
   for_each(all_targets, [&](const Options& options) {

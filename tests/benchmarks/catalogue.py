@@ -208,7 +208,9 @@ def derivatives(scale: Scale) -> Iterator[Case]:
     d = scale.side(16)
     yield case("kmeans", (10000, 100, 16), doubles(scale.side(100), d), doubles(scale.batch(10000), d))
     rows, (given, hidden, made) = scale.batch(256), map(scale.side, (784, 256, 10))
-    layers = [singles(*shape, low=-0.125, width=0.25) for shape in ((given, hidden), (hidden,), (hidden, made), (made,))]
+    layers = [
+        singles(*shape, low=-0.125, width=0.25) for shape in ((given, hidden), (hidden,), (hidden, made), (made,))
+    ]
     yield case("network", (256, 784, 256, 10), *layers, singles(rows, given), singles(rows, made, low=0, width=0.2))
     plate = singles(*[scale.side(2048 if scale.on_gpu else 512)] * 2)
     yield case("heat", (200,), plate, plate, number(scale.count(200)))

@@ -7,7 +7,9 @@ namespace {
 using namespace slices;
 
 /// Associative, and neither commutative nor linear: it composes the maps x -> ax + b.
-constexpr auto compose_lines = [](auto f, auto g) { return std::pair{get<0>(f) * get<0>(g), get<1>(f) * get<0>(g) + get<1>(g)}; };
+constexpr auto compose_lines = [](auto f, auto g) {
+  return std::pair{get<0>(f) * get<0>(g), get<1>(f) * get<0>(g) + get<1>(g)};
+};
 
 Numbers end_to_end(const auto&... arrays) { return np::concatenate(flatten(arrays)...); }
 Code<Vector<int>> listed(std::vector<int> numbers) { return use(numbers); }
@@ -17,12 +19,13 @@ BOOST_AUTO_TEST_SUITE(arrays)
 BOOST_AUTO_TEST_CASE(broadcasts_and_views) {
   check_rule([](Grid m, Numbers v) { return m * v / sum(m, 1)(all, newaxis) + v[2]; });
   check_rule([](Grid m, Numbers v) {
-    return end_to_end(transpose(m), reshape(m, shape(7, 5))(range(1, end)), reverse(v), m(range(-1, end, -2), range(1, 6, 3)),
-                      m(2), np::diagonal(m), concat(drop(v, 4), take(v, 2)), replicate(v, 2, all));
+    return end_to_end(transpose(m), reshape(m, shape(7, 5))(range(1, end)), reverse(v),
+                      m(range(-1, end, -2), range(1, 6, 3)), m(2), np::diagonal(m), concat(drop(v, 4), take(v, 2)),
+                      replicate(v, 2, all));
   });
   check_rule([](Grid m, Numbers v) {
-    return end_to_end(np::roll(v, 3), np::tile(v, 2), np::repeat(m, 3, 1), np::tril(m), np::diff(v), np::pad(v, 2, np::edge),
-                      np::pad(m, 1), np::pad(v, 3, np::wrap), np::pad(v, 9, np::reflect));
+    return end_to_end(np::roll(v, 3), np::tile(v, 2), np::repeat(m, 3, 1), np::tril(m), np::diff(v),
+                      np::pad(v, 2, np::edge), np::pad(m, 1), np::pad(v, 3, np::wrap), np::pad(v, 9, np::reflect));
   });
 }
 
@@ -30,11 +33,14 @@ BOOST_AUTO_TEST_CASE(reads_at_any_index) {
   check_rule([](Grid m, Numbers v) { return end_to_end(v[listed({1, 1, 6, 0})], m(listed({4, 0, 4})), m[m > 0.9]); });
   check_rule([](Grid m, Numbers v) {
     const auto cells = flatten(m);
-    return end_to_end(generate(shape(4, 3), [&](auto i, auto k) { return cells[3 * i + k + 1] * cells[2 * i + k] * v[i - k + 2]; }),
-                      generate(6, [&](auto i) { return v[i * i % 7] * m(i / 2, i % 2); }));
+    return end_to_end(
+        generate(shape(4, 3), [&](auto i, auto k) { return cells[3 * i + k + 1] * cells[2 * i + k] * v[i - k + 2]; }),
+        generate(6, [&](auto i) { return v[i * i % 7] * m(i / 2, i % 2); }));
   });
   check_rule([](Grid m, Numbers v) {
-    return generate(5, [&](auto i) { return sum(m(i, range(0, i)) * v(range(1, i + 1))) + sum(v[iota(i) * i % 7]) * product(take(v, i)); });
+    return generate(5, [&](auto i) {
+      return sum(m(i, range(0, i)) * v(range(1, i + 1))) + sum(v[iota(i) * i % 7]) * product(take(v, i));
+    });
   });
 }
 
@@ -42,12 +48,14 @@ BOOST_AUTO_TEST_CASE(stencils_with_each_boundary) {
   const auto line = [](auto w) { return w(-2) * w(1) + sin(w(0) * w(2)); };
   const auto cross = [](auto w) { return w(-1, 1) * w(0, 0) - 2 * w(1, 0) + w(0, -1); };
   check_rule([&](Grid m, Numbers v) {
-    return end_to_end(stencil<5>(v, boundary::clamp, line), stencil<5>(v, boundary::mirror, line), stencil<5>(v, boundary::wrap, line),
-                      stencil<5>(take(v, 2), boundary::wrap, line), stencil<5>(v, boundary::constant(m(0, 0)), line));
+    return end_to_end(stencil<5>(v, boundary::clamp, line), stencil<5>(v, boundary::mirror, line),
+                      stencil<5>(v, boundary::wrap, line), stencil<5>(take(v, 2), boundary::wrap, line),
+                      stencil<5>(v, boundary::constant(m(0, 0)), line));
   });
   check_rule([&](Grid m, Numbers v) {
     const auto both = [](auto a, auto b) { return a(1, 1) * b(-1, 1); };
-    return end_to_end(stencil<3, 3>(m * v, boundary::mirror, cross), stencil2<3, 3>(m, boundary::clamp, transpose(m), boundary::wrap, both));
+    return end_to_end(stencil<3, 3>(m * v, boundary::mirror, cross),
+                      stencil2<3, 3>(m, boundary::clamp, transpose(m), boundary::wrap, both));
   });
 }
 
@@ -57,7 +65,8 @@ BOOST_AUTO_TEST_CASE(built_in_folds) {
                       fold(m, 0, v[1], ops::max), fill(1, product(m) + maximum(m)));
   });
   check_rule([](Grid m, Numbers v) {
-    return end_to_end(np::mean(m, 0), np::var(m, 1), np::std(m, 0), np::logsumexp(m * v, 1), np::softmax(m, 0), np::norm(m, 1));
+    return end_to_end(np::mean(m, 0), np::var(m, 1), np::std(m, 0), np::logsumexp(m * v, 1), np::softmax(m, 0),
+                      np::norm(m, 1));
   });
   check_rule([](Grid m, Numbers v) { return end_to_end(np::median(m, 0), np::quantile(m, v[0] / 2, 1)); });
 }
@@ -89,7 +98,9 @@ BOOST_AUTO_TEST_CASE(segments_of_any_length) {
 
 BOOST_AUTO_TEST_CASE(permutes_with_repeated_places) {
   const auto place = [](auto i, auto j) { return select(i == j, ignore, (i * j + 1) % 6); };
-  check_rule([&](Grid m, Numbers v) { return end_to_end(permute(v, m, place, std::plus{}), permute(v * 1.1, m, place, ops::max)); });
+  check_rule([&](Grid m, Numbers v) {
+    return end_to_end(permute(v, m, place, std::plus{}), permute(v * 1.1, m, place, ops::max));
+  });
   check_rule([&](Grid m, Numbers v) { return permute(v, m, place, std::multiplies{}); });
 }
 
@@ -107,9 +118,12 @@ BOOST_AUTO_TEST_CASE(updates_of_parts) {
 
 BOOST_AUTO_TEST_CASE(filters_and_sorts) {
   check_rule([](Grid m, Numbers v) {
-    return end_to_end(filter(v * m(0), [](auto x) { return x > 0.5; }), sort(v), sort_by(v, [](auto x) { return sin(9 * x); }));
+    return end_to_end(filter(v * m(0), [](auto x) { return x > 0.5; }), sort(v),
+                      sort_by(v, [](auto x) { return sin(9 * x); }));
   });
-  check_rule([](Grid m, Numbers v) { return end_to_end(np::sort(m * v, 0), get<0>(np::top_k(m, 2)), np::interp(m(0), np::sort(v), m(1))); });
+  check_rule([](Grid m, Numbers v) {
+    return end_to_end(np::sort(m * v, 0), get<0>(np::top_k(m, 2)), np::interp(m(0), np::sort(v), m(1)));
+  });
 }
 
 BOOST_AUTO_TEST_CASE(products_of_matrices) {
@@ -128,7 +142,8 @@ BOOST_AUTO_TEST_CASE(products_of_matrices) {
 BOOST_AUTO_TEST_CASE(fourier_transforms) {
   check_rule([](Grid m, Numbers v) {
     const auto spectrum = np::fft::rfft(m * v, 6);
-    return end_to_end(np::fft::irfft(spectrum * spectrum, 7) / 9, imag(np::fft::ifft2(np::fft::fft(m))), np::fft::irfft(np::fft::rfft(v)));
+    return end_to_end(np::fft::irfft(spectrum * spectrum, 7) / 9, imag(np::fft::ifft2(np::fft::fft(m))),
+                      np::fft::irfft(np::fft::rfft(v)));
   });
 }
 

@@ -19,8 +19,8 @@ Vector<double> some_numbers(Index count, unsigned seed);
 /// One number that each element changes in its own way, and not linearly.
 Number mixed(const Numbers& xs);
 
-/// The matrix is 5 by 7 and the vector has 7 elements. First and second derivatives must match differences, and those of
-/// a compiled target must match the interpreter's.
+/// The matrix is 5 by 7 and the vector has 7 elements. First and second derivatives must match differences, and those
+/// of a compiled target must match the interpreter's.
 void check_objective(const Objective& f);
 
 /// The same for a function that gives a number or an array.

@@ -61,7 +61,9 @@ BOOST_AUTO_TEST_CASE(stencils_and_slices_need_no_scatter) {
 }
 
 BOOST_AUTO_TEST_CASE(a_products_gradient_is_two_products) {
-  const auto pulled = [](Table a, Table b, Table given) { return get<1>(vjp([](Table x, Table y) { return matmul(x, y); })(a, b, given)); };
+  const auto pulled = [](Table a, Table b, Table given) {
+    return get<1>(vjp([](Table x, Table y) { return matmul(x, y); })(a, b, given));
+  };
   const passes::Sizes sizes = {{512, 256}, {256, 128}, {512, 128}};
   BOOST_TEST(count_in<ir::LibraryCall>(pulled, sizes, [](const auto&) { return true; }) == 2);
   BOOST_TEST(count_in<ir::Generate>(pulled, sizes, [](const auto&) { return true; }) == 0);
@@ -69,7 +71,9 @@ BOOST_AUTO_TEST_CASE(a_products_gradient_is_two_products) {
 
 BOOST_AUTO_TEST_CASE(a_read_in_a_loop_touches_one_element) {
   const auto f = [](Floats xs, Table m) {
-    const auto row = [&](auto i, auto before) { return for_loop(8, before, [&](auto j, auto s) { return sin(s) * xs[8 * i + j] + m(i, j); }); };
+    const auto row = [&](auto i, auto before) {
+      return for_loop(8, before, [&](auto j, auto s) { return sin(s) * xs[8 * i + j] + m(i, j); });
+    };
     return for_loop(8, 0.F, row);
   };
   // Only the two gradients' zeros are made by a map of their size.
@@ -85,7 +89,9 @@ BOOST_AUTO_TEST_CASE(a_read_in_a_loop_touches_one_element) {
 BOOST_AUTO_TEST_CASE(tapes_hold_only_what_is_needed) {
   constexpr std::size_t n = 10000;
   constexpr std::size_t state = n * sizeof(float);
-  const auto diffuse = [](Floats u) { return stencil<3>(u, boundary::wrap, [](auto w) { return (w(-1) + w(1)) / 2; }); };
+  const auto diffuse = [](Floats u) {
+    return stencil<3>(u, boundary::wrap, [](auto w) { return (w(-1) + w(1)) / 2; });
+  };
   const auto linear = [&](Floats u) { return sum(exp(for_loop(400, u, [&](auto, auto v) { return diffuse(v); }))); };
   BOOST_TEST(planned(grad(linear), {{n}}).scratch_bytes < 5 * state);
   const auto in_place = [](Floats xs) {
@@ -105,7 +111,9 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_keeps_the_root_of_a_loops_states) {
   };
   const auto step = [](Floats xs) { return sin(xs) + reverse(xs); };
   for (const std::size_t root : {10, 100}) {
-    const auto looping = [=](auto each) { return [=](Floats xs) { return sum(for_loop(root * root, xs, [&](auto, auto ys) { return each(ys); })); }; };
+    const auto looping = [=](auto each) {
+      return [=](Floats xs) { return sum(for_loop(root * root, xs, [&](auto, auto ys) { return each(ys); })); };
+    };
     BOOST_TEST(states_kept(looping(step)) >= root * root);
     BOOST_TEST(states_kept(checkpoint(looping(step))) <= (2 * root) + 10);
     BOOST_TEST(states_kept(looping(checkpoint(step))) <= (2 * root) + 10);
@@ -126,7 +134,9 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_stores_only_its_arguments) {
 BOOST_AUTO_TEST_CASE(a_monte_carlo_gradient_needs_no_memory) {
   const auto price = [](Code<float> spot, Code<float> volatility, Code<random::Key> key) {
     return sum(generate(1 << 20, [&](auto path) {
-      const auto step = [&](auto t, auto s) { return s * (1 + volatility * random::normal<float>(random::fold_in(key, 100 * path + t))); };
+      const auto step = [&](auto t, auto s) {
+        return s * (1 + volatility * random::normal<float>(random::fold_in(key, 100 * path + t)));
+      };
       return max(for_loop(100, spot, step) - 1, 0);
     }));
   };

@@ -38,7 +38,9 @@ BOOST_AUTO_TEST_CASE(the_side_not_taken_adds_zero) {
   gradient_is([](Singles ys) { return sum(sqrt(select(ys > 0, ys, 0))); }, xs, vec<float>({0.5, 0, 0}));
   const Matrix<float> second({3, 3});
   everywhere(hessian(f), rounding).gives(second, xs);
-  BOOST_TEST(agrees(evaluate(jacobian([&](Singles ys) { return grad(f)(ys)[0] + grad(f)(ys)[1] + grad(f)(ys)[2]; }), xs), Matrix<float>({1, 3}), rounding));
+  BOOST_TEST(
+      agrees(evaluate(jacobian([&](Singles ys) { return grad(f)(ys)[0] + grad(f)(ys)[1] + grad(f)(ys)[2]; }), xs),
+             Matrix<float>({1, 3}), rounding));
   const auto root = [](Single x) { return select(x > 0, sqrt(x) * x, x * x * x); };
   BOOST_TEST(evaluate(grad(grad(grad(root))), -1.F) == 6);
   BOOST_TEST(evaluate(grad(grad(grad(root))), 0.F) == 6);
@@ -54,7 +56,8 @@ BOOST_AUTO_TEST_CASE(rows_of_a_product_that_are_not_taken) {
     const auto y = matmul(data, w);
     return sum(select(isnan(y), 0, y));
   };
-  everywhere(grad(f)).gives(Matrix<float>({2, 2}, {1, 1, 2, 2}), Matrix<float>({2, 2}, {1, 2, 3, 4}), Matrix<float>({2, 2}, {1, 2, nan, 5}));
+  everywhere(grad(f)).gives(Matrix<float>({2, 2}, {1, 1, 2, 2}), Matrix<float>({2, 2}, {1, 2, 3, 4}),
+                            Matrix<float>({2, 2}, {1, 2, nan, 5}));
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_that_is_not_taken_does_not_count) {
@@ -93,13 +96,15 @@ BOOST_AUTO_TEST_CASE(assertions_and_own_rules_keep_their_faults) {
   BOOST_TEST(evaluate(faulty, vec({1.F})) == 1);
   BOOST_TEST(mentions(message_of<EvaluationError>([&] { evaluate(grad(faulty), vec({1.F})); }), "index 9"));
   const auto too_short = custom_vjp(total, [](Singles xs, Single) { return std::tuple{drop(xs, 1)}; });
-  BOOST_TEST(mentions(message_of<ShapeError>([&] { evaluate(grad(too_short), vec({1.F, 2.F})); }), "but its cotangent has [1]"));
+  BOOST_TEST(mentions(message_of<ShapeError>([&] { evaluate(grad(too_short), vec({1.F, 2.F})); }),
+                      "but its cotangent has [1]"));
 }
 
 BOOST_AUTO_TEST_CASE(ties_credit_the_first) {
   const auto xs = vec<float>({1, 5, 5, 1, 0});
   gradient_is([](Singles ys) { return maximum(ys) + 10 * minimum(take(ys, 4)); }, xs, vec<float>({10, 1, 0, 0, 0}));
-  gradient_is([](Singles ys) { return max(ys[2], ys[1]) + 10 * min(ys[3], ys[0]) + abs(ys[4]); }, xs, vec<float>({0, 0, 1, 10, 0}));
+  gradient_is([](Singles ys) { return max(ys[2], ys[1]) + 10 * min(ys[3], ys[0]) + abs(ys[4]); }, xs,
+              vec<float>({0, 0, 1, 10, 0}));
 }
 
 BOOST_AUTO_TEST_CASE(repeated_positions) {

@@ -17,7 +17,8 @@ using Count = Code<Index>;
 /// Makes expressions from the values that are in scope. All vectors have one length. A copy makes the same ones again.
 class Maker {
  public:
-  Maker(std::uint64_t seed, const Code<Matrix<double>>& m, const Numbers& v) : random_(seed), m_(m), n_(v.size()), vectors_{v} {}
+  Maker(std::uint64_t seed, const Code<Matrix<double>>& m, const Numbers& v)
+      : random_(seed), m_(m), n_(v.size()), vectors_{v} {}
 
   Numbers vector() {
     if (depth_ == 0) return below(3) == 0 ? m_(position(m_.extent(0))) : pick(vectors_);
@@ -115,9 +116,13 @@ class Maker {
   }
 
   Numbers collected(const Numbers& xs) {
-    const auto then = [](auto f, auto g) { return std::pair{get<0>(f) * get<0>(g), get<1>(f) * get<0>(g) + get<1>(g)}; };
+    const auto then = [](auto f, auto g) {
+      return std::pair{get<0>(f) * get<0>(g), get<1>(f) * get<0>(g) + get<1>(g)};
+    };
     const auto place = [&, stride = below(3)](Count i) { return i * stride % n_; };
-    const auto lengths = [&] { return generate(n_, [&](Count i) { return select(i == 0, n_ - n_ / 2, cast<Index>(i <= n_ / 2)); }); };
+    const auto lengths = [&] {
+      return generate(n_, [&](Count i) { return select(i == 0, n_ - n_ / 2, cast<Index>(i <= n_ / 2)); });
+    };
     // clang-format off
     switch (below(11)) {
       case 0: return np::cumsum(xs) / 3;

@@ -26,7 +26,8 @@ std::string fault_of(std::uint64_t seed, std::optional<Target> target) {
   const auto columns = static_cast<Index>(2 + (random() % 5));
   Matrix<double> m({static_cast<Index>(1 + (random() % 3)), columns});
   Vector<double> v({columns});
-  const Program<Slopes(Matrix<double>, Vector<double>)> slopes(trace::derivatives::three_slopes(*random_function(seed).ir(), seed % 2, seed));
+  const Program<Slopes(Matrix<double>, Vector<double>)> slopes(
+      trace::derivatives::three_slopes(*random_function(seed).ir(), seed % 2, seed));
   ir::verify(*slopes.ir());
 
   // Differences are wrong where the two points lie on either side of a jump. That will not happen twice.
@@ -45,7 +46,8 @@ std::string fault_of(std::uint64_t seed, std::optional<Target> target) {
     }
     if (!target) return {};
     const Options options = {.target = *target};
-    const Slopes found = (random() % 2 == 0 ? specialise(slopes, sizes_of(m, v), options) : compile(slopes, options))(m, v);
+    const Slopes found =
+        (random() % 2 == 0 ? specialise(slopes, sizes_of(m, v), options) : compile(slopes, options))(m, v);
     if (is_near(found[1], forward) && is_near(found[2], reverse)) return {};
     return fmt::format("on {} the modes give {} and {}, and not {}", name_of(*target), found[1], found[2], forward);
   }

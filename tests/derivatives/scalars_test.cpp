@@ -11,9 +11,9 @@ BOOST_AUTO_TEST_SUITE(scalars)
 BOOST_AUTO_TEST_CASE(each_function_of_one_number) {
   check_rule([](Grid m, Numbers v) {
     const Numbers x = v * m(0) / 3;  // Between 0 and 1.
-    return np::stack(sqrt(x), rsqrt(x), cbrt(-x), exp(x), exp2(x), expm1(x), log(x), log2(x), log10(x), log1p(x), sin(x),
-                     cos(x), tan(x), asin(x), acos(x), atan(x), sinh(x), cosh(x), tanh(x), asinh(x), acosh(1 + x),
-                     atanh(x), erf(x), erfc(x), abs(x - 0.3), -x, floor(9 * x) * x, sign(x - 0.3) * x);
+    return np::stack(sqrt(x), rsqrt(x), cbrt(-x), exp(x), exp2(x), expm1(x), log(x), log2(x), log10(x), log1p(x),
+                     sin(x), cos(x), tan(x), asin(x), acos(x), atan(x), sinh(x), cosh(x), tanh(x), asinh(x),
+                     acosh(1 + x), atanh(x), erf(x), erfc(x), abs(x - 0.3), -x, floor(9 * x) * x, sign(x - 0.3) * x);
   });
   check_rule([](Grid, Numbers v) { return np::stack(lgamma(v), lgamma(20 * v), lgamma(-v / 2 - 1), tgamma(3 * v)); });
 }
@@ -21,10 +21,10 @@ BOOST_AUTO_TEST_CASE(each_function_of_one_number) {
 BOOST_AUTO_TEST_CASE(each_function_of_several_numbers) {
   check_rule([](Grid m, Numbers y) {
     const Numbers x = m(1);
-    return np::stack(x + y, x - y, x * y, x / y, pow(x, y), pow(-x, 3), pow(2, y), atan2(x, -y), hypot(x, y), fmod(5 * x, y),
-                     remainder(5 * x, y), floor_mod(-5 * x, y), copysign(x, 1 - y), min(x, y), max(x, y), fmin(x, y),
-                     fmax(x, y), fdim(x, y), nextafter(x, y), ldexp(x, 2), fma(x, y, m(2)), clamp(x, y / 2, y),
-                     select(x < y, x * x, y), np::logaddexp(x, y), np::logaddexp(y, y));
+    return np::stack(x + y, x - y, x * y, x / y, pow(x, y), pow(-x, 3), pow(2, y), atan2(x, -y), hypot(x, y),
+                     fmod(5 * x, y), remainder(5 * x, y), floor_mod(-5 * x, y), copysign(x, 1 - y), min(x, y),
+                     max(x, y), fmin(x, y), fmax(x, y), fdim(x, y), nextafter(x, y), ldexp(x, 2), fma(x, y, m(2)),
+                     clamp(x, y / 2, y), select(x < y, x * x, y), np::logaddexp(x, y), np::logaddexp(y, y));
   });
 }
 
@@ -44,7 +44,8 @@ BOOST_AUTO_TEST_CASE(subroutines_and_foreign_code) {
     const Number shift = m(0, 0);
     const auto inner = subroutine([&](Number x) { return sin(x * shift); });
     const auto outer = subroutine([&](Number x, Number y) { return inner(x) * inner(y) + v[1]; });
-    const auto cube = foreign("cube", "__device__ double cube(double x) { return x * x * x; }", [](Number x) { return x * x * x; });
+    const auto cube =
+        foreign("cube", "__device__ double cube(double x) { return x * x * x; }", [](Number x) { return x * x * x; });
     return map(v, [&](Number x) { return cond(x < 1, [&] { return outer(x, x * x); }, [&] { return cube(x); }); });
   });
 }

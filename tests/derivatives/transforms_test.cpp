@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <kiln/autodiff.hpp>
+#include <kiln/half.hpp>
 #include <kiln/library.hpp>
 #include <kiln/numpy.hpp>
 
@@ -37,8 +38,9 @@ BOOST_AUTO_TEST_CASE(a_gradient_has_its_parameters_structure) {
     return sum(select(get<1>(data), weights * get<0>(data), bias)) * cast<float>(version);
   };
   const auto data = vec<std::pair<float, bool>>({{3, true}, {4, false}});
-  everywhere(grad<0, 1>(loss)).gives({Model{vec({6.F, 0.F}), 2, 0}, vec<std::pair<float, bool>>({{10, false}, {0, false}})},
-                                     Model{vec({5.F, 7.F}), 1, 2}, data);
+  everywhere(grad<0, 1>(loss))
+      .gives({Model{vec({6.F, 0.F}), 2, 0}, vec<std::pair<float, bool>>({{10, false}, {0, false}})},
+             Model{vec({5.F, 7.F}), 1, 2}, data);
 }
 
 BOOST_AUTO_TEST_CASE(both_modes_give_the_result_too) {
@@ -47,18 +49,22 @@ BOOST_AUTO_TEST_CASE(both_modes_give_the_result_too) {
   const std::pair result = {vec({3.0, 12.0}), 3};
   everywhere(jvp(f)).gives({result, {vec({16.0, 40.0}), 0}}, xs, 3, vec({1.0, 0.0}), 10);
   everywhere(vjp(f)).gives({result, {vec({6.0, 120.0}), 41}}, xs, 3, {vec({1.0, 10.0}), 5});
-  everywhere(jvp(f)).throws<ShapeError>("jvp: an argument has shape [2], but its tangent has [1]", xs, 3, vec({1.0}), 1);
-  everywhere(vjp(f)).throws<ShapeError>("vjp: the result has shape [2], but its cotangent has [1]", xs, 3, {vec({1.0}), 1});
+  everywhere(jvp(f)).throws<ShapeError>("jvp: an argument has shape [2], but its tangent has [1]", xs, 3, vec({1.0}),
+                                        1);
+  everywhere(vjp(f)).throws<ShapeError>("vjp: the result has shape [2], but its cotangent has [1]", xs, 3,
+                                        {vec({1.0}), 1});
 }
 
 BOOST_AUTO_TEST_CASE(jacobians_wide_and_tall) {
   const auto powers = [](Reals xs, Code<Index> rows) {
-    return generate(rows, [&](auto k) { return for_loop(k, xs[0], [&](auto, auto p) { return p * xs[0]; }) * xs[1] + xs[2]; });
+    return generate(
+        rows, [&](auto k) { return for_loop(k, xs[0], [&](auto, auto p) { return p * xs[0]; }) * xs[1] + xs[2]; });
   };
   auto f = everywhere(jacobian(powers));
   f.gives(Matrix<double>({2, 3}, {3, 2, 1, 12, 4, 1}), vec({2.0, 3.0, 4.0}), 2);
   f.gives(Matrix<double>({4, 3}, {3, 2, 1, 12, 4, 1, 36, 8, 1, 96, 16, 1}), vec({2.0, 3.0, 4.0}), 4);
-  BOOST_TEST(agrees(evaluate(jacobian([](Reals xs) { return product(xs); }), vec({2.0, 3.0})), Matrix<double>({1, 2}, {3, 2})));
+  BOOST_TEST(agrees(evaluate(jacobian([](Reals xs) { return product(xs); }), vec({2.0, 3.0})),
+                    Matrix<double>({1, 2}, {3, 2})));
 }
 
 BOOST_AUTO_TEST_CASE(hessians_and_higher_orders) {
@@ -80,9 +86,18 @@ BOOST_AUTO_TEST_CASE(what_a_function_captures_is_constant) {
 BOOST_AUTO_TEST_CASE(gradients_inside_element_functions) {
   const auto each_row = [](Code<Matrix<double>> m, Reals w) {
     const auto loss = [](Reals weights, Reals row) { return product(weights * row); };
-    return std::pair{vmap(m, [&](Reals row) { return grad(loss)(w, row); }), map(w, grad([](Real x) { return x * x; }))};
+    return std::pair{vmap(m, [&](Reals row) { return grad(loss)(w, row); }),
+                     map(w, grad([](Real x) { return x * x; }))};
   };
-  everywhere(each_row).gives({Matrix<double>({2, 2}, {12, 10, 72, 60}), vec({10.0, 12.0})}, Matrix<double>({2, 2}, {1, 2, 3, 4}), vec({5.0, 6.0}));
+  everywhere(each_row).gives({Matrix<double>({2, 2}, {12, 10, 72, 60}), vec({10.0, 12.0})},
+                             Matrix<double>({2, 2}, {1, 2, 3, 4}), vec({5.0, 6.0}));
+}
+
+BOOST_AUTO_TEST_CASE(halves_sum_their_cotangents_in_float) {
+  // A sum that was kept in two bytes would stop at 256.
+  const auto f = [](Code<bfloat16> scale, Code<Vector<float16>> xs) { return sum(scale * cast<bfloat16>(sqrt(xs))); };
+  const auto all = [](float x) { return tabulate(1024, [=](Index) { return static_cast<float16>(x); }); };
+  everywhere(grad<0, 1>(f)).gives({static_cast<bfloat16>(2048.F), all(0.75F)}, static_cast<bfloat16>(3.F), all(4));
 }
 
 BOOST_AUTO_TEST_CASE(hints_hold_in_a_program_and_cost_nothing) {
@@ -97,20 +112,25 @@ BOOST_AUTO_TEST_CASE(a_library_needs_a_fallback_or_a_rule) {
   using Doubling = Library<Vector<double>(Vector<double>)>;
   const Doubling bare({.name = "twice"});
   const Doubling backed({.name = "twice", .fallback = reify([](Reals xs) { return 2 * xs; })});
-  const auto through = [](const Doubling& library) { return [&](Reals xs) { return sum(library_call(library, xs.size(), xs)); }; };
+  const auto through = [](const Doubling& library) {
+    return [&](Reals xs) { return sum(library_call(library, xs.size(), xs)); };
+  };
   const std::string expected = "the library \"twice\" has no derivative";
-  for (const auto& message : {message_of<StagingError>([&] { reify(grad(through(bare))); }), message_of<StagingError>([&] { reify(jvp(through(bare))); })}) {
+  for (const auto& message : {message_of<StagingError>([&] { reify(grad(through(bare))); }),
+                              message_of<StagingError>([&] { reify(jvp(through(bare))); })}) {
     BOOST_TEST(mentions(message, expected));
     BOOST_TEST(mentions(message, "transforms_test.cpp:"));
   }
   BOOST_TEST(agrees(evaluate(grad(through(backed)), vec({1.0})), vec({2.0})));
-  const auto ruled = custom_vjp(through(bare), [](Reals xs, Real given) { return std::tuple{fill(xs.size(), 2 * given)}; });
+  const auto ruled =
+      custom_vjp(through(bare), [](Reals xs, Real given) { return std::tuple{fill(xs.size(), 2 * given)}; });
   BOOST_TEST(agrees(evaluate(grad(ruled), vec({1.0})), vec({2.0})));
 }
 
 BOOST_AUTO_TEST_CASE(differences_find_a_wrong_rule) {
   const auto wrong_by = [](float factor) {
-    return custom_vjp([](Code<Vector<float>> xs) { return exp(xs); }, [=](auto xs, auto given) { return std::tuple{factor * given * exp(xs)}; });
+    return custom_vjp([](Code<Vector<float>> xs) { return exp(xs); },
+                      [=](auto xs, auto given) { return std::tuple{factor * given * exp(xs)}; });
   };
   BOOST_TEST(testing::matches_finite_differences(wrong_by(1), vec({0.5F, -1.F, 2.F})));
   const auto verdict = testing::matches_finite_differences(wrong_by(1.02F), vec({0.5F, -1.F, 2.F}));

@@ -14,7 +14,8 @@ using ResultFor = Lifted<decltype(detail::call(std::declval<F&>(), std::declval<
 template <class R, class... Ps, class F>
 auto body_of(F& f, Location where) {
   return [&f, where](const trace::List& xs) {
-    return with_positions<sizeof...(Ps)>([&]<class... I>(I...) { return stage<R>(detail::call(f, Code<Ps>(xs[I::value])...), where); });
+    return with_positions<sizeof...(Ps)>(
+        [&]<class... I>(I...) { return stage<R>(detail::call(f, Code<Ps>(xs[I::value])...), where); });
   };
 }
 
@@ -57,7 +58,8 @@ struct Gradient : SameParameters {
       if constexpr (sizeof...(Positions) == 0) {
         return finish(ports_as<R>(all, 0), by(Position<0>{}));
       } else {
-        return finish(ports_as<R>(all, 0), Code(std::tuple<Code<Nth<Positions, Ps...>>...>(by(Position<Positions>{})...)));
+        return finish(ports_as<R>(all, 0),
+                      Code(std::tuple<Code<Nth<Positions, Ps...>>...>(by(Position<Positions>{})...)));
       }
     } else {
       return Failed{};
@@ -83,8 +85,9 @@ struct PushForward {
   auto operator()(F& f, Location where, const Code<Ts>&... xs) const {
     constexpr std::size_t count = sizeof...(Ts) / 2;
     return with_positions<count>([&]<class... I>(I...) {
-      static_assert(sizeof...(Ts) % 2 == 0 && (std::is_same_v<Nth<I::value, Ts...>, Nth<count + I::value, Ts...>> && ...),
-                    "kiln: jvp takes the arguments, and then a tangent of the same type for each");
+      static_assert(
+          sizeof...(Ts) % 2 == 0 && (std::is_same_v<Nth<I::value, Ts...>, Nth<count + I::value, Ts...>> && ...),
+          "kiln: jvp takes the arguments, and then a tangent of the same type for each");
       using R = ResultFor<F, Nth<I::value, Ts...>...>;
       const trace::List all = {xs.staged()...};
       const Staged both = trace::derivatives::jvp(body_of<R, Nth<I::value, Ts...>...>(f, where), {all[I::value]...},
@@ -105,8 +108,9 @@ struct PullBack {
       using R = ResultFor<F, Nth<I::value, Ts...>...>;
       using Arguments = std::tuple<Nth<I::value, Ts...>...>;
       const trace::List all = {xs.staged()...};
-      const Staged both = trace::derivatives::vjp("vjp", body_of<R, Nth<I::value, Ts...>...>(f, where), {all[I::value]...},
-                                                  std::vector(count, true), stage<R>(std::get<count>(std::tie(xs...)), where), where);
+      const Staged both =
+          trace::derivatives::vjp("vjp", body_of<R, Nth<I::value, Ts...>...>(f, where), {all[I::value]...},
+                                  std::vector(count, true), stage<R>(std::get<count>(std::tie(xs...)), where), where);
       [[maybe_unused]] constexpr std::array<std::size_t, count> counts = {port_count<Nth<I::value, Ts...>>()...};
       [[maybe_unused]] std::size_t next = port_count<R>();
       const trace::List parts = {trace::ports(both, std::exchange(next, next + counts[I::value]), counts[I::value])...};
@@ -144,7 +148,8 @@ struct CustomRule : SameParameters {
     // A tuple of elements is one port, but each argument has its own.
     const auto by_argument = [&](const trace::List& given) {
       const Code<Cotangents> all(as_tuple(given));
-      return with_positions<sizeof...(Ps)>([&]<class... I>(I...) { return trace::join_ports({part_of<I::value>(all).staged()...}, where); });
+      return with_positions<sizeof...(Ps)>(
+          [&]<class... I>(I...) { return trace::join_ports({part_of<I::value>(all).staged()...}, where); });
     };
     return Code<R>(trace::derivatives::custom_vjp(body_of<R, Ps...>(f, where), by_argument, {xs.staged()...}, where));
   }

@@ -5,8 +5,8 @@
 
 namespace kiln::trace::derivatives {
 
-/// The ports of `f`'s result, and then those of the cotangent of each argument that is `varied`. Without a cotangent for
-/// the result, that is a floating scalar, and its cotangent is 1. `name` is for messages.
+/// The ports of `f`'s result, and then those of the cotangent of each argument that is `varied`. Without a cotangent
+/// for the result, that is a floating scalar, and its cotangent is 1. `name` is for messages.
 Staged vjp(std::string_view name, Body f, const List& arguments, const std::vector<bool>& varied,
            const std::optional<Staged>& cotangent, Location where);
 
@@ -18,7 +18,8 @@ Staged jacobian(std::string_view name, Body f, const List& arguments, Location w
 
 Staged stop_gradient(const Staged& x, Location where);
 
-/// `backward` takes the arguments and then the result's cotangent, and gives the ports of all the arguments' cotangents.
+/// `backward` takes the arguments and then the result's cotangent, and gives the ports of all the arguments'
+/// cotangents.
 Staged custom_vjp(Body f, Body backward, const List& arguments, Location where);
 
 Staged checkpoint(Body f, const List& arguments, Location where);

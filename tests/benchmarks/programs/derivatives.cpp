@@ -1,5 +1,5 @@
-// Objectives and their derivatives. derivatives_jax.py has the same ones for JAX. The first six follow the definitions of
-// GradBench (https://github.com/gradbench/gradbench).
+// Objectives and their derivatives. derivatives_jax.py has the same ones for JAX. The first six follow the definitions
+// of GradBench (https://github.com/gradbench/gradbench).
 #include <kiln/autodiff.hpp>
 #include <kiln/numpy.hpp>
 
@@ -94,7 +94,8 @@ Code<float> network(Singles<2> w1, Singles<1> b1, Singles<2> w2, Singles<1> b2, 
 /// How far a plate with cold edges ends from the wanted state.
 Code<float> heat(Singles<2> start, Singles<2> wanted, Code<Index> steps) {
   const auto spread = [](auto w) { return 0.2F * (w(0, 0) + w(-1, 0) + w(1, 0) + w(0, -1) + w(0, 1)); };
-  const auto last = for_loop(steps, start, [&](auto, auto u) { return stencil<3, 3>(u, boundary::constant(0), spread); });
+  const auto last =
+      for_loop(steps, start, [&](auto, auto u) { return stencil<3, 3>(u, boundary::constant(0), spread); });
   return np::sum(np::square(last - wanted));
 }
 
