@@ -25,6 +25,19 @@ bool requires_part(const Graph& graph, Value condition, Value part) {
   return condition == part;
 }
 
+/// A copy of a loop that prints nothing. The function itself still prints its lines, once.
+Value without_prints(const Builder& b, Value loop) {
+  Values prints = b.graph().holds<ir::Print>() ? b.graph().reachable({&loop, 1}) : Values{};
+  std::erase_if(prints, [&](Value x) { return !b.graph()[x].is<ir::Print>(); });
+  const auto changed = users_of(b.graph(), {&loop, 1}, prints, [](Value /*value*/) { return false; });
+  const auto silence = [](Value /*original*/, const Node& node) {
+    return node.is<ir::Print>() ? std::optional(as_print(node).earlier) : std::nullopt;
+  };
+  Copy copy(b);
+  copy.run({&loop, 1}, [&](Value x) { return changed.contains(x); }, silence);
+  return copy(loop);
+}
+
 /// Makes a `While` stop after this count of steps, whatever its own condition says.
 void stop_after(const Builder& b, Node& loop, Value count) {
   const Value done = b.graph().variable(ScalarType::i64);
@@ -157,7 +170,7 @@ class Preparer {
         }
       });
       if (is_removed_check(value)) failing_.insert(value);
-      if (failing_.contains(value) || needs_plain_form(value)) changed_.insert(value);
+      if (failing_.contains(value) || node.is<ir::Print>() || needs_plain_form(value)) changed_.insert(value);
     }
   }
 
@@ -228,13 +241,14 @@ class Preparer {
       return is_zero_anyway ? checked : b_.zero_unless(holds, checked);
     }
     if (node.applies(Op::select) && as_select(node).yes == as_select(node).no) return as_select(node).yes;
+    if (node.is<ir::Print>()) return as_print(node).earlier;
     if (node.is<ir::Permute>() && needs_plain_form(original)) drop_overwritten(b_, node);
     if (!node.is<ir::For, ir::While>()) return std::nullopt;
 
     // Poison ends a `While`. Without it the loop might run for ever, so the original has to tell when to stop.
     if (node.is<ir::While>() && failing_.contains(original)) {
       const Values& outer = graph_.free_variables(original);
-      const Value checked = instantiate(b_, original, bound(outer, copy_(outer)));
+      const Value checked = without_prints(b_, instantiate(b_, original, bound(outer, copy_(outer))));
       if (!may_be_active(original)) return checked;
       stop_after(b_, node, count_steps(b_, graph_[checked]));
     }

@@ -2,6 +2,7 @@
 //
 // - It has no checks. A failed one gives zero, without poison. So a fault on the side that a `select` does not take
 //   cannot leak into a derivative. The faults that do count are taken from the original: see `transforms.cpp`.
+// - It prints nothing, since the original does.
 // - The arrays in a loop's state keep their shapes. Those that would not are padded to the largest that they get.
 // - Where an update writes one place several times, only the last of them is left, so that it is known which one
 // counts.

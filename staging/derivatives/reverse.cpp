@@ -262,22 +262,31 @@ void Reverse::visit_hint(const Node& node, const Givens& givens) {
       return descend(instantiate(b_, node.regions.front().results, bound(node.regions.front().parameters, again)),
                      givens);
     }
-    case ir::Hint::Role::custom: {
-      Values arguments = to_values(sources);
-      bool is_chosen = false;
-      for (const auto& [result, given] : ranges::views::zip(results, givens)) {
-        arguments.push_back(given ? given->value : zeros_like(b_, result));
-        is_chosen = is_chosen || (given && given->is_chosen);
-      }
-      const Values pulled =
-          instantiate(b_, node.regions.front().results, bound(node.regions.front().parameters, arguments));
-      for (const auto& [source, cotangent] : ranges::views::zip(sources, pulled))
-        add(source, Given{cotangent, is_chosen});
-      return;
-    }
+    case ir::Hint::Role::custom:
+      return visit_own_rule(node, givens);
     case ir::Hint::Role::constant:
       return;
   }
+}
+
+void Reverse::visit_own_rule(const Node& node, const Givens& givens) {
+  const auto [role, results, sources] = as_hint(node);
+  const Region& rule = node.regions.front();
+  Values arguments = to_values(sources);
+  bool is_chosen = false;
+  for (const auto& [result, given] : ranges::views::zip(results, givens)) {
+    arguments.push_back(given ? given->value : zeros_like(b_, result));
+    is_chosen = is_chosen || (given && given->is_chosen);
+  }
+  // A rule for scalars is protected as a product is. Of one for arrays, kiln cannot tell which elements belong
+  // together.
+  const bool is_protected = is_chosen && !graph_.has_arrays(arguments);
+  Value counts = b_.boolean(false);
+  for (const Value x : Span(arguments).last(is_protected ? results.size() : 0))
+    counts = b_.either(counts, b_.apply(Op::not_equal, {x, b_.number(x, 0)}));
+  const Values pulled = instantiate(b_, rule.results, bound(rule.parameters, arguments));
+  for (const auto& [source, x] : ranges::views::zip(sources, pulled))
+    add(source, Given{is_protected ? like(b_, b_.zero_unless(counts, x), x) : x, is_chosen});
 }
 
 }  // namespace kiln::trace::derivatives

@@ -76,6 +76,7 @@ class Reverse {
   void visit_branch(const Node& node, const Givens& givens);
   void visit_branch_in_element(const Node& node, const Givens& givens);
   void visit_hint(const Node& node, const Givens& givens);
+  void visit_own_rule(const Node& node, const Givens& givens);
 
   // ---- reverse_collectives.cpp ----
 

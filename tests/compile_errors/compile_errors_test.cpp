@@ -265,6 +265,15 @@ BOOST_AUTO_TEST_CASE(fourier_transforms) {
                 {"np::fft::fft2(xs);", "fft2 and ifft2 need two axes"}});
 }
 
+BOOST_AUTO_TEST_CASE(derivatives) {
+  refuses_each(
+      {{"grad([](Code<Vector<float>> ys) { return ys * ys; })(xs);", "kiln: a gradient is that of one floating number"},
+       {"grad<1>([](Code<float> y) { return y; })(x);", "kiln: the function has no parameter at this position"},
+       {"jacobian([](Code<Matrix<float>> m) { return sum(m); })(a);", "take a function of a vector"},
+       {"jvp([](auto y) { return y; })(x, k);", "a tangent of the same type for each"}},
+      "autodiff.hpp");
+}
+
 BOOST_AUTO_TEST_CASE(if_on_a_staged_condition) {
   refuses("if (x > 0) x = 0;", "so if, while and ?: cannot test it; use kiln::select, kiln::cond or kiln::while_loop");
 }

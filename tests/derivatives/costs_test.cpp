@@ -69,6 +69,12 @@ BOOST_AUTO_TEST_CASE(a_products_gradient_is_two_products) {
   BOOST_TEST(count_in<ir::Generate>(pulled, sizes, [](const auto&) { return true; }) == 0);
 }
 
+BOOST_AUTO_TEST_CASE(finding_a_functions_faults_does_not_take_all_its_work) {
+  const auto f = [](Table m, Integers rows) { return sum(exp(matmul(m(rows), m))); };
+  // One product for the function, and two for its gradient.
+  BOOST_TEST(count_in<ir::LibraryCall>(grad(f), {{256, 256}, {512}}, [](const auto&) { return true; }) == 3);
+}
+
 BOOST_AUTO_TEST_CASE(a_read_in_a_loop_touches_one_element) {
   const auto f = [](Floats xs, Table m) {
     const auto row = [&](auto i, auto before) {

@@ -100,6 +100,26 @@ BOOST_AUTO_TEST_CASE(assertions_and_own_rules_keep_their_faults) {
                       "but its cotangent has [1]"));
 }
 
+BOOST_AUTO_TEST_CASE(an_own_rule_that_is_not_taken_adds_zero) {
+  const auto root = custom_vjp([](Single x) { return sqrt(x); },
+                               [](Single x, Single given) { return std::tuple{given / (2 * sqrt(x))}; });
+  const auto f = [&](Singles xs) { return sum(select(xs > 0, map(xs, root), 0)); };
+  BOOST_TEST(agrees(evaluate(grad(f), vec<float>({4, 0, -1})), vec<float>({0.25, 0, 0})));
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_prints_its_lines_once) {
+  const auto f = [](Singles xs) {
+    const auto step = [&](auto k, auto ys) {
+      debug::print("step {}", k);
+      return std::pair{k + 1, ys * ys[k]};
+    };
+    return sum(get<1>(while_loop(std::pair{0, xs}, [](auto k, auto) { return k < 2; }, step)));
+  };
+  for_each(all_targets, [&](const Options& options) {
+    BOOST_TEST(output_of([&] { compile(grad(f), options)(vec<float>({1, 2})); }) == "step 0\nstep 1\n");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(ties_credit_the_first) {
   const auto xs = vec<float>({1, 5, 5, 1, 0});
   gradient_is([](Singles ys) { return maximum(ys) + 10 * minimum(take(ys, 4)); }, xs, vec<float>({10, 1, 0, 0, 0}));

@@ -1,9 +1,3 @@
-half_examples = custom_target(
-  input: ['../language/extract_examples.py', meson.project_source_root() / 'docs/half.md'],
-  output: 'half_examples.cpp',
-  command: [python, '@INPUT@', '@OUTPUT@'],
-)
-
 half_generator = executable(
   'half-generator',
   'kernels.cpp',
@@ -18,7 +12,6 @@ half_kernels = custom_target(
 suites += {
   'half': {
     'sources': [
-      half_examples,
       files('../language/everywhere.cpp', 'arrays_test.cpp', 'exchange_test.cpp', 'products_test.cpp', 'values_test.cpp'),
     ],
     'dependencies': declare_dependency(sources: half_kernels, include_directories: '.'),

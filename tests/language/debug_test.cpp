@@ -1,7 +1,5 @@
 // `debug::print` and `debug::require`.
 #include <algorithm>
-#include <iostream>
-#include <sstream>
 
 #include <kiln/debug.hpp>
 
@@ -13,21 +11,6 @@ namespace {
 BOOST_AUTO_TEST_SUITE(debugging)
 
 using Row = Code<Vector<int>>;
-
-/// What a call writes to standard output, and then the message of its `EvaluationError` if it throws one.
-template <class Call>
-std::string output_of(Call call) {
-  std::ostringstream output;
-  std::streambuf* const terminal = std::cout.rdbuf(output.rdbuf());
-  try {
-    call();
-  } catch (const std::exception& error) {
-    const std::string_view message = error.what();
-    output << message.substr(message.find(": ") + 2);
-  }
-  std::cout.rdbuf(terminal);
-  return output.str();
-}
 
 template <class F, class... Arguments>
 void prints(std::string_view expected, F f, const Arguments&... arguments) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <iostream>
 #include <limits>
+#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -64,6 +66,21 @@ std::string message_of(Action action) {
     return error.what();
   }
   return "nothing was thrown";
+}
+
+/// What a call writes to standard output, and then the message of its `EvaluationError` if it throws one.
+template <class Call>
+std::string output_of(Call call) {
+  std::ostringstream output;
+  std::streambuf* const terminal = std::cout.rdbuf(output.rdbuf());
+  try {
+    call();
+  } catch (const std::exception& error) {
+    const std::string_view message = error.what();
+    output << message.substr(message.find(": ") + 2);
+  }
+  std::cout.rdbuf(terminal);
+  return output.str();
 }
 
 boost::test_tools::assertion_result mentions(const std::string& message, std::string_view words);
