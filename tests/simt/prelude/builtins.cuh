@@ -77,7 +77,8 @@ SIMT_HOOKS(1) SIMT_HOOKS(2) SIMT_HOOKS(4) SIMT_HOOKS(8) SIMT_HOOKS(16)
 SIMT_UNWATCHED void __tsan_read_range(void* at, unsigned long bytes) { SIMT::watch(at, bytes, 1, SIMT::Access::read); }
 SIMT_UNWATCHED void __tsan_write_range(void* at, unsigned long bytes) { SIMT::watch(at, bytes, 1, SIMT::Access::write); }
 SIMT_UNWATCHED void __tsan_init() {}
-extern char __ehdr_start[], __bss_start[], _end[];
+// Hidden, since a program such as Python exports its own symbols of these names.
+[[gnu::visibility("hidden")]] extern char __ehdr_start[], __bss_start[], _end[];
 }
 
 #define threadIdx (SIMT::position().thread)
