@@ -63,21 +63,6 @@ bool has_scalars(const TypeInfo& type) {
          std::ranges::any_of(type.members, [](const TypeInfo::Member& member) { return has_scalars(*member.type); });
 }
 
-/// "std::pair<float, app::Body>" gives "pair_float_app_Body".
-std::string identifier(std::string_view name) {
-  std::string result;
-  for (; !name.empty(); name.remove_prefix(1)) {
-    if (name.starts_with("std::") && (result.empty() || result.ends_with('_'))) name.remove_prefix(5);
-    if (std::isalnum(static_cast<unsigned char>(name[0])) != 0) {
-      result += name[0];
-    } else if (!result.ends_with('_')) {
-      result += '_';
-    }
-  }
-  if (result.ends_with('_')) result.pop_back();
-  return result;
-}
-
 std::string member_name(const TypeInfo& type, std::size_t position) {
   if (type.kind == Kind::complex) return position == 0 ? "real" : "imag";
   if (type.kind == Kind::pair) return position == 0 ? "first" : "second";
@@ -213,6 +198,20 @@ class CWriter {
 };
 
 }  // namespace
+
+std::string identifier(std::string_view name) {
+  std::string result;
+  for (; !name.empty(); name.remove_prefix(1)) {
+    if (name.starts_with("std::") && (result.empty() || result.ends_with('_'))) name.remove_prefix(5);
+    if (std::isalnum(static_cast<unsigned char>(name[0])) != 0) {
+      result += name[0];
+    } else if (!result.ends_with('_')) {
+      result += '_';
+    }
+  }
+  if (result.ends_with('_')) result.pop_back();
+  return result;
+}
 
 CInterface c_interface(const CompiledManifest& manifest) {
   CWriter writer(manifest.name);

@@ -14,6 +14,7 @@
 #include "specialise/generator/compile.hpp"
 #include "specialise/generator/output.hpp"
 #include "specialise/generator/programs.hpp"
+#include "specialise/generator/python_names.hpp"
 #include "specialise/jit/compilers.hpp"
 #include "specialise/jit/files.hpp"
 #include "specialise/jit/planning.hpp"
@@ -29,6 +30,7 @@ struct Settings {
   std::string header;
   std::string source;
   std::string c_header;
+  std::string python;
   std::string tuning;
   std::vector<std::string> archs;
   std::vector<std::string> includes;
@@ -106,6 +108,8 @@ void write(const std::string& path, std::string_view text) {
 
 void generate(const Settings& settings, std::string_view name, std::span<const detail::ErasedEntry> entries) {
   const bool for_c = !settings.c_header.empty();
+  const bool for_python = !settings.python.empty();
+  const std::string module = for_python ? python::module_name(settings.python) : "";
   Request request = {
       .name = {}, .variants = {}, .options = {.target = Target::cpu}, .capabilities = choose_capabilities(settings)};
   if (!settings.tuning.empty()) {
@@ -125,10 +129,13 @@ void generate(const Settings& settings, std::string_view name, std::span<const d
     fmt::print(stderr, "kiln: \"{}\" changes no kernel of {}; each kernel's report() says why\n", settings.tuning,
                name);
   }
-  const std::string header = cpp_header(manifest, settings.includes);
+  const std::string header = settings.header.empty() ? "" : cpp_header(manifest, settings.includes);
   const CInterface c = for_c ? c_interface(manifest) : CInterface{};
-  write(settings.source, cpp_source(manifest) + c.definitions);
-  write(settings.header, header);
+  std::string source = cpp_source(manifest) + c.definitions;
+  if (for_python) source = fmt::format("{}{}{}", python_include, source, python_definitions(manifest, module));
+  write(settings.source, source);
+  if (!settings.header.empty()) write(settings.header, header);
+  if (for_python) write(settings.python, python_stub(manifest));
   if (for_c) write(settings.c_header, c.header);
 }
 
@@ -147,15 +154,21 @@ void refuse_manifest(const char* sentence) { throw StagingError(sentence); }
 int run_generator(int argc, char** argv, std::string_view name, std::span<const ErasedEntry> entries) {
   generator::Settings settings;
   CLI::App app(fmt::format("Compiles the kernels of the manifest \"{}\", and writes them as C++.", name));
-  app.add_option("--header", settings.header, "The C++ header to write")->required()->type_name("FILE");
+  app.add_option("--header", settings.header, "The C++ header to write; only --python can do without")
+      ->type_name("FILE");
   app.add_option("--source", settings.source, "The C++ source to write")->required()->type_name("FILE");
   app.add_option("--c-header", settings.c_header, "Also write a C interface")->type_name("FILE");
+  app.add_option("--python", settings.python, "Make the source the Python module MODULE, and write its types here")
+      ->type_name("MODULE.pyi");
   auto* arch = app.add_option("--arch", settings.archs, "The GPUs to build for, as in sm_80,sm_90")->delimiter(',');
   app.add_flag("--cpu-only", settings.cpu_only, "Build no GPU code")->excludes(arch);
   app.add_option("--tuning", settings.tuning, "A file of choices that kiln::save_tuning wrote")->type_name("FILE");
   app.add_option("--include", settings.includes, "A header that defines the kernels' structs")
       ->type_name("HEADER")
       ->check(generator::check_include);
+  app.callback([&] {
+    if (settings.header.empty() && settings.python.empty()) throw CLI::RequiredError("--header");
+  });
   CLI11_PARSE(app, argc, argv);
   try {
     generator::generate(settings, name, entries);

@@ -1,6 +1,15 @@
 generator_library = shared_library(
   'kiln-generator',
-  files('c_files.cpp', 'command.cpp', 'compile.cpp', 'cpp_files.cpp', 'programs.cpp'),
+  files(
+    'c_files.cpp',
+    'command.cpp',
+    'compile.cpp',
+    'cpp_files.cpp',
+    'programs.cpp',
+    'python_module.cpp',
+    'python_names.cpp',
+    'python_stub.cpp',
+  ),
   include_directories: internal_headers,
   dependencies: [kiln_dependency, cli11, fmt],
   kwargs: library_defaults,

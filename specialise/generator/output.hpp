@@ -1,4 +1,4 @@
-// The text of the generator's three files.
+// The text of the generator's files.
 #pragma once
 
 #include <optional>
@@ -42,6 +42,15 @@ struct CInterface {
 
 /// Throws an `Error` if two functions would have one name.
 CInterface c_interface(const CompiledManifest& manifest);
+
+/// What makes the source a Python extension module: a line to go before `cpp_source`, and definitions to follow it.
+/// Like the stub, they throw an `Error` if two things would have one name in Python.
+inline constexpr std::string_view python_include = "#include <kiln/detail/python/module.hpp>\n";
+std::string python_definitions(const CompiledManifest& manifest, std::string_view module);
+std::string python_stub(const CompiledManifest& manifest);
+
+/// "std::pair<float, app::Body>" gives "pair_float_app_Body".
+std::string identifier(std::string_view name);
 
 /// The name in C++ of an element's or a record's type, as the compiler spells it.
 std::string demangled_name(const detail::TypeInfo& type);

@@ -66,6 +66,19 @@ SharedStorage with_release(SharedStorage storage, void (*release)(void*), void* 
   return {std::make_shared<Loan>(std::move(storage), release, owner), lent};
 }
 
+std::shared_ptr<runtime::Queue> queue_on(std::optional<int> gpu, CUstream_st* stream) {
+  runtime::Device& device = gpu ? runtime::gpu(*gpu) : runtime::host();
+  if (stream == nullptr) return device.default_queue().shared_from_this();
+  std::shared_ptr<runtime::Queue> queue = runtime::borrow_stream(stream);
+  if (&queue->device() != &device) {
+    throw DeviceError(fmt::format("the stream belongs to {}, but the arrays are on {}",
+                                  queue->device().properties().name, device.properties().name));
+  }
+  return queue;
+}
+
+void note_outside_work(runtime::Queue& queue) noexcept { queue.seal(); }
+
 void require_row_major(const char* operation, std::span<const Index> shape, std::span<const Index> strides) {
   if (count_elements(operation, shape) == 0) return;
   Index expected = 1;

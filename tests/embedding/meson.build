@@ -36,12 +36,13 @@ suites += {
   },
 }
 
-# The system's Python is the one that has the system's NumPy.
+subdir('python')
+
 test(
   'embedding_commands',
-  find_program('/usr/bin/python3', 'python3'),
+  system_python,
   args: files('test_commands.py'),
   env: {'KILN_BUILD': meson.global_build_root(), 'KILN_CACHE_DIR': kernel_cache},
-  depends: [generators['refused'], second, demo, from_c],
+  depends: [generators['refused'], clashing_generator, second, demo, from_c],
   timeout: 1800,
 )

@@ -66,6 +66,18 @@ class Generator(Commands):
         self.assertEqual(set(re.findall(r"\.target (sm_\d+)", text)), {"sm_80"})
         self.assertIn("knows only", self.start(self.maker, *OUTPUTS, "--arch", "sm_9", status=1))
 
+    def test_a_python_module_needs_a_name_that_can_be_imported(self) -> None:
+        for name in ["a.py", ".pyi", "two words.pyi", "1st.pyi", "lambda.pyi", "__init__.pyi", 'a");b.pyi']:
+            self.assertIn("needs MODULE.pyi", self.start(self.maker, *OUTPUTS, "--python", name, status=1))
+        self.assertIn("--header is required", self.start(self.maker, "--source", "out.cpp", status=106))
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_two_entries_cannot_have_one_name_in_python(self) -> None:
+        maker = BUILD / "tests/embedding/python/clashing-generator"
+        error = self.start(maker, *OUTPUTS, "--cpu-only", "--python", "out.pyi", status=1)
+        self.assertIn("the Python name pass_ would stand for two things", error)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
     def test_output_in_another_format_does_not_compile(self) -> None:
         source = (BUILD / "tests/embedding/second.kiln.cpp").read_text()
         (self.folder / "old.cpp").write_text(re.sub(r"embedding_format == \d+", "embedding_format == 0", source))

@@ -31,6 +31,14 @@ void settle(runtime::Storage& storage);
 /// Another handle on the storage. When its last copy has gone and the storage has settled, it calls `release(owner)`.
 SharedStorage with_release(SharedStorage storage, void (*release)(void*), void* owner);
 
+/// The host's queue, or one on a stream of this GPU; null is the legacy default stream. Throws a `DeviceError` if the
+/// stream is another GPU's.
+std::shared_ptr<runtime::Queue> queue_on(std::optional<int> gpu, CUstream_st* stream);
+
+/// Notes that other code may have given the queue's stream work on memory that kiln has used there. Once that memory
+/// is free, kiln does not use it again until the work is over. This does not wait.
+void note_outside_work(runtime::Queue& queue) noexcept;
+
 /// Throws a `ShapeError` unless these strides, which count elements, are those of a contiguous row-major array.
 void require_row_major(const char* operation, std::span<const Index> shape, std::span<const Index> strides);
 

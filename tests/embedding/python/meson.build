@@ -1,0 +1,53 @@
+# With the stable ABI, the one module serves each Python from 3.11 on.
+python_headers = dependency('python3', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+stable_abi = declare_dependency(compile_args: '-DPy_LIMITED_API=0x030b0000', dependencies: python_headers)
+
+sample_sources = custom_target(
+  output: ['sample.kiln.cpp', 'sample.pyi'],
+  command: [
+    executable(
+      'sample-generator',
+      'kernels.cpp',
+      dependencies: [generator_dependency, test_support],
+      override_options: test_options,
+    ),
+    ['--source', '@OUTPUT0@', '--python', '@OUTPUT1@', '--arch', 'sm_90'],
+  ],
+)
+clashing_generator = executable(
+  'clashing-generator',
+  'clashing.cpp',
+  dependencies: generator_dependency,
+  override_options: test_options,
+)
+
+module_options = {'name_prefix': '', 'override_options': test_options}
+python_modules = [
+  shared_module('sample', sample_sources[0], dependencies: [runtime_dependency, stable_abi], kwargs: module_options),
+  shared_module('emulated_gpu', 'emulated_gpu.cpp', dependencies: [runtime_dependency, simt, stable_abi], kwargs: module_options),
+]
+
+# The system's Python has the system's NumPy, which may be old. `./dev test` installs a current one in this other.
+system_python = find_program('/usr/bin/python3', 'python3')
+tools_python = find_program(meson.project_source_root() / '.cache/venv/bin/python', required: false)
+
+foreach name, how : {
+  'python-numpy': [system_python, 'test_numpy.py'],
+  'python-gpu': [system_python, 'test_gpu.py'],
+  'python-current-numpy': [tools_python, 'test_numpy.py'],
+  'python-libraries': [tools_python, 'test_libraries.py'],
+  'python-stub': [tools_python, 'test_stub.py'],
+}
+  if how[0].found()
+    test(
+      name,
+      how[0],
+      args: files(how[1]),
+      env: {'PYTHONPATH': meson.current_build_dir(), 'KILN_SIMT_CACHE_DIR': meson.global_build_root() / 'tests/emulator-cache'},
+      depends: python_modules,
+      timeout: 300,
+    )
+  else
+    test(name, python, args: ['-c', 'print("it needs ./dev setup test"); exit(77)'])
+  endif
+endforeach
