@@ -10,6 +10,8 @@ foreach name, cases : {'installed': ['Installed', 0], 'from_source': ['FromSourc
   )
 endforeach
 
+test('wheel', python, args: files('test_wheel.py'), env: {'KILN_BUILD': meson.global_build_root()}, timeout: 1800)
+
 # Only for clang-tidy, which needs the header that the project's own build generates.
 project_kernels = custom_target(
   output: ['kernels.kiln.hpp', 'kernels.kiln.cpp'],

@@ -42,6 +42,13 @@ class Consumer(unittest.TestCase):
         self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout[-4000:]}{done.stderr[-4000:]}")
         return done.stdout
 
+    def install_and_move(self) -> Path:
+        """Gives the prefix, which is no longer where it was installed."""
+        self.output_of("meson", "install", "-C", BUILD, "--no-rebuild", "--quiet", "--destdir", self.folder / "stage")
+        prefix = next((self.folder / "stage").rglob("include")).parent.rename(self.folder / "moved")
+        self.environment["PKG_CONFIG_PATH"] = str(next(prefix.rglob("pkgconfig")))
+        return prefix
+
     def build_with_meson(self, *options: str) -> Path:
         self.output_of("meson", "setup", "build", "--buildtype=plain", *options)
         self.output_of("ninja", "-C", "build", "-j", JOBS)
@@ -55,13 +62,6 @@ class Consumer(unittest.TestCase):
 
 
 class Installed(Consumer):
-    def install_and_move(self) -> Path:
-        """Gives the prefix, which is no longer where it was installed."""
-        self.output_of("meson", "install", "-C", BUILD, "--no-rebuild", "--quiet", "--destdir", self.folder / "stage")
-        prefix = next((self.folder / "stage").rglob("include")).parent.rename(self.folder / "moved")
-        self.environment["PKG_CONFIG_PATH"] = str(next(prefix.rglob("pkgconfig")))
-        return prefix
-
     def test_readme_program_builds_with_pkg_config(self) -> None:
         self.install_and_move()
         readme = (CHECKOUT / "README.md").read_text(encoding="utf-8")
@@ -70,6 +70,17 @@ class Installed(Consumer):
         flags = shlex.split(self.output_of("pkg-config", "--cflags", "--libs", "kiln"))
         self.output_of("g++", "-std=c++20", "main.cpp", *flags)
         self.assertEqual(self.output_of("./a.out").splitlines(), re.findall(r"// Prints (.*)", program))
+
+    def test_the_embedding_pages_three_files_build_in_an_empty_folder(self) -> None:
+        self.install_and_move()
+        self.project = self.folder / "empty"
+        self.project.mkdir()
+        page = (CHECKOUT / "docs/embedding.md").read_text(encoding="utf-8")
+        files = re.findall(r"```(?:cpp|meson)\n((?://|#) (\S+)\n.*?)```", page, re.DOTALL)
+        self.assertEqual(len(files), page.count("```cpp") + 1)
+        for text, name in files:
+            (self.project / name).write_text(text)
+        self.assertEqual(self.output_of(self.build_with_meson() / "app"), "32\n")
 
     def test_meson_uses_a_moved_prefix_and_rebuilds_only_after_an_edit(self) -> None:
         self.install_and_move()

@@ -27,27 +27,25 @@ python_modules = [
   shared_module('emulated_gpu', 'emulated_gpu.cpp', dependencies: [runtime_dependency, simt, stable_abi], kwargs: module_options),
 ]
 
-# The system's Python has the system's NumPy, which may be old. `./dev test` installs a current one in this other.
-system_python = find_program('/usr/bin/python3', 'python3')
-tools_python = find_program(meson.project_source_root() / '.cache/venv/bin/python', required: false)
-
-foreach name, how : {
-  'python-numpy': [system_python, 'test_numpy.py'],
-  'python-gpu': [system_python, 'test_gpu.py'],
-  'python-current-numpy': [tools_python, 'test_numpy.py'],
-  'python-libraries': [tools_python, 'test_libraries.py'],
-  'python-stub': [tools_python, 'test_stub.py'],
+python_tests = {
+  'env': {
+    'PYTHONPATH': meson.current_build_dir(),
+    'KILN_SIMT_CACHE_DIR': meson.global_build_root() / 'tests/emulator-cache',
+  },
+  'depends': python_modules,
+  'timeout': 300,
 }
-  if how[0].found()
-    test(
-      name,
-      how[0],
-      args: files(how[1]),
-      env: {'PYTHONPATH': meson.current_build_dir(), 'KILN_SIMT_CACHE_DIR': meson.global_build_root() / 'tests/emulator-cache'},
-      depends: python_modules,
-      timeout: 300,
-    )
-  else
-    test(name, python, args: ['-c', 'print("it needs ./dev setup test"); exit(77)'])
-  endif
+
+# The system's Python is the one that has the system's NumPy, which may be old.
+system_python = find_program('/usr/bin/python3', 'python3')
+test('python-system-numpy', system_python, args: files('test_numpy.py'), kwargs: python_tests)
+test('python-gpu', system_python, args: files('test_gpu.py'), kwargs: python_tests)
+
+# `./dev test` installs a current NumPy, JAX and mypy in this other Python, perhaps after the folder was configured.
+with_tools = [
+  '-c', 'test -x "$0" || { echo "it needs ./dev setup test"; exit 77; }; exec "$0" "$@"',
+  meson.project_source_root() / '.cache/venv/bin/python',
+]
+foreach name : ['numpy', 'libraries', 'stub']
+  test('python-' + name, find_program('sh'), args: with_tools + files('test_' + name + '.py'), kwargs: python_tests)
 endforeach
