@@ -91,7 +91,10 @@ if mpi.found()
   meson.override_dependency('kiln-mpi', mpi_dependency)
 endif
 
-if get_option('development')
+wanted_examples = get_option('development') ? 'all' : get_option('examples')
+if wanted_examples != 'none'
   subdir('examples')
+endif
+if get_option('development')
   subdir('tests')
 endif

@@ -5,9 +5,16 @@ unoptimised = ['optimization=0']
 checked_examples = {}
 asserting = unoptimised + ['b_ndebug=false']
 
+# Each step needs more packages than the one before it.
 subdir('support')
 subdir('demo')
-subdir('embedding')
+if wanted_examples == 'demo'
+  subdir_done()
+endif
 subdir('applications')
 subdir('tutorial')
+if wanted_examples == 'most'
+  subdir_done()
+endif
+subdir('embedding')
 subdir('interop')

@@ -6,10 +6,10 @@
 #include <chrono>
 #include <cmath>
 #include <filesystem>
-#include <numbers>
 #include <string_view>
 
 #include "black_scholes.hpp"
+#include "plain_loop.hpp"
 #include "pricing.kiln.hpp"
 #include "table.hpp"
 
@@ -28,18 +28,6 @@ struct Settings {
   float volatility = 0.3F;
 };
 
-void plain_loop(const Table& table, const Settings& settings, Prices& prices) {
-  const auto cdf = [](float x) { return 0.5F * std::erfc(-x / std::numbers::sqrt2_v<float>); };
-  const float drift = settings.rate + 0.5F * settings.volatility * settings.volatility;
-  for (std::size_t i = 0; i < table.size(); ++i) {
-    const float spread = settings.volatility * std::sqrt(table.years[i]);
-    const float d1 = (std::log(table.spot[i] / table.strike[i]) + drift * table.years[i]) / spread;
-    const float discounted = table.strike[i] * std::exp(-settings.rate * table.years[i]);
-    prices.calls[i] = table.spot[i] * cdf(d1) - discounted * cdf(d1 - spread);
-    prices.puts[i] = prices.calls[i] - table.spot[i] + discounted;
-  }
-}
-
 template <class F>
 double best_milliseconds(int runs, const F& f) {
   std::chrono::duration<double, std::milli> best = std::chrono::hours(1);
@@ -57,7 +45,7 @@ std::string_view device_name(kiln::Target target) { return target == kiln::Targe
 class Comparison {
  public:
   Comparison(const Table& table, const Settings& settings) : table_(table), expected_(table.size()) {
-    loop_time_ = best_milliseconds(3, [&] { plain_loop(table, settings, expected_); });
+    loop_time_ = best_milliseconds(3, [&] { plain_loop(table, settings.rate, settings.volatility, expected_); });
     fmt::print("{:<26}{:<8}{:>12}{:>12}{:>16}\n", "way", "ran on", "time", "speed-up", "largest error");
     fmt::print("{:<26}{:<8}{:>9.2f} ms\n", "plain loop, one thread", "CPU", loop_time_);
   }

@@ -9,6 +9,13 @@ embed = generator(
   output: ['@BASENAME@.kiln.hpp', '@BASENAME@.kiln.cpp'],
   arguments: ['--header', '@OUTPUT0@', '--source', '@OUTPUT1@'],
 )
+# The yardstick is optimised whatever the build, so that the speed-ups are fair.
+plain_loop = static_library(
+  'plain-loop',
+  'plain_loop.cpp',
+  include_directories: support_headers,
+  override_options: ['optimization=2'],
+)
 demo = executable(
   'demo',
   'main.cpp',
@@ -16,5 +23,5 @@ demo = executable(
   embed.process('pricing.cpp'),
   include_directories: support_headers,
   dependencies: [kiln_dependency, cli11, fmt],
-  link_with: tables,
+  link_with: [plain_loop, tables],
 )

@@ -1,20 +1,23 @@
 libcsv = meson.get_compiler('cpp').find_library('csv', has_headers: 'csv.h')
+support_headers = include_directories('..')
+tables = static_library(
+  'tables',
+  files('rows.cpp', 'tables.cpp'),
+  include_directories: support_headers,
+  dependencies: [runtime_dependency, fmt, libcsv],
+)
+if wanted_examples == 'demo'
+  subdir_done()
+endif
+
 exif = dependency('libexif', include_type: 'system')
 stb = dependency('stb', include_type: 'system')
-
-support_headers = include_directories('..')
 command_line = static_library(
   'command-line',
   'command_line.cpp',
   include_directories: support_headers,
   dependencies: [dependency('CLI11'), fmt],
   override_options: unoptimised,
-)
-tables = static_library(
-  'tables',
-  files('rows.cpp', 'tables.cpp'),
-  include_directories: support_headers,
-  dependencies: [runtime_dependency, fmt, libcsv],
 )
 formats = static_library(
   'formats',
