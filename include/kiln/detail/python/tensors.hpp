@@ -141,7 +141,8 @@ inline void add_lender_class(PyObject* module, const char* name, PyType_Slot pro
   checked(PyModule_AddObjectRef(module, name, own(PyType_FromSpec(&spec)).get()));
 }
 
-inline void add_lender_classes(PyObject* module) {
+/// It is hidden so that modules from two versions of kiln each keep their own table.
+[[gnu::visibility("hidden")]] inline void add_lender_classes(PyObject* module) {
   static std::array methods = {
       PyMethodDef{"__dlpack__", as_method(dlpack_capsule), METH_VARARGS | METH_KEYWORDS, nullptr},
       PyMethodDef{"__dlpack_device__", dlpack_device, METH_NOARGS, nullptr}, PyMethodDef{}};
