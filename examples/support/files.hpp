@@ -1,7 +1,7 @@
 // Reading and writing whole files, and the lines and numbers in them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

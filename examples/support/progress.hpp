@@ -1,7 +1,7 @@
 // A line on standard error that says how far long work has come.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdio>

@@ -1,5 +1,6 @@
 // Reads a table in three steps: it finds the header, collects the wanted cells, and turns them into numbers.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

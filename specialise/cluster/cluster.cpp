@@ -1,5 +1,5 @@
 // The lifetimes of MPI and of a cluster.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

@@ -1,6 +1,6 @@
 // Scatter, gather, broadcast and fold. Each has three phases: the ranks agree on what they do, and so all find the
 // same faults in its shapes; together they get the memory that it needs; and only then do the elements travel.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Halos. A share may be shorter than a halo, or empty, so each row of a halo comes from whichever rank owns it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

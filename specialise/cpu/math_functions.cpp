@@ -1,6 +1,6 @@
 #include "specialise/cpu/math_functions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "specialise/embedded_preludes.hpp"
 

@@ -1,5 +1,8 @@
 // The updates of a permute. See prelude/scatter.hpp.
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "specialise/cpu/shapes.hpp"
 #include "specialise/cpu/span.hpp"
 #include "specialise/kernels/operators.hpp"

@@ -1,6 +1,6 @@
 #include "specialise/cuda/packing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

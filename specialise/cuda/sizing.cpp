@@ -1,6 +1,6 @@
 #include "specialise/cuda/sizing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "specialise/doctor/doctor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <CLI/CLI.hpp>

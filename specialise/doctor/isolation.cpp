@@ -1,6 +1,6 @@
 #include "specialise/doctor/isolation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,5 +1,8 @@
 // The Writer's nodes that have regions, each in its plain sequential form.
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "specialise/emit/writer.hpp"
 #include "specialise/kernels/operators.hpp"
 

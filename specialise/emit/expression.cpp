@@ -1,5 +1,8 @@
 #include "specialise/emit/expression.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <vector>

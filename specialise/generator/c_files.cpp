@@ -1,6 +1,7 @@
 // A C function takes each port of its signature in turn, the arguments and then the results. An array is a pointer and
 // its extents; a scalar argument is a value; any other element is a pointer.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

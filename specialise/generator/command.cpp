@@ -1,5 +1,6 @@
 // The program that `KILN_GENERATOR` defines.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

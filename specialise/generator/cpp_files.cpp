@@ -1,6 +1,7 @@
 // Everything that an entry needs besides its own name lives in `kiln::embedded::MANIFEST::ENTRY`, where nothing of the
 // user's can clash with it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/core/demangle.hpp>

@@ -1,6 +1,6 @@
 #include "specialise/jit/planning.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,7 +1,7 @@
 // From a program to a kernel: through the cache in memory, the planner, the cache on disk and a compiler.
 #include "specialise/jit/specialise.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

@@ -1,6 +1,6 @@
 #include "specialise/jobs/runner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

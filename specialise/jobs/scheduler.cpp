@@ -1,5 +1,5 @@
 // The public face of the engine.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ostream>

@@ -2,7 +2,7 @@
 //
 // A loop's arrays are never copied. Each value of its state has a slot, and at the end of a step that slot takes a
 // share of the memory that the step has written, and gives up the old.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

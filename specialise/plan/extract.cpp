@@ -1,6 +1,6 @@
 #include "specialise/plan/extract.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

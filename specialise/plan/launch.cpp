@@ -1,6 +1,6 @@
 // The steps for one kernel: allocate what it makes, compute its grid and its workspaces, and launch it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

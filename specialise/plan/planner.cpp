@@ -1,7 +1,7 @@
 // The edges of a plan: where the arguments are put before its first step, and where the results lie after its last.
 #include "specialise/plan/planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

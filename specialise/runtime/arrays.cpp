@@ -1,5 +1,5 @@
 // Host arrays and their shapes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "specialise/runtime/devices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include <kiln/detail/difference.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

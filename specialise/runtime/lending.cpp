@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <kiln/detail/lending.hpp>
 #include <kiln/error.hpp>

@@ -1,5 +1,5 @@
 // The names by which tuning files know devices.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <map>

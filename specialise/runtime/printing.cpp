@@ -1,5 +1,5 @@
 // Host arrays as text: whole and on one line, or as a summary in NumPy's layout.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ostream>

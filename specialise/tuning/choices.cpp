@@ -1,6 +1,7 @@
 #include "specialise/tuning/choices.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "specialise/tuning/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstring>

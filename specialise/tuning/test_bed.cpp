@@ -1,6 +1,6 @@
 #include "specialise/tuning/test_bed.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,7 +1,7 @@
 // `tune`: gives the search real candidates, which are planned, compiled and run on the user's arguments.
 #include <kiln/tune.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

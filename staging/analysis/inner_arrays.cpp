@@ -1,6 +1,6 @@
 #include "staging/analysis/inner_arrays.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

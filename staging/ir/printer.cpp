@@ -1,6 +1,7 @@
 #include "staging/ir/printer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <unordered_map>
 

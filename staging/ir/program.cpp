@@ -1,6 +1,6 @@
 #include "staging/ir/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <kiln/error.hpp>
 

@@ -7,7 +7,7 @@
 // `Contraction`, which may go to BLAS.
 #include "staging/numpy/einsum.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,5 +1,5 @@
 // Larger arrays from smaller ones, and back.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "staging/numpy/support.hpp"
 

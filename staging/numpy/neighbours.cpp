@@ -1,5 +1,5 @@
 // Functions that combine each element of a line with those before it or around it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "staging/numpy/support.hpp"
 

@@ -1,6 +1,6 @@
 #include "staging/numpy/support.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

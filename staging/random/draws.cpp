@@ -10,7 +10,7 @@
 //
 // Every floating product that meets a sum here is exact. So the bits do not depend on whether a target rounds the two
 // together. tests/random pins the results, which must stay the same in every release.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include "staging/trace/builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

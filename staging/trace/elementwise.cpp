@@ -1,5 +1,5 @@
 // Scalar operations, applied to elements and to whole arrays alike.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // `subroutine` and `foreign`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Scans, and the segmented operations that are built on them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "staging/trace/builder.hpp"
 #include "staging/trace/shapes.hpp"

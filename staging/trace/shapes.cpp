@@ -1,7 +1,7 @@
 #include "staging/trace/shapes.hpp"
 
 #include <fmt/args.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::trace {
 namespace {

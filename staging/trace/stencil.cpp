@@ -1,5 +1,5 @@
 // Stencils. Each read compares its index with just the edge that it can cross, so back ends can peel the boundary.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "staging/trace/shapes.hpp"
 

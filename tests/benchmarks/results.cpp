@@ -1,6 +1,6 @@
 #include "tests/benchmarks/results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,5 +1,5 @@
 // A failure on one rank is an error on all. A hang here would end with mpirun's timeout.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/cluster/fixture.hpp"
 

@@ -1,5 +1,5 @@
 // Mistakes that must not compile. The compiler's first error is then kiln's sentence, with the remedy.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/test/unit_test.hpp>

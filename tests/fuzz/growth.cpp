@@ -1,7 +1,7 @@
 // Looks for costs that grow faster than the program. A seed decides a random step from an array to an array. It is
 // repeated n times and 4n times, and planned both ways. If the work is linear, the longer chain costs about four times
 // as much; if it is quadratic, sixteen times. Costs are counts, so the answer does not depend on the machine.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

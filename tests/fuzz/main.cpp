@@ -1,5 +1,5 @@
 // Tries a range of seeds, shrinks what fails, and prints the counts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

@@ -1,6 +1,6 @@
 #include "tests/fuzz/sample.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

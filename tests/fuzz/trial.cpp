@@ -1,6 +1,6 @@
 #include "tests/fuzz/trial.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>

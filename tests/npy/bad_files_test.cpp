@@ -1,5 +1,5 @@
 // Damaged files, and saves that fail.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 

@@ -1,5 +1,5 @@
 // Files that the real NumPy has written, and files that it must read.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <cstdio>

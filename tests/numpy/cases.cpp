@@ -1,6 +1,7 @@
 #include "tests/numpy/cases.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>

@@ -39,8 +39,7 @@ int cores_of_helper() {
 int main() {
   Index nested = 0;
 #pragma omp parallel num_threads(2)
-#pragma omp master
-  nested = runtime::available_threads();
+  if (omp_get_thread_num() == 0) nested = runtime::available_threads();
   std::cout << runtime::available_threads() << ' ' << nested << ' ' << cores_of_helper();
   return run(test::total, std::vector(3'000'000, 2)) == 6'000'000 ? 0 : 1;
 }

@@ -1,6 +1,6 @@
 #include "tests/simt/grid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tests/simt/state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 #include <utility>

@@ -1,6 +1,6 @@
 // Everything that a typical program depends on fails in turn. Each failure is a `kiln::Error` or costs only speed,
 // leaks nothing, and leaves the program working. The counts are printed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 // What long runs and large programs cost.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "specialise/jit/planning.hpp"
 #include "tests/simt/emulator.hpp"

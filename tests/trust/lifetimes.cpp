@@ -1,6 +1,6 @@
 // Uses kiln where a process is no longer whole: in a child of `fork`, or in a global's destructor. The argument names
 // the case. Each attempt prints one line with its result or its error, which processes_test.cpp judges.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 // The search, on a made-up plan of a fold and a map whose times are a formula, under a clock that only they advance.
 #include "specialise/tuning/search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/test/unit_test.hpp>
 #include <random>

@@ -1,6 +1,6 @@
 #include "specialise/runtime/cuda/device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <kiln/error.hpp>
 

@@ -1,5 +1,5 @@
 // Launching on a GPU. A batch that comes a second time becomes a CUDA graph, and is then one call to the driver.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,5 +1,5 @@
 // Behind each function of a generated C header.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/container/small_vector.hpp>
 

@@ -1,6 +1,7 @@
 #include "specialise/runtime/embedded/embedded.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "specialise/runtime/embedded/package.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <boost/hana/adapt_struct.hpp>

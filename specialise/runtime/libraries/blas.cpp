@@ -1,5 +1,5 @@
 // Products of matrices, as a library for each element type. What computes it on each device is in matmul/.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

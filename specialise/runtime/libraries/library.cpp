@@ -1,6 +1,6 @@
 #include "specialise/runtime/libraries/library.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // Where the libraries of the CUDA toolkit are looked for.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <string>

@@ -1,5 +1,5 @@
 // `load_npy`. No memory is taken for the array until the file is known to hold all of its elements.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

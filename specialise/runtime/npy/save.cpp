@@ -1,5 +1,5 @@
 // `save_npy`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Tunes each workload, and prints what came of every value that was tried.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <chrono>

@@ -1,6 +1,6 @@
 #include "tests/benchmarks/programs/measure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <deque>

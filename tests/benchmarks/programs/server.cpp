@@ -2,7 +2,7 @@
 //
 // Its first line of output names the device. Then each line of input is a case of catalogue.py, as JSON, and each line
 // of output has that case's times and a sample of its results, or an error.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <iostream>

@@ -1,5 +1,6 @@
 // Fourier transforms on a GPU, through cuFFT, which is loaded when it is first wanted.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <kiln/error.hpp>
 

@@ -1,6 +1,6 @@
 // Fourier transforms on the CPU, through FFTW. Its licence is the GPL, so kiln neither links it nor includes its
 // header: it uses the copy that the machine has, if there is one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstdlib>

@@ -2,7 +2,7 @@
 #include "specialise/runtime/libraries/matmul/cpu.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,6 @@
 // `matmul` on a GPU, through cuBLAS, which is loaded when it is first wanted.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cctype>
 #include <string>
