@@ -11,6 +11,7 @@ foreach name, cases : {'installed': ['Installed', 0], 'from_source': ['FromSourc
 endforeach
 
 test('wheel', python, args: files('test_wheel.py'), env: {'KILN_BUILD': meson.global_build_root()}, timeout: 1800)
+test('dev', python, args: files('test_dev.py'), timeout: 300)
 
 # Only for clang-tidy, which needs the header that the project's own build generates.
 project_kernels = custom_target(
