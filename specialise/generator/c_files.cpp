@@ -1,6 +1,7 @@
 // A C function takes each port of its signature in turn, the arguments and then the results. An array is a pointer and
 // its extents; a scalar argument is a value; any other element is a pointer.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -71,21 +72,6 @@ void list_ports(const TypeInfo& type, std::vector<const TypeInfo*>& ports) {
 bool has_scalars(const TypeInfo& type) {
   return type.kind == Kind::scalar ||
          std::ranges::any_of(type.members, [](const TypeInfo::Member& member) { return has_scalars(*member.type); });
-}
-
-/// "std::pair<float, app::Body>" gives "pair_float_app_Body".
-std::string identifier(std::string_view name) {
-  std::string result;
-  for (; !name.empty(); name.remove_prefix(1)) {
-    if (name.starts_with("std::") && (result.empty() || result.ends_with('_'))) name.remove_prefix(5);
-    if (std::isalnum(static_cast<unsigned char>(name[0])) != 0) {
-      result += name[0];
-    } else if (!result.ends_with('_')) {
-      result += '_';
-    }
-  }
-  if (result.ends_with('_')) result.pop_back();
-  return result;
 }
 
 std::string member_name(const TypeInfo& type, std::size_t position) {
@@ -223,6 +209,20 @@ class CWriter {
 };
 
 }  // namespace
+
+std::string identifier(std::string_view name) {
+  std::string result;
+  for (; !name.empty(); name.remove_prefix(1)) {
+    if (name.starts_with("std::") && (result.empty() || result.ends_with('_'))) name.remove_prefix(5);
+    if (std::isalnum(static_cast<unsigned char>(name[0])) != 0) {
+      result += name[0];
+    } else if (!result.ends_with('_')) {
+      result += '_';
+    }
+  }
+  if (result.ends_with('_')) result.pop_back();
+  return result;
+}
 
 CInterface c_interface(const CompiledManifest& manifest) {
   CWriter writer(manifest.name);
