@@ -1,6 +1,6 @@
 #include "support/plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <stb_easy_font.h>
 
 #include <algorithm>

@@ -175,7 +175,7 @@ Value element_at(const Builder& b, Value x, const Values& at, std::optional<Valu
 }
 
 Value fitted(const Builder& b, Value x, const Values& extents) {
-  if (shape_of(b, x) == extents) return x;
+  if (std::ranges::equal(b.graph()[x].extents(), extents)) return x;
   return tabulated(b, extents, [&](const Values& at) { return element_at(b, x, at); });
 }
 

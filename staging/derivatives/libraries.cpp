@@ -1,6 +1,6 @@
 #include "staging/derivatives/libraries.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "staging/derivatives/copying.hpp"
 

@@ -1,5 +1,5 @@
 // Measures workloads that wait for memory, in `float` and in the two types of two bytes. It prints a table.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 #include <vector>

@@ -1,6 +1,6 @@
 // For random functions: the two modes must agree, <u, Jv> = <Jᵀu, v>; both must agree with central differences; and a
 // compiled target must agree with the interpreter.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

@@ -2,6 +2,7 @@
 #include <complex>
 
 #include <kiln/generator.hpp>
+#include <kiln/half.hpp>
 
 #include "tests/embedding/functions.hpp"
 #include "tests/simt/emulator.hpp"
@@ -26,6 +27,9 @@ using Scalars = std::tuple<bool, std::int8_t, std::int16_t, int, long, std::uint
 template <class T>
 constexpr auto same = [](Code<T> x) { return x; };
 
+template <class T>
+constexpr auto scale = [](Code<T> a, Code<Vector<T>> xs) { return std::pair(a * xs, a); };
+
 constexpr auto axpy = [](Code<float> a, Floats xs, Floats ys) { return a * xs + ys; };
 
 constexpr auto split = [](Floats xs, Code<float> limit) {
@@ -45,6 +49,7 @@ constexpr auto kernels = kiln::manifest(
     entry("row_sums", functions::row_sums, {{kiln::dynamic, 3}}), entry("drift", functions::drift),
     entry("turn", functions::turn), entry("scalars", same<Scalars>), entry("waves", same<Vector<std::complex<float>>>),
     entry("points", same<Vector<std::array<float, 3>>>), entry("pairs", same<Vector<std::tuple<char, double>>>),
+    entry("scale16", scale<kiln::float16>), entry("scale_bfloat", scale<kiln::bfloat16>),
     entry("lambda", same<awkward::Names>), entry("tuple", [] { return kiln::iota(3); }));
 
 }  // namespace

@@ -27,6 +27,11 @@ class Jax(unittest.TestCase):
         assert_array_equal(sample.waves(self.xs * 1j), XS * 1j)
         assert_array_equal(sample.points(self.xs.reshape(3, 2).T), XS.reshape(3, 2).T)
 
+    def test_bfloat16_which_numpy_lacks(self) -> None:
+        xs = self.jnp.array([0.1, 3, 1e30], dtype=self.jnp.bfloat16)
+        scaled, factor = sample.scale_bfloat(3, xs)
+        self.assertEqual((scaled.dtype, scaled.tolist(), factor), (xs.dtype, (3 * xs).tolist(), 3))
+
     def test_the_first_array_decides_the_library(self) -> None:
         self.assertIsInstance(sample.axpy(1, self.xs, XS), self.jax.Array)
         self.assertIsInstance(sample.axpy(1, XS, self.xs), np.ndarray)

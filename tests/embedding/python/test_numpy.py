@@ -53,6 +53,14 @@ class Values(unittest.TestCase):
             self.assertEqual(result, values)
             self.assertEqual(list(map(type, result)), list(map(type, values)))
 
+    def test_half_precision(self) -> None:
+        xs = np.array([0.1, 3, 60000], dtype=np.float16)
+        scaled, factor = sample.scale16(0.3, xs)
+        assert_array_equal(scaled, np.float16(0.3) * xs, strict=True)
+        self.assertEqual(factor, float(np.float16(0.3)))
+        with self.assertRaisesRegex(TypeError, "float16, not bfloat16"):
+            sample.scale_bfloat(1, xs)
+
     def test_numpys_scalars_will_do_for_pythons(self) -> None:
         values = [np.True_, *[np.int64(7)] * 8, np.float32(0.5), np.array(2), np.complex64(1j)]
         self.assertEqual(sample.scalars(values), (True, *[7] * 8, 0.5, 2, 1j))

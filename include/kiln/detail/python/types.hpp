@@ -13,6 +13,7 @@
 
 #include <kiln/detail/embedding.hpp>
 #include <kiln/detail/type_info.hpp>
+#include <kiln/half.hpp>
 
 namespace kiln::detail::python {
 
@@ -54,6 +55,8 @@ constexpr Number number(const char* name, Family family) {
     number<std::uint64_t>("uint64", Family::natural),
     number<float>("float32", Family::floating),
     number<double>("float64", Family::floating),
+    number<float16>("float16", Family::floating),
+    number<bfloat16>("bfloat16", Family::bfloat),
 };
 
 inline const Number& number_of(ir::ScalarType type) { return numbers.at(static_cast<std::size_t>(type)); }
