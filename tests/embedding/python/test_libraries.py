@@ -28,7 +28,7 @@ class Jax(unittest.TestCase):
         assert_array_equal(sample.points(self.xs.reshape(3, 2).T), XS.reshape(3, 2).T)
 
     def test_bfloat16_which_numpy_lacks(self) -> None:
-        xs = self.jnp.array([0.1, 3, 1e30], dtype=self.jnp.bfloat16)
+        xs = self.jax.numpy.array([0.1, 3, 1e30], dtype=self.jax.numpy.bfloat16)
         scaled, factor = sample.scale_bfloat(3, xs)
         self.assertEqual((scaled.dtype, scaled.tolist(), factor), (xs.dtype, (3 * xs).tolist(), 3))
 
