@@ -17,7 +17,7 @@ inline Code<double> price(Code<Contract> contract, Code<Index> fixings, Code<Ind
   const auto move = contract[&Contract::volatility] * sqrt(time);
   const auto drift = contract[&Contract::rate] * time - move * move / 2;
   // A payoff with a corner has no second derivative, so the corner is rounded over half a percent of the strike.
-  const auto corner = kiln::stop_gradient(contract[&Contract::strike]) / 200;
+  const auto corner = contract[&Contract::strike] / 200;
   const auto payoffs = kiln::generate(paths, [&](Code<Index> path) {
     const auto own = kiln::random::fold_in(key, path);
     const auto step = [&](Code<Index> date, Code<double> share, Code<double> total) {

@@ -271,8 +271,7 @@ Value gathered(const Builder& b, const Term& term, Solution solution) {
   Graph& graph = b.graph();
   // Several solutions may have inherited one counter, and each fold needs its own.
   const Values shared = std::exchange(solution.sums, b.counters(graph.extents_of(solution.sums)));
-  const Bindings own = bound(shared, solution.sums);
-  Bindings bindings;
+  Bindings bindings = bound(shared, solution.sums);
   Values conditions;
   for (const Value counter : term.counters) {
     const Value original = graph.extent_of(counter);
@@ -282,7 +281,7 @@ Value gathered(const Builder& b, const Term& term, Solution solution) {
       bindings.push_back({counter, solution.sums.emplace_back(graph.counter(extent))});
       continue;
     }
-    const Value i = instantiate(b, solved->value, own);
+    const Value i = instantiate(b, solved->value, bindings);
     const Value from_start = graph[i].is<ir::Counter>() ? b.boolean(true) : b.at_most(b.index(0), i);
     bindings.push_back({counter, i, conditions.emplace_back(b.both(from_start, is_within(b, {i}, {extent})))});
   }

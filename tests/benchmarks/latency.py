@@ -39,7 +39,9 @@ def measure_latency(program: Path, target: str, clock: Clock) -> Json:
     with tempfile.TemporaryDirectory(prefix="kiln-bench-") as cache:
         latency["embedded"] = ask([program.with_name("bench-embedded"), target], clock, cache=cache)
     readme = ROOT / "README.md"
-    if first := readme.exists() and re.search(r"(?s)## One function.*?```cpp\n(.*?)```", readme.read_text(encoding="utf-8")):
+    if first := readme.exists() and re.search(
+        r"(?s)## One function.*?```cpp\n(.*?)```", readme.read_text(encoding="utf-8")
+    ):
         latency["readme"] = compile_seconds(first[1], clock)
         latency["headers"] = compile_seconds("".join(f"#include <{name}>\n" for name in COMMON_HEADERS), clock)
     else:

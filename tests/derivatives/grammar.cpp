@@ -91,12 +91,53 @@ class Maker {
     // clang-format on
   }
 
+  /// Arithmetic on two counters, of the kinds that reverse mode tries to solve. It may be out of any range.
+  Count index_from(const Count& i, const Count& k, int depth = 2) {
+    if (depth == 0) return below(3) == 0 ? k : i;
+    const Count x = index_from(i, k, depth - 1);
+    const Index small = 1 + below(3);
+    // clang-format off
+    switch (below(11)) {
+      case 0: return x + small;
+      case 1: return n_ - x - small;
+      case 2: return x * small + k;
+      case 3: return x * m_.extent(0) + k;
+      case 4: return x - index_from(i, k, depth - 1);
+      case 5: return x / small;
+      case 6: return x % (small + 1);
+      case 7: return max(x - small, 0);
+      case 8: return min(x + small, n_ - 1);
+      case 9: return select(x < small, x + 2, x - small);
+      default: return x;
+    }
+    // clang-format on
+  }
+
+  /// Each element sums some reads at such indices.
+  Numbers windowed(const Numbers& xs) {
+    return generate(n_, [&](Count i) {
+      const Count width = pick<Count>({Count(2), i, m_.extent(0)});
+      return sum(generate(width,
+                          [&](Count k) {
+                            const Count row = index_from(i, k, 1);
+                            const Count column = index_from(i, k);
+                            const Count place = index_from(i, k);
+                            const auto is_below = [](const Count& x, const Count& extent) {
+                              return 0 <= x && x < extent;
+                            };
+                            return select(is_below(place, n_), xs[place], 1) *
+                                   select(is_below(row, m_.extent(0)) && is_below(column, n_), m_(row, column), 1);
+                          })) /
+             3;
+    });
+  }
+
   Numbers rearranged(Numbers xs) {
     const auto window = [&](auto w) { return with(w(-1), w(2)).number() * w(0) - w(1); };
     const Count k = position(n_);
     const auto places = [&, stride = below(4)] { return (iota(n_) * stride + k) % n_; };
     // clang-format off
-    switch (below(14)) {
+    switch (below(17)) {
       case 0: return xs * vector();
       case 1: return sin(xs + number());
       case 2: return map(xs, [&](Number x) { return x + with(x).number(); });
@@ -110,7 +151,8 @@ class Maker {
       case 10: xs.at(range(k, end, 2)) *= vector()(range(k, end, 2)); return xs;
       case 11: xs.at(places()) += vector(); return xs;
       case 12: xs.at(argmax(xs)) -= number(); return xs;
-      default: return select(xs > 0.47, log(xs), vector());
+      case 13: return select(xs > 0.47, log(xs), vector());
+      default: return windowed(xs);
     }
     // clang-format on
   }

@@ -61,7 +61,7 @@ int main(int argc, char** argv) {
   using kiln::Target;
   std::uint64_t first = 0;
   std::uint64_t count = 200;
-  std::uint64_t compiled = 25;
+  std::uint64_t compiled = 50;
   bool print = false;
   CLI::App app("Checks the derivatives of random programs.");
   app.option_defaults()->always_capture_default();

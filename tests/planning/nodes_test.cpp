@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(repeats_in_two_branches_stay_there) {
 
 BOOST_AUTO_TEST_CASE(an_unknown_library_is_refused) {
   BOOST_TEST(runtime::built_in_library("zgemm") != nullptr);
-  BOOST_CHECK_THROW(runtime::built_in_library("hgemm"), Error);
+  BOOST_CHECK_THROW(runtime::built_in_library("qgemm"), Error);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

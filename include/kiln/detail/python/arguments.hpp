@@ -93,8 +93,12 @@ class Arguments {
 
   void add_buffer(const Type& type, PyObject* array, PyObject* numpy, Loan& loan) {
     require_same_device(std::nullopt);
-    const Object wanted = numpy_dtype(numpy, *Items(*type.members[0].type).type);
+    const Items items(*type.members[0].type);
     const Object given = attribute(array, "dtype");
+    // NumPy knows this type only once another package has added it, so it cannot be asked for it first.
+    const bool is_bfloat = items.type->kind == Kind::scalar && number_of(items.type->scalar).family == Family::bfloat;
+    if (is_bfloat && text_of(given.get()) != items.type->name) refuse_elements(text_of(given.get()), items.type->name);
+    const Object wanted = numpy_dtype(numpy, *items.type);
     if (checked(PyObject_RichCompareBool(given.get(), wanted.get(), Py_EQ)) == 0) {
       refuse_elements(text_of(given.get()), text_of(wanted.get()));
     }
