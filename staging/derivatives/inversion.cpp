@@ -72,10 +72,14 @@ class Solver {
  private:
   [[nodiscard]] bool varies(Value x) const { return graph_.depends_on(x, term_.counters); }
 
+  /// The counters that a value uses, other than through the extent of another, and that are still to be found.
   [[nodiscard]] Values unsolved_in(Value x, const Solution& solution) const {
-    Values counters = term_.counters;
-    std::erase_if(counters, [&](Value counter) {
-      return !graph_.depends_on(x, counter) || std::ranges::count(solution.solved, counter, &Binding::parameter) > 0;
+    Values counters = ir::walk({&x, 1}, [&](Value part, const auto& visit) {
+      if (varies(part) && !graph_[part].is<ir::Counter>()) graph_[part].for_each_use(visit);
+    });
+    std::erase_if(counters, [&](Value part) {
+      return std::ranges::count(term_.counters, part) == 0 ||
+             std::ranges::count(solution.solved, part, &Binding::parameter) > 0;
     });
     return counters;
   }

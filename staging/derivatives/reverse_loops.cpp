@@ -174,8 +174,10 @@ void Reverse::visit_recorded(Value value, const Givens& givens) {
   steps_.push_back(r);
   Cotangents found = sweep(next, carried, {.start = start});
   for (const auto& [k, position] : positions) {
-    is_chosen = is_chosen || found[state[k]].is_chosen;
-    back.next[position] = total(b_, state[k], found.extract(state[k]).mapped(), steps_);
+    const Cotangent before = found[state[k]];
+    found.erase(state[k]);
+    is_chosen = is_chosen || before.is_chosen;
+    back.next[position] = total(b_, state[k], before, steps_);
   }
 
   const Values elements = element_counters(b_, value);

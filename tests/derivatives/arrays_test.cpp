@@ -44,6 +44,12 @@ BOOST_AUTO_TEST_CASE(reads_at_any_index) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_counter_of_varying_length_in_two_indices) {
+  check_rule([](Grid m, Numbers) {
+    return generate(5, [&](auto i) { return sum(generate(i, [&](auto k) { return m(k + 1, min(k + 4, 6)) * m(k, k); })); });
+  });
+}
+
 BOOST_AUTO_TEST_CASE(stencils_with_each_boundary) {
   const auto line = [](auto w) { return w(-2) * w(1) + sin(w(0) * w(2)); };
   const auto cross = [](auto w) { return w(-1, 1) * w(0, 0) - 2 * w(1, 0) + w(0, -1); };

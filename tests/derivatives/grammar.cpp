@@ -17,8 +17,8 @@ using Count = Code<Index>;
 /// Makes expressions from the values that are in scope. All vectors have one length. A copy makes the same ones again.
 class Maker {
  public:
-  Maker(std::uint64_t seed, const Code<Matrix<double>>& m, const Numbers& v)
-      : random_(seed), m_(m), n_(v.size()), vectors_{v} {}
+  Maker(std::uint64_t seed, int depth, const Code<Matrix<double>>& m, const Numbers& v)
+      : random_(seed), depth_(depth), m_(m), n_(v.size()), vectors_{v} {}
 
   Numbers vector() {
     if (depth_ == 0) return below(3) == 0 ? m_(position(m_.extent(0))) : pick(vectors_);
@@ -206,7 +206,7 @@ class Maker {
   }
 
   std::mt19937_64 random_;
-  int depth_ = 4;
+  int depth_;
   Code<Matrix<double>> m_;
   Count n_;
   std::vector<Numbers> vectors_;
@@ -216,8 +216,8 @@ class Maker {
 
 }  // namespace
 
-Program<Vector<double>(Matrix<double>, Vector<double>)> random_function(std::uint64_t seed) {
-  return reify([&](Code<Matrix<double>> m, Numbers v) { return Maker(seed, m * v, v).vector(); });
+Program<Vector<double>(Matrix<double>, Vector<double>)> random_function(std::uint64_t seed, int depth) {
+  return reify([&](Code<Matrix<double>> m, Numbers v) { return Maker(seed, depth, m * v, v).vector(); });
 }
 
 }  // namespace kiln::test

@@ -8,6 +8,6 @@
 namespace kiln::test {
 
 /// A function of a matrix and of a vector that is as long as its rows. Each has at least one element on each axis.
-Program<Vector<double>(Matrix<double>, Vector<double>)> random_function(std::uint64_t seed);
+Program<Vector<double>(Matrix<double>, Vector<double>)> random_function(std::uint64_t seed, int depth);
 
 }  // namespace kiln::test

@@ -39,6 +39,10 @@ BOOST_AUTO_TEST_CASE(a_value_that_only_a_branch_in_a_loop_uses) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_step_that_chooses_and_ignores_its_state) {
+  check_rule([](Grid m, Numbers v) { return for_loop(2, v, [&](auto t, auto) { return select(v > 0.8, m(t), v * v); }); });
+}
+
 BOOST_AUTO_TEST_CASE(loops_that_read_arrays) {
   check_rule([](Grid m, Numbers v) {
     return for_loop(v.size(), v[3], [&](auto i, auto s) { return sin(s * v[i]) + m(i % 5, i) * v[0]; });

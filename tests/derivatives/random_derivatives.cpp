@@ -21,13 +21,13 @@ namespace {
 using Slopes = std::array<double, 5>;
 
 /// What is wrong with a seed's function, if anything.
-std::string fault_of(std::uint64_t seed, std::optional<Target> target) {
+std::string fault_of(std::uint64_t seed, int depth, std::optional<Target> target) {
   std::mt19937_64 random(seed);
   const auto columns = static_cast<Index>(2 + (random() % 5));
   Matrix<double> m({static_cast<Index>(1 + (random() % 3)), columns});
   Vector<double> v({columns});
   const Program<Slopes(Matrix<double>, Vector<double>)> slopes(
-      trace::derivatives::three_slopes(*random_function(seed).ir(), seed % 2, seed));
+      trace::derivatives::three_slopes(*random_function(seed, depth).ir(), seed % 2, seed));
   ir::verify(*slopes.ir());
 
   // Differences are wrong where the two points lie on either side of a jump. That will not happen twice.
@@ -62,12 +62,14 @@ int main(int argc, char** argv) {
   std::uint64_t first = 0;
   std::uint64_t count = 200;
   std::uint64_t compiled = 50;
+  int depth = 4;
   bool print = false;
   CLI::App app("Checks the derivatives of random programs.");
   app.option_defaults()->always_capture_default();
   app.add_option("--first", first, "The first seed");
   app.add_option("--count", count, "How many seeds");
   app.add_option("--compile-every", compiled, "Compile one in this many, for the CPU and CUDA in turn; 0 for none");
+  app.add_option("--depth", depth, "How deep expressions nest; a failure is easier to read at less")->check(CLI::Range(0, 8));
   app.add_flag("--print", print, "Print every function");
   CLI11_PARSE(app, argc, argv);
 
@@ -78,8 +80,8 @@ int main(int argc, char** argv) {
     if (compiled > 0 && seed % compiled == 0) target = seed / compiled % 2 == 0 ? Target::cpu : Target::cuda;
     std::string fault;
     try {
-      if (print) std::cout << kiln::test::random_function(seed);
-      fault = kiln::test::fault_of(seed, target);
+      if (print) std::cout << kiln::test::random_function(seed, depth);
+      fault = kiln::test::fault_of(seed, depth, target);
     } catch (const std::exception& error) {
       fault = error.what();
     }
