@@ -185,7 +185,9 @@ class Preparer {
   /// Any variable may come to hold an input, as the state of a loop does.
   void note_regions(Value value) {
     const Node& node = graph_[value];
+    const bool is_inner = node.is_collective() || node.is<ir::Function>() || lies_in_element(value);
     for (const Region& region : node.regions) {
+      if (is_inner) of_elements_.insert(region.parameters.begin(), region.parameters.end());
       for (const Value parameter : region.parameters) {
         if (ir::is_floating(graph_.type_of(parameter))) reached_.insert(parameter);
       }
@@ -203,6 +205,11 @@ class Preparer {
       in_own_rule_.insert(part);
       graph_[part].for_each_use(visit);
     });
+  }
+
+  [[nodiscard]] bool lies_in_element(Value value) const {
+    return b_.scope().in_element ||
+           std::ranges::any_of(graph_.free_variables(value), [&](Value x) { return of_elements_.contains(x); });
   }
 
   /// The host makes a requirement before all else, and the passes rely on it.
@@ -263,7 +270,7 @@ class Preparer {
              b_.tracer().extents.shared(before.state[k], before.step.results[k]) == before.state[k];
     });
     Node loop = fixer.fixed_loop();
-    if (is_checkpointed(original) && loop.is<ir::While>() && element_counters(b_, original).empty()) {
+    if (is_checkpointed(original) && loop.is<ir::While>() && !lies_in_element(original)) {
       const Value count = count_steps(b_, loop);
       loop.kind = ir::For{};
       loop.operands.insert(loop.operands.begin(), count);
@@ -283,6 +290,7 @@ class Preparer {
   std::unordered_set<Value> failing_;  ///< Uses a check that is removed.
   std::unordered_set<Value> changed_;
   std::unordered_set<Value> in_own_rule_;
+  std::unordered_set<Value> of_elements_;  ///< The variables that may differ between the elements of some function.
   Values checkpoint_parameters_;
   Values around_checkpoints_;  ///< The variables that checkpoints use.
 };

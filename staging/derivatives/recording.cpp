@@ -48,16 +48,31 @@ Value room_for(const Builder& b, Value count) {
   return b.graph().free_variables(left).size() < b.graph().free_variables(right).size() ? left : count;
 }
 
+/// Whether a value of a loop's state may decide how many steps a loop within its step takes.
+bool steers_inner_loop(const Graph& graph, const Node& loop, Value variable) {
+  bool steers = false;
+  ir::walk(as_loop(loop).step.results, [&](Value value, const auto& visit) {
+    if (!graph.depends_on(value, variable)) return;
+    steers = steers || graph[value].is<ir::While>() || graph[value].is<ir::Counter>();
+    graph[value].for_each_use(visit);
+  });
+  return steers;
+}
+
 Value updated_array(const Graph& graph, Value array) {
   return graph.copied_by(as_permute(*graph.maker_of<ir::Permute>(array)).defaults)[as_project(graph[array]).result];
 }
 
 }  // namespace
 
-Recording::Recording(const Builder& b, Node loop) : b_(b), loop_(with_even_count(b, loop)), taping_(loop_) {
+Recording::Recording(const Builder& b, const Node& loop, bool in_element)
+    : b_(b), loop_(with_even_count(b, loop)), taping_(loop_) {
   const Span state = as_loop(loop_).state;
   for (std::size_t k = 0; k < state.size(); ++k) {
-    updates_.push_back(each(chain_of_updates(k), [&](Value array) { return record_update(array); }));
+    // The tapes of an inner loop are sized for all elements beforehand, which takes the state of any step at any time.
+    const bool can_undo = !in_element || !steers_inner_loop(b.graph(), loop_, state[k]);
+    updates_.push_back(
+        each(can_undo ? chain_of_updates(k) : Values{}, [&](Value array) { return record_update(array); }));
     if (!is_undone(k)) taped_[state[k]] = record(state[k]);
   }
   record_products();

@@ -16,7 +16,7 @@ namespace kiln::trace::derivatives {
 class Recording {
  public:
   /// Takes a prepared `For` or `While` whose parameters no other node in use has.
-  Recording(const Builder& b, Node loop);
+  Recording(const Builder& b, const Node& loop, bool in_element);
 
   /// The `For` that writes the tapes. Its first results are those of the original.
   [[nodiscard]] Value node() const { return node_; }

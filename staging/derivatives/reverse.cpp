@@ -50,6 +50,10 @@ Reverse::Extent Reverse::extent_of_sweep(Span outputs) {
   active_.analyse(outputs);
   Extent extent;
   const ir::Placement placement(graph_, outputs, [&](Value value) {
+    // A result that only this branch uses must still wait for its node, which lies outside.
+    const Node& node = graph_[value];
+    if (node.is<ir::Project>() && waiting_.contains(as_project(node).whole) && waiting_.insert(value).second)
+      late_results_.emplace(as_project(node).whole, value);
     if (waiting_.contains(value) && active_(value)) extent.boundary.push_back(value);
     return !active_(value) || waiting_.contains(value);
   });
@@ -66,13 +70,13 @@ Cotangents Reverse::sweep(Values& outputs, const Givens& givens, const SweepOpti
     }
     return values;
   };
+  const bool was_in_element = std::exchange(in_element_, in_element_ || !options.counters.empty());
   record_loops(extent_of_sweep(wanted()).nodes, outputs);
   auto [nodes, boundary] = extent_of_sweep(wanted());
   waiting_.insert(nodes.begin(), nodes.end());
 
   Cotangents table;
   Cotangents* const outer_table = std::exchange(table_, &table);
-  const bool was_in_element = std::exchange(in_element_, in_element_ || !options.counters.empty());
   for (const Value value : boundary) {
     const auto start = options.start && is_array(b_, value) ? options.start(value) : std::nullopt;
     if (start) table[value].whole = start;
@@ -133,6 +137,7 @@ Value Reverse::leaf(Value value, bool active) {
 }
 
 void Reverse::visit(Value value) {
+  while (const auto late = late_results_.extract(value)) visit(late.mapped());
   waiting_.erase(value);
   const Node& node = graph_[value];
   b_.move_to(node.location);

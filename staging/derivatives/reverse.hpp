@@ -115,6 +115,7 @@ class Reverse {
   std::unordered_set<Value> waiting_;  ///< The inputs, and the nodes that some running sweep has yet to meet.
   Cotangents* table_ = nullptr;        ///< That of the innermost sweep.
   std::unordered_map<Value, Givens> results_;
+  std::unordered_multimap<Value, Value> late_results_;  ///< For a waiting node, results that an inner sweep has met.
   std::unordered_map<Value, Recording> recordings_;
 };
 

@@ -85,7 +85,7 @@ void Reverse::record_loops(const Values& nodes, Values& outputs) {
   const auto record = [&](Value original, const Node& node) -> std::optional<Value> {
     if (!std::ranges::binary_search(loops, original)) return std::nullopt;
     b_.move_to(node.location);
-    Recording recording(b_, node);
+    Recording recording(b_, node, in_element_);
     const Values last = recording.last_state();
     recordings_.emplace(recording.node(), std::move(recording));
     return copy.replace_results(original, last);

@@ -46,7 +46,8 @@ BOOST_AUTO_TEST_CASE(reads_at_any_index) {
 
 BOOST_AUTO_TEST_CASE(a_counter_of_varying_length_in_two_indices) {
   check_rule([](Grid m, Numbers) {
-    return generate(5, [&](auto i) { return sum(generate(i, [&](auto k) { return m(k + 1, min(k + 4, 6)) * m(k, k); })); });
+    return generate(
+        5, [&](auto i) { return sum(generate(i, [&](auto k) { return m(k + 1, min(k + 4, 6)) * m(k, k); })); });
   });
 }
 

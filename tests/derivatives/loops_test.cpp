@@ -39,8 +39,19 @@ BOOST_AUTO_TEST_CASE(a_value_that_only_a_branch_in_a_loop_uses) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_result_that_only_a_branch_uses) {
+  check_rule([](Grid m, Numbers v) {
+    const auto [prefixes, total] = scanl(v, m(0, 0), std::multiplies{});
+    const auto step = [&, prefixes = prefixes](auto t, auto x) {
+      return cond(t == 1, [&] { return x * prefixes; }, [&] { return sin(x); });
+    };
+    return for_loop(3, v * total, step);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_step_that_chooses_and_ignores_its_state) {
-  check_rule([](Grid m, Numbers v) { return for_loop(2, v, [&](auto t, auto) { return select(v > 0.8, m(t), v * v); }); });
+  check_rule(
+      [](Grid m, Numbers v) { return for_loop(2, v, [&](auto t, auto) { return select(v > 0.8, m(t), v * v); }); });
 }
 
 BOOST_AUTO_TEST_CASE(loops_that_read_arrays) {

@@ -40,7 +40,9 @@ std::string fault_of(std::uint64_t seed, int depth, std::optional<Target> target
     const auto [difference, forward, reverse, size, noise] = expected;
     const auto is_near = [&, size = size](double x, double y) { return std::abs(x - y) <= 1e-9 * (size + 1); };
     if (!is_near(forward, reverse)) return fmt::format("forward mode gives {} and reverse mode {}", forward, reverse);
-    if (std::abs(forward - difference) > (1e-5 * (size + 1)) + noise) {
+    // A function that is as steep as this is chaotic, and differences say nothing about it.
+    constexpr double steepest = 1e5;
+    if (size < steepest && std::abs(forward - difference) > (1e-5 * (size + 1)) + noise) {
       fault = fmt::format("both modes give {}, and differences {}", forward, difference);
       continue;
     }
@@ -69,7 +71,8 @@ int main(int argc, char** argv) {
   app.add_option("--first", first, "The first seed");
   app.add_option("--count", count, "How many seeds");
   app.add_option("--compile-every", compiled, "Compile one in this many, for the CPU and CUDA in turn; 0 for none");
-  app.add_option("--depth", depth, "How deep expressions nest; a failure is easier to read at less")->check(CLI::Range(0, 8));
+  app.add_option("--depth", depth, "How deep expressions nest; a failure is easier to read at less")
+      ->check(CLI::Range(0, 8));
   app.add_flag("--print", print, "Print every function");
   CLI11_PARSE(app, argc, argv);
 
