@@ -84,6 +84,7 @@ std::unordered_set<Value> users_of(const Graph& graph, Span roots, Span seeds,
     if (value > first && !stops(value)) graph[value].for_each_use(visit);
   });
   for (const Value value : later) {
+    if (graph[value].is<ir::Counter, ir::Variable>()) continue;
     graph[value].for_each_use([&](Value used) {
       if (users.contains(used) && !stops(value)) users.insert(value);
     });

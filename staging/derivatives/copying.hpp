@@ -39,6 +39,7 @@ class Copy {
 };
 
 /// The seeds, and all that use them on the way to `roots`, other than through values for which `stops` holds.
+/// A region's parameter does not count as a user of its extents: it may only be copied together with its own node.
 std::unordered_set<Value> users_of(const Graph& graph, Span roots, Span seeds, const std::function<bool(Value)>& stops);
 
 /// A value for a counter or a variable. Where `valid` is false it may be out of range, and must do no harm.

@@ -49,6 +49,17 @@ BOOST_AUTO_TEST_CASE(a_result_that_only_a_branch_uses) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_in_a_branch_that_decides_the_number_of_steps) {
+  check_rule([](Grid m, Numbers v) {
+    const auto inner = for_loop(2, v, [&](auto t, auto x) { return sin(x) + m(t); });
+    const auto step = [&](auto x) {
+      const auto total = sum(x * x);
+      return cond(total > 0.0, [&] { return x + inner * inner * (1 + 1 / total); }, [&] { return x + 1.0; });
+    };
+    return while_loop(v, [](auto x) { return sum(x) < 40.0; }, step);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_step_that_chooses_and_ignores_its_state) {
   check_rule(
       [](Grid m, Numbers v) { return for_loop(2, v, [&](auto t, auto) { return select(v > 0.8, m(t), v * v); }); });
