@@ -204,7 +204,7 @@ void Reverse::visit_scan(Value value, const Givens& givens) {
     const Value step = b_.minus(last, at[axis]);
     const Value next = b_.plus(step, b_.index(1));
     const Value has_next = b_.less(next, length);
-    const Values own = each(active, [&](std::size_t k) {
+    Values own = each(active, [&](std::size_t k) {
       if (!exclusive) return given_at(k, at_step(at, step), {});
       return b_.select(has_next, given_at(k, at_step(at, next), has_next), given_at(count + k, {}, {}));
     });
