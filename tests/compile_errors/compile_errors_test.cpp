@@ -265,7 +265,7 @@ BOOST_AUTO_TEST_CASE(fourier_transforms) {
                 {"np::fft::fft2(xs);", "fft2 and ifft2 need two axes"}});
 }
 
-BOOST_AUTO_TEST_CASE(derivatives) {
+BOOST_AUTO_TEST_CASE(misused_derivatives) {
   refuses_each(
       {{"grad([](Code<Vector<float>> ys) { return ys * ys; })(xs);", "kiln: a gradient is that of one floating number"},
        {"grad<1>([](Code<float> y) { return y; })(x);", "kiln: the function has no parameter at this position"},
